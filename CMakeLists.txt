@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.28)
+project(sixfold VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SIXFOLD_CUDA "Build the CUDA card" ON)
+option(SIXFOLD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SIXFOLD_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+# Module scanning adds -fmodules-ts, which stops clang-tidy and defeats ccache.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(gemmi 0.7.5 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+
+include(cmake/modules.cmake)
+if(SIXFOLD_TESTS)
+  enable_testing()
+  find_package(Catch2 3 REQUIRED)
+  include(Catch)
+endif()
+
+# Each folder declares its own library, dependencies and tests.
+file(GLOB module_lists CONFIGURE_DEPENDS
+  planner/CMakeLists.txt src/*/CMakeLists.txt gpu/CMakeLists.txt apps/CMakeLists.txt)
+foreach(module_list IN LISTS module_lists)
+  cmake_path(GET module_list PARENT_PATH module_folder)
+  add_subdirectory(${module_folder})
+endforeach()

@@ -1,0 +1,41 @@
+// Merged diffraction data, as every reader delivers them.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include <gemmi/symmetry.hpp>
+#include <gemmi/unitcell.hpp>
+
+namespace sixfold {
+
+struct Measurement {
+  float value = NAN;
+  float sigma = NAN;
+
+  bool measured() const { return std::isfinite(value) && std::isfinite(sigma) && sigma > 0; }
+};
+
+enum class Quantity : std::uint8_t { Intensity, Amplitude };
+enum class FreeFlag : std::uint8_t { Unassigned, Work, Free };
+
+struct Reflection {
+  gemmi::Miller hkl{};
+  Measurement mean;  ///< Always measured.
+  Measurement plus;  ///< Bijvoet mates; either or both may be unmeasured.
+  Measurement minus;
+  FreeFlag flag = FreeFlag::Unassigned;
+};
+
+/// Reflections are unique, lie in gemmi's reciprocal ASU, and are sorted by index. Those that centring
+/// forbids are gone. Those that a screw axis forbids stay, since the screw axes may be wrong.
+struct ReflectionData {
+  gemmi::UnitCell cell;
+  const gemmi::SpaceGroup* space_group = nullptr;
+  Quantity quantity = Quantity::Intensity;
+  bool has_bijvoet_pairs = false;
+  std::vector<Reflection> reflections;
+};
+
+}  // namespace sixfold

@@ -1,0 +1,28 @@
+// What a search needs to know of a space group beyond gemmi's tables.
+#pragma once
+
+#include <vector>
+
+#include <gemmi/symmetry.hpp>
+#include <gemmi/unitcell.hpp>
+
+namespace sixfold {
+
+enum class SpaceGroupChoice { All, Hand, None };
+
+/// The chiral groups to try for data in `given`, with `given` first. All share its rotations and centring.
+std::vector<const gemmi::SpaceGroup*> candidate_space_groups(const gemmi::SpaceGroup& given,
+                                                             SpaceGroupChoice choice);
+
+/// The operators without centring, the identity first. Groups that share their rotations list them in
+/// the same order.
+std::vector<gemmi::Op> primitive_operators(const gemmi::SpaceGroup& group);
+
+/// The shifts u for which every (S_k − 1)u is a lattice vector, centring included.
+struct AllowedOrigins {
+  std::vector<gemmi::Fractional> shifts;            ///< Zero first; none differ only along polar directions.
+  std::vector<gemmi::Fractional> polar_directions;  ///< 0, 1 or 3 lattice directions.
+};
+AllowedOrigins allowed_origins(const gemmi::SpaceGroup& group);
+
+}  // namespace sixfold

@@ -1,0 +1,76 @@
+// From a placed model to R factors, maps and the things worth a look.
+#pragma once
+
+#include <array>
+#include <complex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sixfold/crystal/observations.hpp"
+
+namespace gemmi {
+struct Structure;
+}
+
+namespace sixfold {
+
+struct RShell {
+  double d_max = 0;
+  double d_min = 0;
+  std::size_t reflections = 0;
+  std::optional<double> r_work;
+  std::optional<double> r_free;
+};
+
+/// One row of PREFIX.mtz.
+struct MapTerm {
+  gemmi::Miller hkl{};
+  int reflection = -1;  ///< Its place in the data, or −1 for a missing term filled from the model.
+  std::complex<float> f_model;
+  float figure_of_merit = 0;
+  std::complex<float> weighted;    ///< 2mFo − DFc
+  std::complex<float> difference;  ///< mFo − DFc
+  std::optional<std::complex<float>> anomalous;
+};
+
+/// The whole cell, x fastest.
+struct DensityMap {
+  std::array<int, 3> size{};
+  std::vector<float> values;
+  double rms = 0;
+};
+
+struct MapFeature {
+  gemmi::Position position;  ///< Beside the model as written.
+  double height = 0;         ///< In rms deviations of its map.
+  double volume = 0;         ///< In Å³.
+  std::string nearest_residue;
+  double distance = 0;
+};
+
+struct ChainFit {
+  std::string chain;
+  double correlation = 0;
+};
+
+struct Finish {
+  std::optional<double> r_work;
+  std::optional<double> r_free;
+  std::vector<RShell> shells;
+  double k_solvent = 0;
+  double b_solvent = 0;
+  std::vector<MapTerm> terms;
+  DensityMap weighted_map;
+  DensityMap difference_map;
+  std::vector<MapFeature> blobs;  ///< Strongest first.
+  std::vector<MapFeature> anomalous_peaks;
+  std::vector<ChainFit> chain_fits;
+};
+
+/// `data.space_group` is the model's, and every free flag is assigned. The bytes do not depend on the
+/// thread count, and every number is finite.
+Finish finish_model(const gemmi::Structure& model, const ReflectionData& data,
+                    const Observations& observations, ThreadPool& threads);
+
+}  // namespace sixfold

@@ -1,0 +1,35 @@
+// Reads diffraction data in any supported format, recognised by content.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sixfold/crystal/reflection_data.hpp"
+
+namespace sixfold {
+
+struct ReflectionOptions {
+  std::optional<std::array<double, 6>> cell;  ///< Overrides the file's.
+  std::string space_group;                    ///< Overrides the file's, unless empty.
+  std::vector<std::string> labels;            ///< The columns to use, unless empty.
+  /// The model's cell and group: a last resort, taken with a warning.
+  std::optional<gemmi::UnitCell> model_cell;
+  const gemmi::SpaceGroup* model_space_group = nullptr;
+};
+
+/// Notes and warnings name files by base name alone, since they go into result files.
+struct ReflectionFile {
+  ReflectionData data;
+  std::string format;
+  std::vector<std::string> columns;
+  std::vector<std::string> notes;  ///< What was chosen, guessed or dropped.
+  std::vector<std::string> warnings;
+};
+
+/// Throws InputError.
+ReflectionFile read_reflections(const std::filesystem::path& path, const ReflectionOptions& options = {});
+
+}  // namespace sixfold

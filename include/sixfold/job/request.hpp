@@ -1,0 +1,49 @@
+// What to compute, and on which hardware.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sixfold/crystal/symmetry.hpp"
+#include "sixfold/model/transform.hpp"
+
+namespace sixfold {
+
+enum class Task { Run, MolecularReplacement, Validate };
+enum class Depth { Auto, Quick, Full };
+
+struct ModelRequest {
+  std::filesystem::path file;
+  std::optional<int> copies;  ///< Empty for `auto`.
+  double identity = 1;
+  std::optional<double> rms;  ///< In Å; overrides the estimate from identity.
+};
+
+/// Empty paths and strings mean "not given".
+struct Request {
+  Task task = Task::Run;
+  std::filesystem::path data;
+  std::vector<ModelRequest> models;
+  std::filesystem::path prefix;  ///< With none, no file is written.
+
+  std::filesystem::path fixed;
+  std::filesystem::path sequence;
+  std::filesystem::path reference;
+  std::filesystem::path free_from;
+  std::optional<std::array<double, 6>> cell;
+  std::string space_group;
+  std::vector<std::string> labels;
+
+  SpaceGroupChoice try_space_groups = SpaceGroupChoice::All;
+  Depth depth = Depth::Auto;
+  std::optional<double> resolution;  ///< Of the search, in Å.
+  std::optional<double> time_limit;  ///< In seconds.
+  TransformMethod transform;
+  int models_tried = 1;  ///< In a screen: raises the bar for `solved`.
+};
+
+}  // namespace sixfold

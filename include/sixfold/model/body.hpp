@@ -1,0 +1,63 @@
+// A rigid body: what a search rotates and translates.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <gemmi/elem.hpp>
+#include <gemmi/math.hpp>
+
+#include "sixfold/crystal/contents.hpp"
+
+namespace gemmi {
+struct Structure;
+}
+
+namespace sixfold {
+
+struct Scatterer {
+  gemmi::Vec3 position;  ///< In the body frame.
+  gemmi::El element = gemmi::El::C;
+  float occupancy = 1;
+  float b = 0;
+};
+
+/// The body frame has its origin at the centre of scattering, and is right-handed along the principal
+/// axes: x is the longest and z the shortest.
+struct Body {
+  std::string model;  ///< The base name of its file.
+  std::string part;   ///< Empty for a whole model; else like "A" or "A 1-120, 301-340".
+  /// One MODEL: the atoms to write once it is placed, in the file's frame.
+  std::shared_ptr<const gemmi::Structure> atoms;
+  gemmi::Transform to_body_frame;  ///< From the file's frame.
+
+  std::vector<std::vector<Scatterer>> members;  ///< One list, or the superposed members of an ensemble.
+  std::vector<gemmi::Vec3> trace;  ///< CA atoms, or P, C4' and a base atom; in the body frame. Never empty.
+  gemmi::Vec3 half_extent;         ///< The largest |x|, |y| and |z| of any scatterer.
+  gemmi::Vec3 spread;              ///< The rms of x, y and z. Its length is the rms radius.
+  Mass mass;  ///< Of the atoms present (a polyalanine model weighs less), with hydrogens.
+  int residues = 0;
+  bool predicted = false;  ///< Its B column held pLDDT.
+};
+
+enum class AtomChoice {
+  Polymer,  ///< For a search: no waters, ligands or hydrogens; a predicted model is trimmed.
+  All,      ///< For a model that is already placed: every atom of the first MODEL.
+};
+
+/// Converts pLDDT to B, and makes several MODELs an ensemble where they match. Says what it did in `notes`.
+/// Throws InputError if nothing is left.
+Body make_body(const gemmi::Structure& structure, const std::string& name, AtomChoice choice,
+               std::vector<std::string>& notes);
+
+/// One body for each polymer chain, with ligands and waters given to the nearest. Parts keep the file's
+/// frame.
+std::vector<Body> split_into_chains(const Body& body);
+/// Compact domains that could move about a hinge; just the body itself if it has none.
+std::vector<Body> split_into_domains(const Body& body);
+
+/// The expected coordinate error in Å, from size and sequence identity (Oeffner et al. 2013).
+double estimate_rms(const Body& body, double identity);
+
+}  // namespace sixfold

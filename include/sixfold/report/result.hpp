@@ -1,0 +1,118 @@
+// What a job found. Nothing here depends on time, folders or cards.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sixfold/crystal/observations.hpp"
+#include "sixfold/finish/finish.hpp"
+
+namespace sixfold {
+
+enum class Verdict { Solved, Partial, Uncertain, NoSolution, Error };
+enum class Route { RigidBody, MolecularReplacement };
+
+/// A chain or domain that was refined apart from the rest of its copy.
+struct PlacedPart {
+  std::string residues;
+  gemmi::Transform transform;
+};
+
+struct PlacedCopy {
+  std::string model;
+  gemmi::Transform transform;  ///< x_placed = transform(x_input). With parts, that of the copy as one body.
+  std::optional<double> llg;   ///< What it adds to the gain of the others.
+  std::optional<double> tfz;
+  double rms = 0;
+  double b_shift = 0;
+  double clash_share = 0;
+  bool fixed = false;  ///< Given by --fixed.
+  std::vector<std::string> chains;
+  std::vector<PlacedPart> parts;
+};
+
+/// A candidate that was weighed, the winner included.
+struct Alternative {
+  std::string description;  ///< Like "best in this space group" or "runner-up".
+  std::string space_group;
+  std::string reindex = "h,k,l";
+  double llg = 0;
+  bool chosen = false;
+};
+
+struct RotationPeak {
+  std::array<double, 4> quaternion{};  ///< w, x, y, z; from the input model's frame.
+  double score = 0;
+  double z = 0;
+};
+
+struct TranslationPeak {
+  std::array<double, 4> quaternion{};
+  std::array<double, 3> centre_frac{};
+  std::string space_group;
+  double llg = 0;
+};
+
+/// The search for one copy.
+struct SearchStep {
+  std::string model;
+  std::string depth;
+  double d_min = 0;
+  std::size_t reflections = 0;
+  std::size_t orientations_translated = 0;
+  std::vector<std::array<float, 4>> orientations;  ///< Quaternions; empty if there was no rotation function.
+  std::vector<float> orientation_scores;
+  std::vector<RotationPeak> rotation_peaks;        ///< Best first.
+  std::vector<TranslationPeak> translation_peaks;  ///< Best first.
+};
+
+/// Gains of the model in wrong positions at its own orientation, to set against `llg`.
+struct NullDistribution {
+  double llg = 0;
+  std::vector<double> random_translations;
+  std::vector<double> refined_fits;  ///< Validation only.
+};
+
+/// A file that was read.
+struct InputSummary {
+  std::string role;  ///< "data", "model", "fixed", "reference", "sequence" or "free flags".
+  std::string name;  ///< Base name.
+  std::string format;
+  std::vector<std::string> notes;
+};
+
+struct Result {
+  Verdict verdict = Verdict::Error;
+  std::string reason;
+  std::string next_step;
+  std::optional<Route> route;
+  std::string route_reason;
+  std::string reindex = "h,k,l";
+  std::optional<double> llg;
+  std::optional<double> tfz;
+  std::optional<double> expected_llg;
+  std::optional<double> llg_d_min;  ///< The resolution of the last refinement.
+  std::optional<double> solvent_share;
+  bool time_limit_reached = false;
+  std::vector<PlacedCopy> copies;
+  std::vector<Alternative> alternatives;  ///< Best first.
+  std::vector<SearchStep> steps;
+  NullDistribution null_distribution;
+  std::vector<InputSummary> inputs;
+  std::vector<std::string> warnings;
+
+  /// In the answer's indexing and space group. The group is null if the data could not be read.
+  ReflectionData data;
+  Observations observations;
+  std::shared_ptr<const gemmi::Structure> model;  ///< Null if nothing was placed.
+  std::optional<Finish> finish;                   ///< Present with `model`.
+};
+
+/// As in PREFIX.json: "solved", "no_solution" and so on.
+const char* name_of(Verdict verdict);
+const char* name_of(Route route);
+
+}  // namespace sixfold

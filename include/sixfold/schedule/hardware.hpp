@@ -1,0 +1,56 @@
+// The cards and threads of a process, kept warm between jobs.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sixfold/core/thread_pool.hpp"
+
+namespace sixfold {
+
+enum class DeviceChoice { Auto, Cpu, Gpu };
+
+struct HardwareOptions {
+  DeviceChoice device = DeviceChoice::Auto;
+  std::vector<int> cards;  ///< CUDA ordinals; empty for all that are visible.
+  int threads = 0;         ///< Zero for the CPUs that this process may use.
+  /// The total bytes of each virtual card (zero for an even share of the device); empty for real cards.
+  std::vector<std::uint64_t> virtual_cards;
+};
+
+struct CardInfo {
+  int index = 0;
+  std::string name;
+  bool is_gpu = false;
+  bool is_virtual = false;
+  std::uint64_t total_bytes = 0;
+  std::uint64_t resident_bytes = 0;
+  std::uint64_t budget_bytes = 0;
+};
+
+/// Several jobs may share one, from different threads: each is admitted when its plan fits beside the others.
+class Hardware {
+ public:
+  /// Returns at once; CUDA contexts start in the background.
+  explicit Hardware(HardwareOptions options = {});
+  ~Hardware();
+  Hardware(const Hardware&) = delete;
+  Hardware& operator=(const Hardware&) = delete;
+
+  ThreadPool& threads();
+  /// Waits for the contexts. Throws InputError for a card that does not exist, and ResourceError if a GPU
+  /// was demanded and there is none.
+  std::vector<CardInfo> cards();
+  /// Which device was taken and why, in one line.
+  std::string choice();
+
+  struct State;
+  State& state() { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sixfold

@@ -1,0 +1,71 @@
+// Crystals with a known answer, for tests, benchmarks and the demo.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sixfold/crystal/reflection_data.hpp"
+
+namespace gemmi {
+struct Structure;
+}
+
+namespace sixfold {
+
+struct SimulatedComponent {
+  int residues = 80;
+  int copies = 1;
+  double model_error = 0.4;  ///< The rms coordinate error of its search model, in Å.
+  bool nucleic_acid = false;
+  double hinge_deg = 0;    ///< If not zero: two domains, bent by this angle in the search model.
+  bool predicted = false;  ///< The search model has pLDDT for B, and a misplaced tail of low confidence.
+  int members = 1;         ///< MODELs in the search model, each with its own error.
+  bool unrelated = false;  ///< The search model has another fold.
+};
+
+struct SimulationRecipe {
+  std::uint64_t seed = 1;
+  std::string space_group = "P 21 21 21";
+  std::vector<SimulatedComponent> components{{}};
+  std::optional<std::array<double, 6>> cell;  ///< By default, sized for `solvent_share`.
+  double solvent_share = 0.55;
+  double d_min = 2.5;
+  double noise = 0.05;  ///< σ(I)/I of an average reflection at middle resolution.
+  double anisotropic_b = 0;
+  bool tncs = false;         ///< Copies come in pairs that share an orientation.
+  double twin_fraction = 0;  ///< Needs a lattice with a twin law.
+  bool ligand = false;       ///< Bound in the crystal, and absent from the search models.
+  bool anomalous = false;    ///< Bijvoet pairs, with a heavy atom in the crystal.
+  bool free_flags = true;
+};
+
+struct SimulatedCrystal {
+  ReflectionData data;                          ///< Intensities, with bulk solvent and noise.
+  std::shared_ptr<gemmi::Structure> structure;  ///< The truth, with cell and group.
+  /// One for each component, moved at random, with no cell.
+  std::vector<std::shared_ptr<gemmi::Structure>> search_models;
+  /// The search models in their true places, with cell and group: what `validate` takes.
+  std::shared_ptr<gemmi::Structure> placed_model;
+  std::optional<gemmi::Position> ligand_centre;
+  std::optional<gemmi::Position> heavy_atom;
+};
+
+/// Throws InputError for a recipe that cannot be met.
+SimulatedCrystal simulate_crystal(const SimulationRecipe& recipe);
+
+struct SimulatedFiles {
+  std::filesystem::path data;                        ///< PREFIX.mtz
+  std::filesystem::path truth;                       ///< PREFIX_truth.pdb
+  std::filesystem::path placed_model;                ///< PREFIX_placed.pdb
+  std::filesystem::path sequence;                    ///< PREFIX.fasta
+  std::vector<std::filesystem::path> search_models;  ///< PREFIX_search.pdb, PREFIX_search2.pdb, …
+};
+SimulatedFiles write_simulation(const SimulatedCrystal& crystal, const std::filesystem::path& prefix);
+
+}  // namespace sixfold

@@ -1,0 +1,1 @@
+sixfold_module(core PUBLIC Threads::Threads)
