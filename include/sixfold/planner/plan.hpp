@@ -1,0 +1,70 @@
+// Where a job's memory and work go: plain numbers in, plain numbers out.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sixfold {
+
+using Bytes = std::uint64_t;
+
+struct CardDescription {
+  Bytes total_bytes = 0;
+  Bytes resident_bytes = 0;  ///< All that is in use when the plan is made, by any process.
+};
+
+/// Four fifths of the total, less what is resident; never below zero.
+Bytes budget_of(const CardDescription& card);
+
+struct JobSizes {
+  Bytes working_set = 0;  ///< On the own card only: the score engine and the largest call's buffers.
+  Bytes transform = 0;    ///< One copy of the transforms and reflections.
+  Bytes engine = 0;       ///< One rigid-body engine.
+  int fits = 1;           ///< The fits that could run at once: no more engines than this are planned.
+};
+
+struct CardPlan {
+  Bytes budget_bytes = 0;
+  int engines = 0;
+  bool transform = false;
+  Bytes planned_bytes = 0;
+  std::string left_out;  ///< Why it has no copy, or fewer engines than were wanted; else empty.
+};
+
+struct Plan {
+  bool fits = false;          ///< If not, nothing is planned on any card.
+  Bytes needed_bytes = 0;     ///< The least that the own card must hold.
+  Bytes available_bytes = 0;  ///< The own card's budget.
+  std::vector<CardPlan> cards;
+  Bytes gpu_bytes = 0;  ///< The most planned on any card.
+  bool beside = false;  ///< Whether a second such job may run at the same time.
+};
+
+/// `cards[0]` is the search's own card, and is planned as if it were alone: the job fits if the working set,
+/// the transform and one engine fit its whole budget, and it takes more engines within half of that budget.
+/// Each other card gets a copy of the transform, and then the remaining engines in turn, within half of its
+/// own budget. A card with no copy gets no engine.
+Plan plan_molecular_replacement(std::span<const CardDescription> cards, const JobSizes& sizes);
+
+/// The same on the own card. The other cards get engines alone, so `sizes.engine` must include all that an
+/// engine reads, its transform and reflections too; `sizes.transform` is the score engine's copy.
+Plan plan_model_validation(std::span<const CardDescription> cards, const JobSizes& sizes);
+
+/// Whether twice `gpu_bytes` fits every card's budget.
+bool fits_beside(Bytes gpu_bytes, std::span<const CardDescription> cards);
+
+struct Slice {
+  int card = 0;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+/// Cuts `count` items into contiguous slices, at most one for each of `cards` and in their order. None is
+/// empty, all but the last end on a multiple of `batch`, and their lengths differ by a batch at most.
+/// Throws std::invalid_argument if there are items but no card, or if `batch` is zero.
+std::vector<Slice> cut_slices(std::size_t count, std::size_t batch, std::span<const int> cards);
+
+}  // namespace sixfold

@@ -1,0 +1,1 @@
+sixfold_module(planner TEST_DEPENDS sixfold_core)
