@@ -21,6 +21,8 @@ struct RShell {
   std::size_t reflections = 0;
   std::optional<double> r_work;
   std::optional<double> r_free;
+  double sigma_a = 0;
+  double figure_of_merit = 0;  ///< The mean.
 };
 
 /// One row of PREFIX.mtz.
@@ -47,11 +49,13 @@ struct MapFeature {
   double volume = 0;         ///< In Å³.
   std::string nearest_residue;
   double distance = 0;
+  double score = 0;  ///< The density summed over the volume, in rms deviations × Å³. Blobs are ranked by it.
 };
 
 struct ChainFit {
   std::string chain;
-  double correlation = 0;
+  double correlation = 0;  ///< Of the 2mFo − DFc map with the model's own, around the chain's atoms.
+  std::size_t atoms = 0;
 };
 
 struct Finish {
@@ -66,6 +70,11 @@ struct Finish {
   std::vector<MapFeature> blobs;  ///< Strongest first.
   std::vector<MapFeature> anomalous_peaks;
   std::vector<ChainFit> chain_fits;
+
+  std::size_t work_reflections = 0;
+  std::size_t free_reflections = 0;
+  double figure_of_merit = 0;       ///< The mean over the observed reflections.
+  std::array<double, 6> b_scale{};  ///< The anisotropic scale's B11, B22, B33, B12, B13, B23, in Å².
 };
 
 /// `data.space_group` is the model's, and every free flag is assigned. The bytes do not depend on the

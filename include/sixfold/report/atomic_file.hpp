@@ -1,0 +1,39 @@
+// Files that appear whole or not at all.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace sixfold {
+
+/// The hidden name beside `path` under which it is written. It is the same on every run, so a rerun clears
+/// what a kill left; two writers of one path must take turns.
+std::filesystem::path staging_path(const std::filesystem::path& path);
+
+/// A new file at `staging_path(path)`. Every method throws ResourceError, naming `path` and the cause.
+class StagedFile {
+ public:
+  explicit StagedFile(std::filesystem::path path);
+  /// Removes the file, unless `close` succeeded.
+  ~StagedFile();
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+
+  void write(std::string_view bytes);
+  /// Waits until the bytes are on the disk.
+  void sync();
+  void close();
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+  bool complete_ = false;
+};
+
+/// Renames `staging_path(path)` to `path`. Throws ResourceError.
+void move_into_place(const std::filesystem::path& path);
+
+/// Replaces `path`, or throws ResourceError and leaves it as it was. The content survives a power cut.
+void write_file_atomically(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace sixfold

@@ -1,0 +1,265 @@
+// PREFIX.json. Every key is always there, with null for what is not known.
+#include <cmath>
+#include <span>
+
+#include <nlohmann/json.hpp>
+
+#include "sixfold/report/text.hpp"
+#include "tables.hpp"
+#include "writers.hpp"
+
+namespace sixfold {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// The whole lists are in PREFIX.h5.
+constexpr std::size_t kPeaksListed = 10;
+
+Json number(std::optional<double> value, int decimals) {
+  if (!value || !std::isfinite(*value)) return nullptr;
+  const double scale = std::pow(10, decimals);
+  return std::round(*value * scale) / scale + 0.0;  // The sum turns −0 into 0.
+}
+
+Json numbers(std::span<const double> values, int decimals) {
+  Json list = Json::array();
+  for (const double value : values) list.push_back(number(value, decimals));
+  return list;
+}
+
+Json coordinates(const gemmi::Vec3& v, int decimals) { return numbers(std::array{v.x, v.y, v.z}, decimals); }
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <typename Item>
+Json list_of(const std::vector<Item>& items, Json (*describe)(const Item&), std::size_t most = SIZE_MAX) {
+  Json list = Json::array();
+  for (std::size_t i = 0; i < items.size() && i < most; ++i) list.push_back(describe(items[i]));
+  return list;
+}
+
+void add_transform(Json& json, const gemmi::Transform& transform) {
+  for (int row = 0; row < 3; ++row) json["rotation"].push_back(coordinates(transform.mat.row_copy(row), 9));
+  json["translation"] = coordinates(transform.vec, 6);
+}
+
+Json describe_part(const PlacedPart& part) {
+  Json json;
+  json["residues"] = part.residues;
+  add_transform(json, part.transform);
+  return json;
+}
+
+Json describe_copy(const PlacedCopy& copy) {
+  Json json;
+  json["model"] = copy.model;
+  add_transform(json, copy.transform);
+  json["llg"] = number(copy.llg, 3);
+  json["tfz"] = number(copy.tfz, 3);
+  json["rms"] = number(copy.rms, 3);
+  json["b_shift"] = number(copy.b_shift, 2);
+  json["clash_share"] = number(copy.clash_share, 4);
+  json["fixed"] = copy.fixed;
+  json["chains"] = copy.chains;
+  json["parts"] = list_of(copy.parts, describe_part);
+  return json;
+}
+
+Json describe_alternative(const Alternative& alternative) {
+  Json json;
+  json["description"] = alternative.description;
+  json["space_group"] = alternative.space_group;
+  json["reindex"] = alternative.reindex;
+  json["llg"] = number(alternative.llg, 3);
+  json["chosen"] = alternative.chosen;
+  return json;
+}
+
+Json describe_feature(const MapFeature& feature) {
+  Json json;
+  json["position"] = coordinates(feature.position, 2);
+  json["height"] = number(feature.height, 2);
+  json["volume"] = number(feature.volume, 1);
+  json["score"] = number(feature.score, 1);
+  json["nearest_residue"] = text_or_null(feature.nearest_residue);
+  json["distance"] = number(feature.distance, 2);
+  return json;
+}
+
+Json describe_chain_fit(const ChainFit& fit) {
+  Json json;
+  json["chain"] = fit.chain;
+  json["atoms"] = fit.atoms;
+  json["correlation"] = number(fit.correlation, 3);
+  return json;
+}
+
+Json describe_shell(const RShell& shell) {
+  Json json;
+  json["d_max"] = number(shell.d_max, 3);
+  json["d_min"] = number(shell.d_min, 3);
+  json["reflections"] = shell.reflections;
+  json["r_work"] = number(shell.r_work, 4);
+  json["r_free"] = number(shell.r_free, 4);
+  json["sigma_a"] = number(shell.sigma_a, 3);
+  json["figure_of_merit"] = number(shell.figure_of_merit, 3);
+  return json;
+}
+
+Json describe_scaling(const Finish& finish) {
+  Json json;
+  json["k_solvent"] = number(finish.k_solvent, 3);
+  json["b_solvent"] = number(finish.b_solvent, 1);
+  json["b_scale"] = numbers(finish.b_scale, 2);
+  json["work_reflections"] = finish.work_reflections;
+  json["free_reflections"] = finish.free_reflections;
+  json["figure_of_merit"] = number(finish.figure_of_merit, 3);
+  return json;
+}
+
+Json describe_rotation_peak(const RotationPeak& peak) {
+  Json json;
+  json["quaternion"] = numbers(peak.quaternion, 5);
+  json["score"] = number(peak.score, 3);
+  json["z"] = number(peak.z, 2);
+  return json;
+}
+
+Json describe_translation_peak(const TranslationPeak& peak) {
+  Json json;
+  json["quaternion"] = numbers(peak.quaternion, 5);
+  json["centre_frac"] = numbers(peak.centre_frac, 4);
+  json["space_group"] = peak.space_group;
+  json["llg"] = number(peak.llg, 3);
+  return json;
+}
+
+Json describe_step(const SearchStep& step) {
+  Json json;
+  json["model"] = step.model;
+  json["depth"] = step.depth;
+  json["d_min"] = number(step.d_min, 3);
+  json["reflections"] = step.reflections;
+  json["orientations_scored"] = step.orientation_scores.size();
+  json["orientations_translated"] = step.orientations_translated;
+  json["rotation_peaks"] = list_of(step.rotation_peaks, describe_rotation_peak, kPeaksListed);
+  json["translation_peaks"] = list_of(step.translation_peaks, describe_translation_peak, kPeaksListed);
+  return json;
+}
+
+Json describe_sample(const std::vector<double>& values) {
+  if (values.empty()) return nullptr;
+  const SampleSummary summary = summarize(values);
+  Json json;
+  json["count"] = values.size();
+  json["mean"] = number(summary.mean, 3);
+  json["deviation"] = number(summary.deviation, 3);
+  json["best"] = number(summary.highest, 3);
+  return json;
+}
+
+Json describe_null(const NullDistribution& null) {
+  if (null.random_translations.empty() && null.refined_fits.empty()) return nullptr;
+  Json json;
+  json["llg"] = number(null.llg, 3);
+  json["random_translations"] = describe_sample(null.random_translations);
+  json["refined_fits"] = describe_sample(null.refined_fits);
+  return json;
+}
+
+Json describe_tncs(const TranslationalNcs& tncs) {
+  Json json;
+  json["shift_frac"] = coordinates(tncs.shift, 4);
+  json["peak_height"] = number(tncs.peak_height, 3);
+  json["rho"] = number(tncs.rho, 3);
+  return json;
+}
+
+Json describe_twinning(const Twinning& twinning) {
+  Json json;
+  json["mean_abs_l"] = number(twinning.mean_abs_l, 3);
+  json["suspected"] = twinning.suspected;
+  json["laws"] = twin_law_names(twinning);
+  json["lower_symmetry"] = twinning.lower_symmetry;
+  return json;
+}
+
+Json describe_data(const Result& result) {
+  const DataStatistics& statistics = result.observations.statistics;
+  if (statistics.reflections == 0) return nullptr;
+  Json json;
+  json["quantity"] = result.data.quantity == Quantity::Intensity ? "intensity" : "amplitude";
+  json["bijvoet_pairs"] = result.data.has_bijvoet_pairs;
+  json["d_max"] = number(statistics.d_max, 3);
+  json["d_min"] = number(statistics.d_min, 3);
+  json["reflections"] = statistics.reflections;
+  json["outliers"] = statistics.outliers;
+  json["completeness"] = number(statistics.completeness, 4);
+  json["wilson_b"] = number(statistics.wilson_b, 1);
+  json["anisotropic_delta_b"] = number(statistics.anisotropic_delta_b, 1);
+  json["tncs"] = statistics.tncs ? describe_tncs(*statistics.tncs) : Json();
+  json["twinning"] = describe_twinning(statistics.twinning);
+  return json;
+}
+
+Json describe_input(const InputSummary& input) {
+  Json json;
+  json["role"] = input.role;
+  json["name"] = input.name;
+  json["format"] = text_or_null(input.format);
+  json["notes"] = input.notes;
+  return json;
+}
+
+void add_headline(Json& json, const Result& result) {
+  const gemmi::SpaceGroup* group = result.data.space_group;
+  const gemmi::UnitCell& cell = result.data.cell;
+  const std::array parameters{cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma};
+  json["verdict"] = name_of(result.verdict);
+  json["reason"] = result.reason;
+  json["next_step"] = text_or_null(result.next_step);
+  json["route"] = result.route ? Json(name_of(*result.route)) : Json();
+  json["route_reason"] = text_or_null(result.route_reason);
+  json["space_group"] = group != nullptr ? Json(group->xhm()) : Json();
+  json["cell"] = group != nullptr ? numbers(parameters, 4) : Json();
+  json["reindex"] = group != nullptr ? Json(result.reindex) : Json();
+  json["llg"] = number(result.llg, 3);
+  json["tfz"] = number(result.tfz, 3);
+  json["r_work"] = result.finish ? number(result.finish->r_work, 4) : Json();
+  json["r_free"] = result.finish ? number(result.finish->r_free, 4) : Json();
+  json["expected_llg"] = number(result.expected_llg, 1);
+  json["llg_d_min"] = number(result.llg_d_min, 3);
+  json["solvent_share"] = number(result.solvent_share, 3);
+  json["time_limit_reached"] = result.time_limit_reached;
+}
+
+void add_finish(Json& json, const std::optional<Finish>& finish) {
+  const Finish none;
+  const Finish& lists = finish ? *finish : none;
+  json["blobs"] = list_of(lists.blobs, describe_feature);
+  json["anomalous_peaks"] = list_of(lists.anomalous_peaks, describe_feature);
+  json["chain_fits"] = list_of(lists.chain_fits, describe_chain_fit);
+  json["shells"] = list_of(lists.shells, describe_shell);
+  json["scaling"] = finish ? describe_scaling(*finish) : Json();
+}
+
+}  // namespace
+
+std::string result_json(const Result& result) {
+  Json json;
+  json["format"] = 1;
+  json["version"] = kProgramVersion;
+  add_headline(json, result);
+  json["copies"] = list_of(result.copies, describe_copy);
+  json["alternatives"] = list_of(result.alternatives, describe_alternative);
+  json["warnings"] = result.warnings;
+  add_finish(json, result.finish);
+  json["null_distribution"] = describe_null(result.null_distribution);
+  json["steps"] = list_of(result.steps, describe_step);
+  json["data"] = describe_data(result);
+  json["inputs"] = list_of(result.inputs, describe_input);
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace sixfold

@@ -1,0 +1,53 @@
+// The content that the text report and the page share. Nothing here is escaped.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sixfold/report/result.hpp"
+
+namespace sixfold {
+
+struct Table {
+  std::string title;
+  std::vector<std::string> headings;  ///< Empty for a list of labelled facts.
+  std::string alignment;              ///< 'l' or 'r' for each column.
+  std::vector<std::vector<std::string>> rows;
+};
+
+/// Like "No solution".
+const char* verdict_title(Verdict verdict);
+
+/// Each has no rows where the result has nothing to say.
+Table solution_table(const Result& result);
+Table copies_table(const Result& result);
+Table blobs_table(const Result& result);
+Table anomalous_table(const Result& result);
+Table chains_table(const Result& result);
+Table null_table(const Result& result);
+Table alternatives_table(const Result& result);
+Table shells_table(const Result& result);
+Table data_table(const Result& result);
+Table inputs_table(const Result& result);
+Table steps_table(const Result& result);
+Table rotation_peaks_table(const SearchStep& step);
+Table translation_peaks_table(const SearchStep& step);
+
+/// A dash for a value that is not known.
+std::string format_number(std::optional<double> value, int decimals);
+std::vector<std::string> twin_law_names(const Twinning& twinning);
+
+struct SampleSummary {
+  double mean = 0;
+  double deviation = 0;
+  double highest = 0;
+};
+/// `values` is not empty.
+SampleSummary summarize(const std::vector<double>& values);
+
+std::size_t count_characters(std::string_view utf8);
+/// Lines of at most `width` characters; a longer word has a line to itself.
+std::vector<std::string> wrap_words(std::string_view text, std::size_t width);
+
+}  // namespace sixfold

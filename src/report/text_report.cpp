@@ -1,0 +1,116 @@
+// PREFIX_report.txt, and the summary for the terminal.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "sixfold/report/text.hpp"
+#include "tables.hpp"
+#include "writers.hpp"
+
+namespace sixfold {
+namespace {
+
+constexpr std::size_t kPageWidth = 100;
+
+/// `text` after `label`, with its later lines indented to match.
+std::string paragraph(std::string label, const std::string& text) {
+  const std::size_t indent = count_characters(label);
+  std::string lines;
+  for (const std::string& line : wrap_words(printable(text), kPageWidth - std::min(indent, kPageWidth / 2))) {
+    lines += label + line + "\n";
+    label.assign(indent, ' ');
+  }
+  return lines;
+}
+
+std::string heading(const std::string& title) {
+  return "\n" + title + "\n" + std::string(count_characters(title), '-') + "\n";
+}
+
+std::string pad(const std::string& cell, std::size_t width, char alignment) {
+  const std::string space(width - count_characters(cell), ' ');
+  return alignment == 'r' ? space + cell : cell + space;
+}
+
+std::string render(Table table) {
+  if (table.rows.empty()) return "";
+  const bool is_fact_list = table.headings.empty();
+  if (!is_fact_list) table.rows.insert(table.rows.begin(), table.headings);
+  std::vector<std::size_t> widths(table.alignment.size());
+  for (std::vector<std::string>& row : table.rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      widths[i] = std::max(widths[i], count_characters(row[i]));
+    }
+  }
+  std::string text = heading(table.title);
+  for (const std::vector<std::string>& row : table.rows) {
+    if (is_fact_list) {
+      text += paragraph("  " + pad(row[0], widths[0] + 2, 'l'), row[1]);
+      continue;
+    }
+    for (std::size_t i = 0; i < row.size(); ++i) text += "  " + pad(row[i], widths[i], table.alignment[i]);
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string render_search(const Result& result) {
+  std::string text = render(steps_table(result));
+  for (std::size_t i = 0; i < result.steps.size(); ++i) {
+    for (Table table : {rotation_peaks_table(result.steps[i]), translation_peaks_table(result.steps[i])}) {
+      if (result.steps.size() > 1) table.title += fmt::format(" of step {}", i + 1);
+      text += render(table);
+    }
+  }
+  return text;
+}
+
+std::string key_figures(const Result& result) {
+  std::string line = result.data.space_group->xhm();
+  if (result.reindex != "h,k,l") line += " (reindexed by " + result.reindex + ")";
+  line += fmt::format(", {} {}", result.copies.size(), result.copies.size() == 1 ? "copy" : "copies");
+  const auto add = [&](const char* label, std::optional<double> value, int decimals) {
+    if (value) line += fmt::format(", {} {}", label, format_number(value, decimals));
+  };
+  add("LLG", result.llg, 0);
+  add("TFZ", result.tfz, 1);
+  if (result.finish) {
+    add("R-work", result.finish->r_work, 3);
+    add("R-free", result.finish->r_free, 3);
+  }
+  return line;
+}
+
+}  // namespace
+
+std::string text_report(const Result& result) {
+  std::string text = fmt::format("Verdict:   {}\n", verdict_title(result.verdict));
+  text += paragraph("Reason:    ", result.reason);
+  text += paragraph("Next step: ", result.next_step);
+  if (!result.warnings.empty()) text += heading("Warnings");
+  for (const std::string& warning : result.warnings) text += paragraph("  - ", warning);
+  for (const auto make_table : {solution_table, copies_table, blobs_table, anomalous_table, chains_table,
+                                null_table, alternatives_table, shells_table, data_table})
+    text += render(make_table(result));
+  text += render_search(result);
+  text += render(inputs_table(result));
+  return text + fmt::format("\nWritten by sixfold {}.\n", kProgramVersion);
+}
+
+std::string text_summary(const Result& result) {
+  std::string text = fmt::format("{}: {}\n", verdict_title(result.verdict), printable(result.reason));
+  if (!result.copies.empty() && result.data.space_group != nullptr)
+    text += "  " + printable(key_figures(result)) + "\n";
+  // The difference map of a doubtful placement shows nothing real.
+  if (result.verdict == Verdict::Solved && result.finish && !result.finish->blobs.empty()) {
+    const MapFeature& blob = result.finish->blobs.front();
+    text += fmt::format("  Top unexplained blob: {:.0f} Å³, {:.1f} rms high, {:.1f} Å from {}\n", blob.volume,
+                        blob.height, blob.distance, printable(blob.nearest_residue));
+  }
+  if (!result.next_step.empty()) text += "  Next step: " + printable(result.next_step) + "\n";
+  return text;
+}
+
+}  // namespace sixfold
