@@ -39,12 +39,21 @@ struct Body {
   Mass mass;  ///< Of the atoms present (a polyalanine model weighs less), with hydrogens.
   int residues = 0;
   bool predicted = false;  ///< Its B column held pLDDT.
+
+  /// Null unless it is an ensemble: every member, superposed on the first, in the file's frame.
+  std::shared_ptr<const gemmi::Structure> ensemble;
+  /// The mean square displacement of the members from their mean, in Å², as it shows at 4 Å resolution:
+  /// a disordered tail counts for no more than the scattering that it loses.
+  double ensemble_variance = 0;
 };
 
 enum class AtomChoice {
   Polymer,  ///< For a search: no waters, ligands or hydrogens; a predicted model is trimmed.
   All,      ///< For a model that is already placed: every atom of the first MODEL.
 };
+
+/// Whether the B column of the first MODEL holds a predictor's confidence, as 0–100 or 0–1.
+bool holds_plddt(const gemmi::Structure& structure);
 
 /// Converts pLDDT to B, and makes several MODELs an ensemble where they match. Says what it did in `notes`.
 /// Throws InputError if nothing is left.

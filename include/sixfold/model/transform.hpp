@@ -4,9 +4,9 @@
 #include <array>
 #include <complex>
 #include <cstddef>
-#include <vector>
 
 #include "sixfold/core/thread_pool.hpp"
+#include "sixfold/model/zeroed_vector.hpp"
 
 namespace sixfold {
 
@@ -22,13 +22,16 @@ struct TransformGrid {
 
   int size(int axis) const { return axis == 2 ? reach[2] + 1 : 2 * reach[axis] + 1; }
   std::size_t samples() const { return static_cast<std::size_t>(size(0)) * size(1) * size(2); }
+  std::size_t index(int i, int j, int k) const {
+    return (static_cast<std::size_t>(k) * size(1) + j + reach[1]) * size(0) + i + reach[0];
+  }
 };
 
 struct MolecularTransform {
   TransformGrid grid;
   /// Σ f·exp(+2πi q·x), scaled so that trilinear interpolation has a mean square of 1 at every |q|.
   /// Zero in cells wholly beyond d_min.
-  std::vector<std::complex<float>> values;
+  ZeroedVector<std::complex<float>> values;
   /// For an ensemble, the mean square displacement of its members from their mean, in Å².
   double ensemble_variance = 0;
 };
@@ -43,5 +46,8 @@ TransformGrid transform_grid(const Body& body, double d_min);
 
 /// By sampling the density and transforming it. The bytes do not depend on the thread count.
 MolecularTransform transform_by_fft(const Body& body, const TransformGrid& grid, ThreadPool& threads);
+
+/// The trilinear value at `q`, in Å⁻¹ in the body frame, with |q| ≤ 1/d_min. Kernels have their own.
+std::complex<double> interpolate(const MolecularTransform& transform, const std::array<double, 3>& q);
 
 }  // namespace sixfold

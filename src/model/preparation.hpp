@@ -1,0 +1,48 @@
+// The steps from a file's atoms to a body.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <gemmi/model.hpp>
+
+#include "sixfold/model/body.hpp"
+
+namespace sixfold {
+
+inline bool in_polymer(const gemmi::Residue& residue) {
+  return residue.entity_type == gemmi::EntityType::Polymer;
+}
+bool is_nucleotide(const gemmi::Residue& residue);
+/// CA, or else C4' or P, or else the first atom.
+const gemmi::Atom& central_atom(const gemmi::Residue& residue);
+
+/// Marks as polymer the residues of a chain that a stray TER or HETATM record set apart, and no waters.
+void mend_entity_types(gemmi::Chain& chain);
+
+/// Removes the residues for which `unwanted` holds, and any residues and chains left empty.
+template <typename Predicate>
+std::size_t remove_residues(gemmi::Model& model, const Predicate& unwanted) {
+  std::size_t removed = 0;
+  for (gemmi::Chain& chain : model.chains) {
+    gemmi::remove_empty_children(chain);
+    removed += std::erase_if(chain.residues, unwanted);
+  }
+  gemmi::remove_empty_children(model);
+  return removed;
+}
+
+/// What describes the molecule itself, with no atoms and nothing of the crystal that it came from.
+gemmi::Structure molecule_header(const gemmi::Structure& structure);
+
+/// Turns pLDDT into B, and with `trim` removes the unreliable residues. Returns how many it removed.
+std::size_t convert_plddt(gemmi::Model& model, bool trim);
+
+/// Superposes the MODELs on the first, and removes those that are not the same molecule.
+/// Returns Body::ensemble_variance.
+double superpose_members(std::vector<gemmi::Model>& models);
+
+/// `structure` holds exactly the atoms wanted, and several MODELs only if they are superposed.
+Body describe_body(gemmi::Structure structure);
+
+}  // namespace sixfold
