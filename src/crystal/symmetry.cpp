@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include <gemmi/twin.hpp>
+
 #include "sixfold/core/errors.hpp"
 
 namespace sixfold {
@@ -127,6 +129,13 @@ AllowedOrigins allowed_origins(const gemmi::SpaceGroup& group) {
   for (const Triple& shift : shifts) origins.shifts.push_back(to_fractional(shift, Op::DEN));
   for (const Triple& direction : polar) origins.polar_directions.push_back(to_fractional(direction, 1));
   return origins;
+}
+
+std::vector<Op> twin_laws(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) {
+  constexpr double kObliquityDeg = 3;
+  std::vector<Op> laws = gemmi::find_twin_laws(cell, &group, kObliquityDeg, false);
+  for (Op& law : laws) law = law.as_hkl();
+  return laws;
 }
 
 }  // namespace sixfold

@@ -12,7 +12,7 @@ namespace sixfold {
 struct Indexing {
   gemmi::Op op = gemmi::Op::identity();  ///< Right-handed. New indices are `op.apply_to_hkl(old)`.
   gemmi::UnitCell cell;                  ///< The data's cell after it.
-  double cell_mismatch = 0;              ///< Against the target cell: the largest relative difference.
+  double cell_mismatch = 0;              ///< The largest difference from the target: relative, or in radians.
 
   /// Like "k,h,-l".
   std::string name() const;
@@ -29,5 +29,7 @@ std::vector<Indexing> find_indexings(const gemmi::UnitCell& data_cell, const gem
 /// and the tNCS shift and twin laws.
 void reindex(ReflectionData& data, Observations& observations, const Indexing& indexing,
              const gemmi::SpaceGroup& group);
+/// The same for data alone, such as a donor of free flags.
+void reindex(ReflectionData& data, const Indexing& indexing, const gemmi::SpaceGroup& group);
 
 }  // namespace sixfold

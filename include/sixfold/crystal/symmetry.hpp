@@ -25,4 +25,7 @@ struct AllowedOrigins {
 };
 AllowedOrigins allowed_origins(const gemmi::SpaceGroup& group);
 
+/// The rotations of the lattice, or of one within 3° of it, modulo the point group; as hkl operators.
+std::vector<gemmi::Op> twin_laws(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group);
+
 }  // namespace sixfold

@@ -1,0 +1,111 @@
+#include "sixfold/crystal/free_flags.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "sixfold/core/errors.hpp"
+#include "sixfold/core/random.hpp"
+#include "sixfold/crystal/symmetry.hpp"
+
+namespace sixfold {
+namespace {
+
+// A new set takes 5%, or up to 10% where that is needed for 500 reflections.
+constexpr double kUsualShare = 0.05;
+constexpr double kLargestShare = 0.1;
+constexpr double kWantedCount = 500;
+
+std::size_t count_flags(const ReflectionData& data, FreeFlag flag) {
+  return std::ranges::count(data.reflections, flag, &Reflection::flag);
+}
+
+/// Flags that are all alike mark no test set.
+bool has_test_set(const ReflectionData& data) {
+  return count_flags(data, FreeFlag::Free) > 0 && count_flags(data, FreeFlag::Work) > 0;
+}
+
+/// Gives one number to all the reflections that the lattice's symmetry relates.
+class LatticeOrbits {
+ public:
+  explicit LatticeOrbits(const ReflectionData& data)
+      : asu_(data.space_group),
+        ops_(data.space_group->operations()),
+        laws_(twin_laws(data.cell, *data.space_group)) {}
+
+  bool has_twin_mates() const { return !laws_.empty(); }
+  std::uint64_t of(const gemmi::Miller& hkl) const {
+    gemmi::Miller least = hkl;
+    for (const gemmi::Op& law : laws_)
+      least = std::min(least, asu_.to_asu(law.apply_to_hkl(hkl), ops_).first);
+    std::uint64_t number = 0;
+    for (const int index : least) number = (number << 21U) + static_cast<std::uint64_t>(index + (1 << 20));
+    return number;
+  }
+
+ private:
+  gemmi::ReciprocalAsu asu_;
+  gemmi::GroupOps ops_;
+  std::vector<gemmi::Op> laws_;
+};
+
+void copy_flags(ReflectionData& data, const ReflectionData& donor) {
+  const gemmi::ReciprocalAsu asu(donor.space_group);
+  const gemmi::GroupOps ops = donor.space_group->operations();
+  for (Reflection& reflection : data.reflections) {
+    const gemmi::Miller hkl = asu.to_asu(reflection.hkl, ops).first;
+    const auto match = std::ranges::lower_bound(donor.reflections, hkl, {}, &Reflection::hkl);
+    reflection.flag =
+        match != donor.reflections.end() && match->hkl == hkl ? match->flag : FreeFlag::Unassigned;
+  }
+}
+
+/// A flag follows a twin mate's if there is one, and else a hash of the indices: so it does not depend on
+/// which other reflections were measured, and every data set of one crystal form gets the same.
+void assign_the_rest(ReflectionData& data, double share) {
+  const LatticeOrbits orbits(data);
+  std::unordered_map<std::uint64_t, FreeFlag> known;
+  if (orbits.has_twin_mates()) {
+    for (const Reflection& reflection : data.reflections) {
+      if (reflection.flag != FreeFlag::Unassigned) known.emplace(orbits.of(reflection.hkl), reflection.flag);
+    }
+  }
+  for (Reflection& reflection : data.reflections) {
+    if (reflection.flag != FreeFlag::Unassigned) continue;
+    const std::uint64_t orbit = orbits.of(reflection.hkl);
+    const FreeFlag drawn = Random(0, orbit).uniform() < share ? FreeFlag::Free : FreeFlag::Work;
+    const auto mate = known.find(orbit);
+    reflection.flag = mate == known.end() ? drawn : mate->second;
+  }
+}
+
+}  // namespace
+
+std::string complete_free_flags(ReflectionData& data, const ReflectionData* donor) {
+  if (donor != nullptr) {
+    copy_flags(data, *donor);
+    if (!has_test_set(data)) {
+      throw InputError(
+          "the file of --free-from marks no test set among the data's reflections: name one that does");
+    }
+  }
+  const std::size_t total = data.reflections.size();
+  std::string action;
+  if (has_test_set(data)) {
+    action =
+        donor == nullptr ? "Free flags were kept from the data" : "Free flags were taken from --free-from";
+    if (const std::size_t missing = count_flags(data, FreeFlag::Unassigned); missing > 0) {
+      assign_the_rest(data, static_cast<double>(count_flags(data, FreeFlag::Free)) / (total - missing));
+      action += fmt::format(", and extended to {} more reflections", missing);
+    }
+  } else {
+    for (Reflection& reflection : data.reflections) reflection.flag = FreeFlag::Unassigned;
+    assign_the_rest(data,
+                    std::clamp(kWantedCount / std::max<std::size_t>(total, 1), kUsualShare, kLargestShare));
+    action = "The data mark no test set, so the free flags are new";
+  }
+  return fmt::format("{}: {} of {} reflections are free.", action, count_flags(data, FreeFlag::Free), total);
+}
+
+}  // namespace sixfold

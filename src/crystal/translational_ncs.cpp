@@ -1,0 +1,185 @@
+// τ = 1 + ρ·exp(−βs²)·Σ_k cos(2π hS_k·u)/n, a simpler form of the model of Read, Adams & McCoy (2013).
+#include <algorithm>
+#include <cmath>
+#include <complex>
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+
+#include "patterson.hpp"
+#include "sixfold/core/random.hpp"
+
+namespace sixfold {
+namespace {
+
+constexpr double kLeastPeak = 0.2;
+/// The gain in log likelihood that five parameters and a search of the whole map do not reach by chance.
+constexpr double kLeastGain = 20;
+constexpr double kLargestRho = 0.98;
+constexpr double kLargestBeta = 500;
+constexpr double kSampleSize = 3000;
+constexpr std::size_t kGrain = 512;
+constexpr int kMostSteps = 30;
+
+using Vector = Eigen::Matrix<double, 5, 1>;  // u in Å along each cell edge, then ρ and β.
+using Matrix = Eigen::Matrix<double, 5, 5>;
+
+/// τ and its derivatives for one set of parameters.
+class Modulation {
+ public:
+  Modulation(const ReflectionData& data, const TranslationalNcs& ncs)
+      : ncs_(ncs),
+        edges_(data.cell.a, data.cell.b, data.cell.c),
+        ops_(data.space_group->operations().sym_ops) {}
+
+  double tau(const gemmi::Miller& hkl, double s2, Vector& slope) const {
+    double cosines = 0;
+    gemmi::Vec3 sines;
+    for (const gemmi::Op& op : ops_) {
+      const gemmi::Miller mate = op.apply_to_hkl(hkl);
+      const gemmi::Vec3 wave = gemmi::Vec3(mate[0], mate[1], mate[2]) * (2 * gemmi::pi());
+      const std::complex<double> phase = std::polar(1.0, wave.dot(ncs_.shift));
+      cosines += phase.real();
+      sines += wave * phase.imag();
+    }
+    const double fall = std::exp(-ncs_.beta * s2) / ops_.size();
+    for (int i = 0; i < 3; ++i) slope[i] = -ncs_.rho * fall * sines.at(i) / edges_.at(i);
+    slope[3] = fall * cosines;
+    slope[4] = -s2 * ncs_.rho * slope[3];
+    return 1 + ncs_.rho * slope[3];
+  }
+
+  TranslationalNcs moved(const Vector& step) const {
+    TranslationalNcs next = ncs_;
+    for (int i = 0; i < 3; ++i) next.shift.at(i) += step[i] / edges_.at(i);
+    next.rho = std::clamp(next.rho + step[3], 0.0, kLargestRho);
+    next.beta = std::clamp(next.beta + step[4], 0.0, kLargestBeta);
+    return next;
+  }
+
+ private:
+  TranslationalNcs ncs_;
+  gemmi::Vec3 edges_;
+  std::vector<gemmi::Op> ops_;
+};
+
+struct Sample {
+  gemmi::Miller hkl;
+  double s2;
+  double e2;
+  double weight2;
+  double w;
+};
+
+/// Up to kSampleSize reflections to `longest`, spread evenly over |s|² so that the fall-off is seen.
+std::vector<Sample> draw_sample(const ReflectionData& data, const std::vector<Intensity>& intensities,
+                                double longest) {
+  const auto eligible = [&](const Intensity& one) { return one.typical && one.length <= longest; };
+  double total = 0;
+  for (const Intensity& intensity : intensities) total += eligible(intensity) ? 1 / intensity.length : 0;
+  Random random(2);
+  std::vector<Sample> sample;
+  for (std::size_t i = 0; i < intensities.size(); ++i) {
+    const Intensity& one = intensities[i];
+    if (!eligible(one) || random.uniform() * total * one.length > kSampleSize) continue;
+    const Posterior posterior = one.posterior(one.expected);
+    const auto [e, weight] = effective_amplitude(posterior.mean, posterior.variance, one.centric);
+    sample.push_back({data.reflections[i].hkl, one.length * one.length, std::min(e * e, 12 * one.w()),
+                      weight * weight, one.w()});
+  }
+  return sample;
+}
+
+struct Score {
+  double gain = 0;  ///< Over τ = 1.
+  Vector gradient = Vector::Zero();
+  Matrix information = Matrix::Zero();
+};
+
+Score score(const Modulation& modulation, const std::vector<Sample>& sample, ThreadPool& threads) {
+  std::vector<Score> pieces((sample.size() + kGrain - 1) / kGrain);
+  threads.for_ranges(sample.size(), kGrain, [&](std::size_t begin, std::size_t end) {
+    Score& sum = pieces[begin / kGrain];
+    Vector slope;
+    for (std::size_t i = begin; i < end; ++i) {
+      const Sample& one = sample[i];
+      // Only the share D² of an effective intensity is signal.
+      const double expected = 1 + one.weight2 * (modulation.tau(one.hkl, one.s2, slope) - 1);
+      slope *= one.weight2 / expected;
+      sum.gain += (one.e2 - one.e2 / expected - std::log(expected)) / one.w;
+      sum.gradient += slope * ((one.e2 / expected - 1) / one.w);
+      sum.information.noalias() += (slope / one.w) * slope.transpose();
+    }
+  });
+  Score total;
+  for (const Score& piece : pieces) {
+    total.gain += piece.gain;
+    total.gradient += piece.gradient;
+    total.information += piece.information;
+  }
+  return total;
+}
+
+/// A damped Fisher-scoring step that leaves a parameter at its bound if the gradient presses it there.
+Vector damped_step(Score at, const TranslationalNcs& ncs, double damping) {
+  const auto hold = [&](int i) {
+    at.gradient[i] = 0;
+    at.information.row(i).setZero();
+    at.information.col(i).setZero();
+  };
+  if (ncs.rho >= kLargestRho && at.gradient[3] > 0) hold(3);
+  if (ncs.beta <= 0 && at.gradient[4] < 0) hold(4);
+  const Vector natural_step(0.5, 0.5, 0.5, 0.2, 10);
+  at.information.diagonal() += damping * natural_step.cwiseAbs2().cwiseInverse();
+  return at.information.ldlt().solve(at.gradient);
+}
+
+/// Levenberg–Marquardt. Returns the gain.
+double refine(const ReflectionData& data, const std::vector<Sample>& sample, TranslationalNcs& ncs,
+              ThreadPool& threads) {
+  Score best = score(Modulation(data, ncs), sample, threads);
+  double damping = 10;
+  for (int steps = 0; steps < kMostSteps; ++steps) {
+    const Vector step = damped_step(best, ncs, damping);
+    if (step.dot(best.gradient) < 0.05) break;
+    const TranslationalNcs next = Modulation(data, ncs).moved(step);
+    const Score trial = score(Modulation(data, next), sample, threads);
+    damping *= trial.gain > best.gain ? 0.4 : 8;
+    if (trial.gain > best.gain) {
+      best = trial;
+      ncs = next;
+    }
+  }
+  return best.gain;
+}
+
+}  // namespace
+
+std::optional<TranslationalNcs> find_translational_ncs(const ReflectionData& data,
+                                                       std::vector<Intensity>& intensities,
+                                                       ThreadPool& threads) {
+  const std::optional<PattersonPeak> peak = highest_patterson_peak(data, intensities, threads);
+  if (!peak || peak->height < kLeastPeak) return {};
+
+  // On a symmetry element of the map, such as a half-integer u, the gradient is zero: start just off it.
+  const Vector nudge(0.23, 0.19, 0.29, 0, 0);
+  TranslationalNcs ncs =
+      Modulation(data, {peak->position, peak->height, std::min(1.5 * peak->height, 0.9), 5}).moved(nudge);
+  const double coarse_gain = refine(data, draw_sample(data, intensities, 1 / peak->resolution), ncs, threads);
+  const double fine_gain = refine(data, draw_sample(data, intensities, 2.5 / peak->resolution), ncs, threads);
+  if (std::max(coarse_gain, fine_gain) < kLeastGain) return {};
+
+  const Modulation modulation(data, ncs);
+  threads.for_ranges(intensities.size(), kReflectionGrain, [&](std::size_t begin, std::size_t end) {
+    Vector slope;
+    for (std::size_t i = begin; i < end; ++i) {
+      const double length = intensities[i].length;
+      intensities[i].tau =
+          static_cast<float>(modulation.tau(data.reflections[i].hkl, length * length, slope));
+    }
+  });
+  ncs.shift = ncs.shift.wrap_to_unit();
+  return ncs;
+}
+
+}  // namespace sixfold
