@@ -51,6 +51,19 @@ void mend_occupancies(gemmi::Model& model, std::vector<std::string>& remarks) {
   remarks.emplace_back("every occupancy is zero, and is taken as 1");
 }
 
+/// X-PLOR and CNS write 9999 for each coordinate of an atom whose position is unknown.
+void remove_unplaced_atoms(gemmi::Model& model, std::vector<std::string>& remarks) {
+  std::size_t removed = 0;
+  for (gemmi::Chain& chain : model.chains) {
+    for (gemmi::Residue& residue : chain.residues) {
+      removed += std::erase_if(
+          residue.atoms, [](const gemmi::Atom& atom) { return atom.pos.approx({9999, 9999, 9999}, 1); });
+    }
+  }
+  remove_residues(model, [](const gemmi::Residue&) { return false; });
+  if (removed > 0) remarks.push_back(fmt::format("atoms left out for coordinates of 9999: {}", removed));
+}
+
 void keep_polymer(gemmi::Model& model, std::vector<std::string>& remarks) {
   const std::size_t waters = remove_residues(model, [](const gemmi::Residue& r) { return r.is_water(); });
   const bool has_polymer = std::ranges::any_of(model.chains, [](const gemmi::Chain& chain) {
@@ -77,7 +90,7 @@ void keep_polymer(gemmi::Model& model, std::vector<std::string>& remarks) {
 /// Returns what was done, in words.
 std::vector<std::string> prepare_model(gemmi::Model& model, AtomChoice choice, bool predicted) {
   std::vector<std::string> remarks;
-  remove_residues(model, [](const gemmi::Residue&) { return false; });
+  remove_unplaced_atoms(model, remarks);
   for (gemmi::Chain& chain : model.chains) mend_entity_types(chain);
   if (choice == AtomChoice::Polymer) keep_polymer(model, remarks);
   if (predicted) {
@@ -86,6 +99,8 @@ std::vector<std::string> prepare_model(gemmi::Model& model, AtomChoice choice, b
     if (trimmed > 0) remarks.back() += fmt::format("; residues trimmed for a pLDDT below 70%: {}", trimmed);
   }
   mend_occupancies(model, remarks);
+  int serial = 0;
+  for_atoms(model, [&](gemmi::Residue&, gemmi::Atom& atom) { atom.serial = ++serial; });
   return remarks;
 }
 
@@ -122,22 +137,10 @@ Mass mass_of(const gemmi::Model& model) {
 
 /// Sets `residues`, and `trace` in the file's frame.
 void trace_polymer(const gemmi::Model& model, Body& body) {
-  for (const gemmi::Chain& chain : model.chains) {
-    const gemmi::Residue* previous = nullptr;
-    for (const gemmi::Residue& residue : chain.residues) {
-      const bool alternative =
-          previous != nullptr && previous->seqid == residue.seqid && residue.atoms[0].has_altloc();
-      previous = &residue;
-      if (!in_polymer(residue) || alternative) continue;
-      ++body.residues;
-      std::array<const gemmi::Atom*, 3> marks = {named_atom(residue, "CA")};
-      if (is_nucleotide(residue))
-        marks = {named_atom(residue, "P"), sugar_atom(residue), named_atom(residue, "C4")};
-      for (const gemmi::Atom* atom : marks) {
-        if (atom != nullptr && atom->occ > 0) body.trace.push_back(atom->pos);
-      }
-    }
-  }
+  for_polymer_residues(model, [&](const gemmi::Residue& residue) {
+    ++body.residues;
+    append_trace(residue, body.trace);
+  });
   if (!body.trace.empty()) return;
   for (const Scatterer& atom : body.members[0]) body.trace.push_back(atom.position);
 }
@@ -222,6 +225,15 @@ const gemmi::Atom& central_atom(const gemmi::Residue& residue) {
   return atom != nullptr ? *atom : residue.atoms[0];
 }
 
+void append_trace(const gemmi::Residue& residue, std::vector<gemmi::Vec3>& trace) {
+  std::array<const gemmi::Atom*, 3> marks = {named_atom(residue, "CA")};
+  if (is_nucleotide(residue))
+    marks = {named_atom(residue, "P"), sugar_atom(residue), named_atom(residue, "C4")};
+  for (const gemmi::Atom* atom : marks) {
+    if (atom != nullptr && atom->occ > 0) trace.push_back(atom->pos);
+  }
+}
+
 void mend_entity_types(gemmi::Chain& chain) {
   gemmi::add_entity_types(chain, false);
   std::vector<gemmi::Residue>& residues = chain.residues;
@@ -258,6 +270,7 @@ Body describe_body(gemmi::Structure structure) {
   body.mass = mass_of(structure.models[0]);
   trace_polymer(structure.models[0], body);
   move_to_body_frame(body);
+  body.symmetries = find_own_symmetries(structure.models[0], body);
   if (structure.models.size() > 1) {
     gemmi::Structure first = molecule_header(structure);
     first.models.push_back(structure.models[0]);

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <map>
 #include <numbers>
-#include <tuple>
 
 #include <gemmi/qcp.hpp>
 
@@ -37,7 +36,7 @@ class FirstMember {
 
   Pairs pair_by_name(const gemmi::Model& member) const {
     return pair(member, [&](const gemmi::Chain& chain, const gemmi::Residue& residue) {
-      const auto found = by_name_.find(key(chain, residue));
+      const auto found = by_name_.find(residue_key(chain, residue));
       return found == by_name_.end() ? std::nullopt : std::optional(found->second);
     });
   }
@@ -48,15 +47,10 @@ class FirstMember {
   }
 
  private:
-  using Key = std::tuple<std::string, int, char, std::string>;
-
-  static Key key(const gemmi::Chain& chain, const gemmi::Residue& residue) {
-    return {chain.name, residue.seqid.num.value, residue.seqid.icode, residue.name};
-  }
   const std::vector<gemmi::Vec3>& index(const gemmi::Model& model) {
     for (const gemmi::Chain& chain : model.chains) {
       for (const gemmi::Residue& residue : chain.residues) {
-        by_name_.emplace(key(chain, residue), positions_.size());
+        by_name_.emplace(residue_key(chain, residue), positions_.size());
         positions_.push_back(central_atom(residue).pos);
       }
     }
@@ -76,7 +70,7 @@ class FirstMember {
     return pairs;
   }
 
-  std::map<Key, std::size_t> by_name_;
+  std::map<ResidueKey, std::size_t> by_name_;
   std::vector<gemmi::Vec3> positions_;
   PointGrid grid_;
 };

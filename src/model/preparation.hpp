@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <gemmi/model.hpp>
@@ -16,6 +17,29 @@ inline bool in_polymer(const gemmi::Residue& residue) {
 bool is_nucleotide(const gemmi::Residue& residue);
 /// CA, or else C4' or P, or else the first atom.
 const gemmi::Atom& central_atom(const gemmi::Residue& residue);
+
+/// Appends CA, or P, C4' and a base atom.
+void append_trace(const gemmi::Residue& residue, std::vector<gemmi::Vec3>& trace);
+
+/// Of two residues that are alternatives at one place, only the first is visited.
+template <typename Visit>
+void for_polymer_residues(const gemmi::Model& model, const Visit& visit) {
+  for (const gemmi::Chain& chain : model.chains) {
+    const gemmi::Residue* previous = nullptr;
+    for (const gemmi::Residue& residue : chain.residues) {
+      const bool alternative =
+          previous != nullptr && previous->seqid == residue.seqid && residue.atoms[0].has_altloc();
+      previous = &residue;
+      if (in_polymer(residue) && !alternative) visit(residue);
+    }
+  }
+}
+
+/// What identifies a residue across the MODELs of a file.
+using ResidueKey = std::tuple<std::string, int, char, std::string>;
+inline ResidueKey residue_key(const gemmi::Chain& chain, const gemmi::Residue& residue) {
+  return {chain.name, residue.seqid.num.value, residue.seqid.icode, residue.name};
+}
 
 /// Marks as polymer the residues of a chain that a stray TER or HETATM record set apart, and no waters.
 void mend_entity_types(gemmi::Chain& chain);
@@ -41,6 +65,9 @@ std::size_t convert_plddt(gemmi::Model& model, bool trim);
 /// Superposes the MODELs on the first, and removes those that are not the same molecule.
 /// Returns Body::ensemble_variance.
 double superpose_members(std::vector<gemmi::Model>& models);
+
+/// Body::symmetries, for a body whose trace and frame are set.
+std::vector<gemmi::Transform> find_own_symmetries(const gemmi::Model& model, const Body& body);
 
 /// `structure` holds exactly the atoms wanted, and several MODELs only if they are superposed.
 Body describe_body(gemmi::Structure structure);

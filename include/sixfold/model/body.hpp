@@ -1,6 +1,7 @@
 // A rigid body: what a search rotates and translates.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -40,6 +41,9 @@ struct Body {
   int residues = 0;
   bool predicted = false;  ///< Its B column held pLDDT.
 
+  /// The moves in the body frame, other than the identity, that put an oligomer on itself.
+  std::vector<gemmi::Transform> symmetries;
+
   /// Null unless it is an ensemble: every member, superposed on the first, in the file's frame.
   std::shared_ptr<const gemmi::Structure> ensemble;
   /// The mean square displacement of the members from their mean, in Å², as it shows at 4 Å resolution:
@@ -63,8 +67,9 @@ Body make_body(const gemmi::Structure& structure, const std::string& name, AtomC
 /// One body for each polymer chain, with ligands and waters given to the nearest. Parts keep the file's
 /// frame.
 std::vector<Body> split_into_chains(const Body& body);
-/// Compact domains that could move about a hinge; just the body itself if it has none.
-std::vector<Body> split_into_domains(const Body& body);
+/// Compact domains that could move about a hinge; just the body itself if it has none. The weakest
+/// interfaces are cut first, until there are `most` domains.
+std::vector<Body> split_into_domains(const Body& body, std::size_t most = SIZE_MAX);
 
 /// The expected coordinate error in Å, from size and sequence identity (Oeffner et al. 2013).
 double estimate_rms(const Body& body, double identity);

@@ -33,18 +33,19 @@ class PackingCheck {
 };
 
 /// Whether two lists are one solution: the same bodies in any order, each moved by any symmetry operator,
-/// all by one allowed origin shift, with every trace within `tolerance` Å rms.
+/// all by one allowed origin shift, with every trace within `tolerance` Å rms. An oligomer may also be
+/// turned by its own symmetry.
 bool same_solution(std::span<const Placement> first, std::span<const Placement> second,
                    const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group, double tolerance);
 
-/// Replaces each placement from `first_free` on by the symmetry mate in closest contact with those before
-/// it. If `first_free` is 0, the first is brought near the origin.
+/// Replaces each placement from `first_free` on by the symmetry mate in closest contact with those that
+/// are settled, the closest first. If `first_free` is 0, the first is brought near the origin.
 void gather_compactly(std::span<Placement> placements, std::size_t first_free, const gemmi::UnitCell& cell,
                       const gemmi::SpaceGroup& group);
 
 /// Moves the placements, by one allowed origin shift and a symmetry operator each, to lie on `reference`
 /// (same indexing). Returns the share of trace atoms that then lie near the reference's; leaves them
-/// alone, and returns nothing, if no choice fits.
+/// alone, and returns nothing, if no choice fits. Bodies that the reference lacks gather around the rest.
 std::optional<double> move_onto_reference(std::span<Placement> placements, const gemmi::Structure& reference,
                                           const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group);
 
@@ -56,7 +57,7 @@ struct PlacedBody {
 
 struct Assembly {
   std::shared_ptr<gemmi::Structure> structure;
-  std::vector<std::vector<std::string>> chains_of_copy;
+  std::vector<std::vector<std::string>> chains_of_copy;  ///< Indexed by PlacedBody::copy.
 };
 
 /// The placed atoms as one structure with cell and group. Chains keep their names where these are free.
