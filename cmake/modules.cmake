@@ -1,7 +1,7 @@
-# Options for every target of the project.
-add_library(sixfold_options INTERFACE)
+# Compiler flags for every target of the project.
+add_library(sixfold_flags INTERFACE)
 # Contraction into fused multiply-adds would make results depend on the instruction set.
-target_compile_options(sixfold_options INTERFACE
+target_compile_options(sixfold_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${SIXFOLD_WERROR}>>:-Werror>")
 
@@ -19,7 +19,7 @@ function(sixfold_tests name)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   # Compiling the tests takes longer than running them, so they are optimised lightly.
   target_compile_options(test_${name} PRIVATE -Og)
-  target_link_libraries(test_${name} PRIVATE ${arg_DEPENDS} sixfold_options Catch2::Catch2WithMain)
+  target_link_libraries(test_${name} PRIVATE ${arg_DEPENDS} sixfold_flags Catch2::Catch2WithMain)
   catch_discover_tests(test_${name} TEST_PREFIX "${name}: " DISCOVERY_MODE PRE_TEST
     PROPERTIES SKIP_RETURN_CODE 4)
 endfunction()
@@ -33,6 +33,6 @@ function(sixfold_module name)
   set_target_properties(sixfold_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(sixfold_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(sixfold_${name} PUBLIC ${arg_PUBLIC}
-    PRIVATE ${arg_PRIVATE} $<BUILD_INTERFACE:sixfold_options>)
+    PRIVATE ${arg_PRIVATE} $<BUILD_INTERFACE:sixfold_flags>)
   sixfold_tests(${name} DEPENDS sixfold_${name} ${arg_TEST_DEPENDS})
 endfunction()

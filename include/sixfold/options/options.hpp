@@ -1,0 +1,40 @@
+// The words of a command line, turned into requests. Manifests and the server use the same words.
+// Every function throws InputError, with one line, for words that it cannot accept.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "sixfold/job/request.hpp"
+#include "sixfold/schedule/hardware.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace sixfold {
+
+/// `words` are those after `sixfold`: `run|mr|validate DATA --model …`, with or without `-o PREFIX`, and with
+/// no hardware option. Relative paths are resolved against `base`.
+Request parse_job_words(const std::vector<std::string>& words, const std::filesystem::path& base);
+
+/// The options that give `options` again; none for the defaults.
+std::vector<std::string> hardware_words(const HardwareOptions& options);
+HardwareOptions parse_hardware_words(const std::vector<std::string>& words);
+
+/// `--device`, `--cards`, `--threads` and `--virtual-cards`.
+void add_hardware_options(CLI::App& command, HardwareOptions& options);
+/// DATA, and the options that say how to read it and how to search.
+void add_job_options(CLI::App& command, Request& request, const std::filesystem::path& base = {});
+/// `--model`, which is required.
+void add_model_option(CLI::App& command, Request& request, const std::filesystem::path& base = {});
+/// `-o`.
+void add_prefix_option(CLI::App& command, std::filesystem::path& prefix, bool required,
+                       const std::filesystem::path& base = {});
+
+/// Parses and runs the callbacks. A mistyped command or option is answered with the nearest one.
+/// Lets CLI::Success through, which stands for `--help` and `--version`.
+void parse_words(CLI::App& app, const std::vector<std::string>& words);
+
+}  // namespace sixfold
