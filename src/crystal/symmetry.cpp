@@ -135,6 +135,10 @@ std::vector<Op> twin_laws(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& 
   constexpr double kObliquityDeg = 3;
   std::vector<Op> laws = gemmi::find_twin_laws(cell, &group, kObliquityDeg, false);
   for (Op& law : laws) law = law.as_hkl();
+  std::ranges::stable_partition(laws, [&](const Op& law) {
+    const gemmi::Mat33 rotation = cell.orth.mat.multiply(gemmi::rot_as_mat33(law)).multiply(cell.frac.mat);
+    return rotation.multiply(rotation.transpose()).approx({}, 1e-4);
+  });
   return laws;
 }
 

@@ -17,7 +17,7 @@ constexpr double kLeastPeak = 0.2;
 constexpr double kLeastGain = 20;
 constexpr double kLargestRho = 0.98;
 constexpr double kLargestBeta = 500;
-constexpr double kSampleSize = 3000;
+constexpr double kSampleSize = 6000;
 constexpr std::size_t kGrain = 512;
 constexpr int kMostSteps = 30;
 
@@ -27,41 +27,51 @@ using Matrix = Eigen::Matrix<double, 5, 5>;
 /// τ and its derivatives for one set of parameters.
 class Modulation {
  public:
-  Modulation(const ReflectionData& data, const TranslationalNcs& ncs)
+  /// `longest` is the largest |s| that will be asked for.
+  Modulation(const ReflectionData& data, const TranslationalNcs& ncs, double longest)
       : ncs_(ncs),
         edges_(data.cell.a, data.cell.b, data.cell.c),
-        ops_(data.space_group->operations().sym_ops) {}
+        ops_(data.space_group->operations().sym_ops) {
+    // A mate's index is at most a sum of three, even in a cell that only nearly obeys its group.
+    reach_ = static_cast<int>(longest * (edges_.x + edges_.y + edges_.z)) + 3;
+    for (int i = 0; i < 3; ++i) {
+      for (int h = -reach_; h <= reach_; ++h) {
+        phases_[i].push_back(std::polar(1.0, 2 * gemmi::pi() * h * ncs.shift.at(i)));
+      }
+    }
+  }
 
   double tau(const gemmi::Miller& hkl, double s2, Vector& slope) const {
     double cosines = 0;
     gemmi::Vec3 sines;
     for (const gemmi::Op& op : ops_) {
-      const gemmi::Miller mate = op.apply_to_hkl(hkl);
-      const gemmi::Vec3 wave = gemmi::Vec3(mate[0], mate[1], mate[2]) * (2 * gemmi::pi());
-      const std::complex<double> phase = std::polar(1.0, wave.dot(ncs_.shift));
+      const auto [h, k, l] = op.apply_to_hkl(hkl);
+      const std::complex<double> phase =
+          phases_[0][h + reach_] * phases_[1][k + reach_] * phases_[2][l + reach_];
       cosines += phase.real();
-      sines += wave * phase.imag();
+      sines += gemmi::Vec3(h, k, l) * phase.imag();
     }
     const double fall = std::exp(-ncs_.beta * s2) / ops_.size();
-    for (int i = 0; i < 3; ++i) slope[i] = -ncs_.rho * fall * sines.at(i) / edges_.at(i);
+    for (int i = 0; i < 3; ++i) slope[i] = -2 * gemmi::pi() * ncs_.rho * fall * sines.at(i) / edges_.at(i);
     slope[3] = fall * cosines;
     slope[4] = -s2 * ncs_.rho * slope[3];
     return 1 + ncs_.rho * slope[3];
-  }
-
-  TranslationalNcs moved(const Vector& step) const {
-    TranslationalNcs next = ncs_;
-    for (int i = 0; i < 3; ++i) next.shift.at(i) += step[i] / edges_.at(i);
-    next.rho = std::clamp(next.rho + step[3], 0.0, kLargestRho);
-    next.beta = std::clamp(next.beta + step[4], 0.0, kLargestBeta);
-    return next;
   }
 
  private:
   TranslationalNcs ncs_;
   gemmi::Vec3 edges_;
   std::vector<gemmi::Op> ops_;
+  int reach_ = 0;
+  std::array<std::vector<std::complex<double>>, 3> phases_;  ///< exp(2πi h·u), one axis at a time.
 };
+
+TranslationalNcs moved(TranslationalNcs ncs, const Vector& step, const gemmi::UnitCell& cell) {
+  ncs.shift += gemmi::Vec3(step[0] / cell.a, step[1] / cell.b, step[2] / cell.c);
+  ncs.rho = std::clamp(ncs.rho + step[3], 0.0, kLargestRho);
+  ncs.beta = std::clamp(ncs.beta + step[4], 0.0, kLargestBeta);
+  return ncs;
+}
 
 struct Sample {
   gemmi::Miller hkl;
@@ -134,16 +144,17 @@ Vector damped_step(Score at, const TranslationalNcs& ncs, double damping) {
   return at.information.ldlt().solve(at.gradient);
 }
 
-/// Levenberg–Marquardt. Returns the gain.
-double refine(const ReflectionData& data, const std::vector<Sample>& sample, TranslationalNcs& ncs,
-              ThreadPool& threads) {
-  Score best = score(Modulation(data, ncs), sample, threads);
+/// Levenberg–Marquardt, on the data to `longest`. Returns the gain.
+double refine(const ReflectionData& data, const std::vector<Intensity>& intensities, double longest,
+              TranslationalNcs& ncs, ThreadPool& threads) {
+  const std::vector<Sample> sample = draw_sample(data, intensities, longest);
+  Score best = score(Modulation(data, ncs, longest), sample, threads);
   double damping = 10;
   for (int steps = 0; steps < kMostSteps; ++steps) {
     const Vector step = damped_step(best, ncs, damping);
-    if (step.dot(best.gradient) < 0.05) break;
-    const TranslationalNcs next = Modulation(data, ncs).moved(step);
-    const Score trial = score(Modulation(data, next), sample, threads);
+    if (step.dot(best.gradient) < 0.2) break;
+    const TranslationalNcs next = moved(ncs, step, data.cell);
+    const Score trial = score(Modulation(data, next, longest), sample, threads);
     damping *= trial.gain > best.gain ? 0.4 : 8;
     if (trial.gain > best.gain) {
       best = trial;
@@ -164,12 +175,12 @@ std::optional<TranslationalNcs> find_translational_ncs(const ReflectionData& dat
   // On a symmetry element of the map, such as a half-integer u, the gradient is zero: start just off it.
   const Vector nudge(0.23, 0.19, 0.29, 0, 0);
   TranslationalNcs ncs =
-      Modulation(data, {peak->position, peak->height, std::min(1.5 * peak->height, 0.9), 5}).moved(nudge);
-  const double coarse_gain = refine(data, draw_sample(data, intensities, 1 / peak->resolution), ncs, threads);
-  const double fine_gain = refine(data, draw_sample(data, intensities, 2.5 / peak->resolution), ncs, threads);
+      moved({peak->position, peak->height, std::min(1.5 * peak->height, 0.9), 5}, nudge, data.cell);
+  const double coarse_gain = refine(data, intensities, 1 / peak->resolution, ncs, threads);
+  const double fine_gain = refine(data, intensities, 2.5 / peak->resolution, ncs, threads);
   if (std::max(coarse_gain, fine_gain) < kLeastGain) return {};
 
-  const Modulation modulation(data, ncs);
+  const Modulation modulation(data, ncs, std::ranges::max(intensities, {}, &Intensity::length).length);
   threads.for_ranges(intensities.size(), kReflectionGrain, [&](std::size_t begin, std::size_t end) {
     Vector slope;
     for (std::size_t i = begin; i < end; ++i) {

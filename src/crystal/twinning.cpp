@@ -8,27 +8,34 @@
 namespace sixfold {
 namespace {
 
-constexpr double kLargestError = 0.35;  // Of the expected intensity.
+constexpr double kLargestError = 0.2;  // Of the expected intensity.
 constexpr double kLowestResolution = 10;
 constexpr std::size_t kFewestPairs = 100;
 constexpr double kSuspectL = 0.44;  // A twin fraction of about 0.1.
 constexpr double kNearlyPerfectL = 0.41;
 constexpr double kDeviationOfL = 0.29;  // Of one pair, untwinned.
 
-/// Normalised intensities, or −1 where unfit for the test. Noise would blur the statistic, and choosing well
-/// measured reflections out of a poor shell would bias it, so such shells are left out whole.
+/// French–Wilson lifts weak intensities, as twinning does. An acentric posterior is a Gaussian cut off at
+/// zero, and this fit to its moments recovers the Gaussian's centre.
+double as_measured(const Intensity& one) {
+  if (!one.is_posterior) return one.value;
+  const double of_half_gaussian = one.sigma * one.sigma / (0.571 * one.value * one.value);
+  return one.value *
+         (1 - of_half_gaussian * of_half_gaussian * of_half_gaussian * std::sqrt(of_half_gaussian));
+}
+
+/// Normalised intensities, or −1 where noise would blur the test. The choice goes by the shell's usual error:
+/// a reflection's own grows with its intensity, and would bias the test.
 std::vector<float> testable_intensities(const std::vector<Intensity>& intensities, const ThinShells& shells) {
   std::vector<float> z(intensities.size(), -1);
-  const auto is_precise = [&](std::size_t i) {
-    return intensities[i].sigma < kLargestError * intensities[i].expected * intensities[i].tau;
-  };
   for (const ThinShells::Shell& shell : shells.shells()) {
     if (shell.length * std::max(kLowestResolution, 2 / shells.longest()) < 1) continue;
-    if (std::ranges::count_if(shell.members, is_precise) < 0.7 * shell.members.size()) continue;
     for (const std::size_t i : shell.members) {
       const Intensity& one = intensities[i];
-      if (!one.typical || one.centric || !is_precise(i)) continue;
-      z[i] = static_cast<float>(std::clamp(one.value / (one.expected * one.tau), 0.0, 1e3));
+      const double scale = one.expected * one.tau;
+      const bool noisy = shell.sigma > kLargestError * scale || one.sigma > std::max(scale, one.value);
+      if (one.typical && !one.centric && !noisy)
+        z[i] = static_cast<float>(std::clamp(as_measured(one) / scale, 0.0, 1e3));
     }
   }
   return z;

@@ -8,6 +8,8 @@
 namespace sixfold {
 namespace {
 
+constexpr std::size_t kLawsShown = 3;
+
 /// The resolution of each run of shells in `state`.
 std::vector<double> spoiled_resolutions(const ThinShells& shells, ThinShells::State state) {
   std::vector<double> resolutions;
@@ -39,7 +41,7 @@ std::vector<std::string> quality_warnings(const ThinShells& shells, const Observ
                                    100 * statistics.completeness, statistics.d_min));
   }
   // The strong and weak directions then differ by a factor of e³ at the edge of the data.
-  if (statistics.anisotropic_delta_b > 6 * statistics.d_min * statistics.d_min) {
+  if (statistics.anisotropic_delta_b > std::max(20.0, 6 * statistics.d_min * statistics.d_min)) {
     warnings.push_back(
         fmt::format("The data are strongly anisotropic (ΔB = {:.0f} Å²); the search corrects for it.",
                     statistics.anisotropic_delta_b));
@@ -60,9 +62,10 @@ std::vector<std::string> quality_warnings(const ThinShells& shells, const Observ
 std::vector<std::string> symmetry_warnings(const DataStatistics& statistics) {
   std::vector<std::string> warnings;
   if (const auto& ncs = statistics.tncs) {
+    const auto shown = [](double x) { return x < 0.9995 ? x : 0; };
     warnings.push_back(fmt::format(
         "Translational NCS: the Patterson map has a peak of {:.0f}% at ({:.3f}, {:.3f}, {:.3f}).{}",
-        100 * ncs->peak_height, ncs->shift.x, ncs->shift.y, ncs->shift.z,
+        100 * ncs->peak_height, shown(ncs->shift.x), shown(ncs->shift.y), shown(ncs->shift.z),
         ncs->peak_height > 0.9 ? " The true cell may be smaller, or centred." : ""));
   }
   const Twinning& twinning = statistics.twinning;
@@ -73,6 +76,10 @@ std::vector<std::string> symmetry_warnings(const DataStatistics& statistics) {
   std::vector<std::string> laws;
   laws.reserve(twinning.laws.size());
   for (const gemmi::Op& law : twinning.laws) laws.push_back(law.triplet());
+  if (laws.size() > kLawsShown) {
+    laws.resize(kLawsShown);
+    laws.push_back(fmt::format("and {} more", twinning.laws.size() - kLawsShown));
+  }
   text += laws.empty() ? " This point group allows no twin law."
                        : fmt::format(" Possible twin laws: {}.", fmt::join(laws, "; "));
   if (!twinning.lower_symmetry.empty()) {

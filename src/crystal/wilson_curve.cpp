@@ -53,7 +53,7 @@ std::vector<Tensor> invariant_tensors(const ReflectionData& data) {
 /// The prior deviation of the spline's second difference. Macromolecules' curves bend most at low resolution.
 double usual_bend(double length, double spacing) {
   const double relative = spacing / kKnotSpacing;
-  return (0.02 + 0.25 * std::exp(-length * length / 0.04)) * relative * std::sqrt(relative);
+  return (0.025 + 0.45 * std::exp(-length * length / 0.04)) * relative * std::sqrt(relative);
 }
 
 }  // namespace

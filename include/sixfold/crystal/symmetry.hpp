@@ -26,6 +26,7 @@ struct AllowedOrigins {
 AllowedOrigins allowed_origins(const gemmi::SpaceGroup& group);
 
 /// The rotations of the lattice, or of one within 3° of it, modulo the point group; as hkl operators.
+/// The exact ones come first.
 std::vector<gemmi::Op> twin_laws(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group);
 
 }  // namespace sixfold
