@@ -27,6 +27,8 @@ struct ReflectionFile {
   std::vector<std::string> columns;
   std::vector<std::string> notes;  ///< What was chosen, guessed or dropped.
   std::vector<std::string> warnings;
+  std::size_t rows = 0;  ///< In the file, before merging.
+  std::size_t unmeasured_rows = 0;
 };
 
 /// Throws InputError.

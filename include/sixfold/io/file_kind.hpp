@@ -1,0 +1,14 @@
+// Tells data from models by content.
+#pragma once
+
+#include <filesystem>
+
+namespace sixfold {
+
+enum class FileKind { Reflections, Model, Sequence };
+
+/// Judged from the file's beginning. What is neither model nor sequence counts as reflections, whose
+/// reader says what is wrong with it. Throws InputError.
+FileKind file_kind(const std::filesystem::path& path);
+
+}  // namespace sixfold

@@ -1,0 +1,93 @@
+#include "format.hpp"
+
+#include <array>
+
+#include "input_file.hpp"
+#include "text.hpp"
+
+namespace sixfold {
+namespace io {
+namespace {
+
+Format cif_format(LineReader lines) {
+  bool atoms = false;
+  while (lines.next()) {
+    std::string_view line = trim(lines.line());
+    if (line.starts_with("loop_")) line = trim(line.substr(5));
+    if (!line.starts_with('_')) continue;
+    const std::string tag = upper(take_word(line));
+    if (tag == "_REFLN.INDEX_H" || tag == "_REFLN_INDEX_H" || tag == "_DIFFRN_REFLN.INDEX_H")
+      return Format::ReflectionCif;
+    atoms = atoms || tag.starts_with("_ATOM_SITE.") || tag.starts_with("_ENTITY_POLY");
+  }
+  return atoms ? Format::ModelCif : Format::OtherCif;
+}
+
+Format scalepack_format(LineReader lines) {
+  std::array<std::vector<std::string_view>, 3> words;
+  for (auto& line : words)
+    if (lines.next()) line = split_words(lines.line().substr(0, 200));
+  if (words[0].empty() || !parse<int>(words[0][0])) return Format::Other;
+  if (words[0].size() == 1 && words[1].size() == 1 && parse<int>(words[1][0]) && words[2].size() >= 6)
+    return Format::Scalepack;
+  if (words[0].size() > 1 && is_letter(words[0][1][0]) && words[1].size() == 9 && words[2].size() == 3)
+    return Format::UnmergedScalepack;
+  return Format::Other;
+}
+
+bool is_cns_statement(std::string_view line) {
+  const std::string start = upper(trim(line).substr(0, 80));
+  if (start.starts_with("NREF") || start.starts_with("DECL")) return contains(start, "=");
+  if (!start.starts_with("INDE")) return false;
+  const auto words = split_words(start);
+  return words.size() > 4 && (parse<int>(words[1]) || words[1] == "=");
+}
+
+}  // namespace
+
+Format detect_format(std::string_view content) {
+  if (content.starts_with("MTZ ")) return Format::Mtz;
+  if (const Format format = scalepack_format(LineReader(content)); format != Format::Other) return format;
+  if (trim(content).starts_with('>')) return Format::Sequence;
+
+  // Signatures may follow titles and comments, and a PDB file's atoms follow a header of any length.
+  constexpr int enough_rows = 50;
+  int numeric_rows = 0;
+  bool pdb_header = false;
+  for (LineReader lines(content); numeric_rows < enough_rows && lines.next();) {
+    const std::string_view line = lines.line();
+    const std::string_view text = trim(line);
+    if (is_digit(text[0]) || text[0] == '-') {
+      if (!pdb_header) ++numeric_rows;
+      continue;
+    }
+    if (upper(text.substr(0, 5)) == "DATA_" && !contains(text, " ")) return cif_format(lines);
+    if (text.starts_with("!FORMAT=XDS_ASCII") || text.starts_with("!OUTPUT_FILE=INTEGRATE.HKL"))
+      return Format::Xds;
+    if (text.starts_with("CrystFEL reflection list")) return Format::Crystfel;
+    if (text.starts_with("CrystFEL stream format")) return Format::CrystfelStream;
+    if (line.starts_with("ATOM ") || line.starts_with("HETATM")) return Format::Pdb;
+    if (is_cns_statement(line)) return Format::Cns;
+    if (numeric_rows == 0 && (line.starts_with("SFAC ") || line.starts_with("LATT ")))
+      return Format::ShelxInstructions;
+    for (const char* record : {"HEADER ", "CRYST1 ", "REMARK ", "SEQRES ", "MODEL "})
+      pdb_header = pdb_header || line.starts_with(record);
+  }
+  return Format::Other;
+}
+
+}  // namespace io
+
+FileKind file_kind(const std::filesystem::path& path) {
+  switch (io::detect_format(io::read_beginning(path).content())) {
+    case io::Format::Pdb:
+    case io::Format::ModelCif:
+      return FileKind::Model;
+    case io::Format::Sequence:
+      return FileKind::Sequence;
+    default:
+      return FileKind::Reflections;
+  }
+}
+
+}  // namespace sixfold

@@ -1,0 +1,200 @@
+// PDB files. gemmi parses them, from lines that are checked and completed here.
+#include <cmath>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+#include <gemmi/calculate.hpp>
+#include <gemmi/pdb.hpp>
+#include <gemmi/resinfo.hpp>
+
+#include "line_stream.hpp"
+#include "model_parsers.hpp"
+#include "sixfold/io/limits.hpp"
+#include "text.hpp"
+
+namespace sixfold::io {
+namespace {
+
+bool is_atom(std::string_view line) { return line.starts_with("ATOM") || line.starts_with("HETATM"); }
+bool is_end(std::string_view line) { return line == "END" || line.starts_with("END "); }
+bool is_element(std::string_view symbol) { return gemmi::Element(std::string(symbol)) != gemmi::El::X; }
+
+/// Checks the limits, and finds whether atom names start in column 13 whatever their element.
+bool survey(const InputFile& file) {
+  std::size_t atoms = 0;
+  std::size_t models = 0;
+  bool left_justified = false;
+  for (LineReader lines(file.content()); lines.next();) {
+    const std::string_view line = lines.line();
+    if ((line.starts_with("MODEL") || is_end(line)) && ++models > 2 * limits::max_models)
+      file.fail_at(lines.number(), fmt::format("more than the limit of {} models", limits::max_models));
+    if (!is_atom(line)) continue;
+    if (++atoms > limits::max_atoms)
+      file.fail_at(lines.number(), fmt::format("more than the limit of {} atoms", limits::max_atoms));
+    const std::string_view name = field(line, 12, 4);
+    left_justified = left_justified || name == "N   " || name == "C   " || name == "O   " || name == "P   " ||
+                     name == "C1  ";
+  }
+  return left_justified;
+}
+
+/// By convention the element is right-justified in columns 13 and 14, but many programs start there.
+std::string infer_element(std::string_view name_field, std::string_view residue, bool left_justified) {
+  std::string letters = upper(name_field);
+  letters.erase(letters.begin(), std::ranges::find_if(letters, is_letter));
+  if (letters.empty()) return "X";
+  std::string one = letters.substr(0, 1);
+  std::string two = letters.substr(0, 2);
+  if (two.size() < 2 || !is_letter(two[1]) || !is_element(two)) return one;
+  const gemmi::ResidueInfo info = gemmi::find_tabulated_residue(std::string(residue));
+  const bool ion =
+      residue.starts_with(two) && trim(letters).size() == 2 && (residue.size() == 2 || is_digit(residue[2]));
+  if (ion || (two == "SE" && info.is_amino_acid()) || !is_element(one)) return two;
+  if (info.is_standard() || !is_letter(name_field[0])) return one;
+  if (one == "H" && name_field[3] != ' ') return one;
+  if (!left_justified && !info.is_amino_acid()) return two;
+  return contains("CL BR FE SE CU", two) ? two : one;
+}
+
+class PdbParser {
+ public:
+  explicit PdbParser(const InputFile& file)
+      : file_(file), lines_(file.content()), left_justified_(survey(file)) {}
+
+  bool at_end() const { return trim(lines_.rest()).empty(); }
+  std::size_t inferred_elements() const { return inferred_elements_; }
+
+  /// Reads up to the next END.
+  gemmi::Structure read_part() {
+    LineStream stream([&](std::string& line) {
+      while (lines_.next() && !is_end(lines_.line())) {
+        line = lines_.line();
+        if (is_atom(line)) complete_atom(line);
+        if (is_atom(line) || is_needed(line)) return true;
+      }
+      return false;
+    });
+    return call_gemmi([&] { return gemmi::read_pdb_from_stream(stream, file_.name(), {}); },
+                      [&](std::string_view why) {
+                        // gemmi's own count of lines leaves out those that it was not shown.
+                        if (why.starts_with("Problem in line")) why.remove_prefix(why.find(':') + 1);
+                        file_.fail_at(lines_.number(), printable(why, 150) + "; mend the line");
+                      });
+  }
+
+ private:
+  /// A fault in a record that plays no part, such as HELIX or CONECT, must not stop a job.
+  static bool is_needed(std::string_view line) {
+    for (const char* record : {"ANISOU", "TER", "MODEL", "ENDMDL", "CRYST1", "SCALE", "MTRIX", "SEQRES",
+                               "MODRES", "HEADER", "TITLE", "EXPDTA", "REMARK"})
+      if (line.starts_with(record)) return true;
+    return false;
+  }
+
+  void check_number(std::string_view line, std::size_t start, std::size_t width, const char* what) const {
+    const auto value = parse<double>(field(line, start, width));
+    if (!value || !std::isfinite(*value))
+      file_.fail_at(lines_.number(),
+                    fmt::format("the {} in columns {}-{} is '{}', not a number; mend or delete the atom",
+                                what, start + 1, start + width, printable(field(line, start, width))));
+  }
+
+  void complete_atom(std::string& line) {
+    const bool cut_short = !lines_.terminated() && line.size() < std::min<std::size_t>(66, last_atom_length_);
+    if (line.size() < 54 || cut_short)
+      file_.fail_at(lines_.number(), "the atom's record is cut short; the file is truncated or damaged");
+    last_atom_length_ = line.size();
+    line.resize(80, ' ');
+    for (const std::size_t start : {30, 38, 46}) check_number(line, start, 8, "coordinate");
+    if (trim(field(line, 54, 6)).empty()) line.replace(54, 6, "  1.00");
+    if (trim(field(line, 60, 6)).empty()) line.replace(60, 6, " 20.00");
+    check_number(line, 54, 6, "occupancy");
+    check_number(line, 60, 6, "B factor");
+
+    // Old entries have their code and a line number in columns 73 to 80.
+    const bool charge =
+        (is_digit(line[78]) && contains("+-", line[79])) || (is_digit(line[79]) && contains("+-", line[78]));
+    if (!charge) line.replace(78, 2, "  ");
+    const std::string_view symbol = trim(field(line, 76, 2));
+    if (symbol == "X" || (!symbol.empty() && std::ranges::all_of(symbol, is_letter) && is_element(symbol)))
+      return;
+    line.replace(
+        76, 2,
+        fmt::format("{:>2}", infer_element(field(line, 12, 4), trim(field(line, 17, 3)), left_justified_)));
+    ++inferred_elements_;
+  }
+
+  const InputFile& file_;
+  LineReader lines_;
+  bool left_justified_;
+  std::size_t last_atom_length_ = 0;
+  std::size_t inferred_elements_ = 0;
+};
+
+/// Some programs end each frame of an ensemble with END. Such frames lie on top of each other.
+bool is_another_frame(const gemmi::Model& first, const gemmi::Model& next) {
+  if (first.chains.size() != next.chains.size() || first.chains.empty()) return false;
+  return first.chains[0].residues.size() == next.chains[0].residues.size() &&
+         centroid(first.chains[0]).dist(centroid(next.chains[0])) < 2;
+}
+
+/// Chains whose names are taken get new ones.
+void append_chains(gemmi::Model& model, gemmi::Model& part) {
+  std::set<std::string> earlier;
+  for (const gemmi::Chain& chain : model.chains) earlier.insert(chain.name);
+  std::set<std::string> taken = earlier;
+  for (const gemmi::Chain& chain : part.chains) taken.insert(chain.name);
+  std::map<std::string, std::string> renamed;
+  std::size_t serial = 0;
+  for (gemmi::Chain& chain : part.chains) {
+    if (earlier.contains(chain.name)) {
+      std::string& name = renamed[chain.name];
+      for (; name.empty(); ++serial) {
+        const std::string fresh =
+            static_cast<char>('A' + serial % 26) + (serial < 26 ? "" : std::to_string(serial / 26));
+        if (!taken.contains(fresh)) name = fresh;
+      }
+      chain.name = name;
+    }
+    model.chains.push_back(std::move(chain));
+  }
+}
+
+void join(gemmi::Structure& whole, gemmi::Structure& part) {
+  if (!whole.cell.is_crystal()) {
+    whole.cell = part.cell;
+    whole.spacegroup_hm = part.spacegroup_hm;
+  }
+  if (is_another_frame(whole.models[0], part.models[0])) {
+    for (gemmi::Model& model : part.models) whole.models.push_back(std::move(model));
+    whole.renumber_models();
+    return;
+  }
+  // Beside an ensemble, a further molecule joins its first member.
+  for (std::size_t i = 0; i < std::min(whole.models.size(), part.models.size()); ++i)
+    append_chains(whole.models[i], part.models[i]);
+}
+
+}  // namespace
+
+gemmi::Structure parse_pdb(const InputFile& file, ModelFile& result) {
+  PdbParser parser(file);
+  gemmi::Structure whole = parser.read_part();
+  std::size_t parts = 1;
+  while (!parser.at_end()) {
+    gemmi::Structure part = parser.read_part();
+    if (gemmi::count_atom_sites(part) == 0) continue;
+    join(whole, part);
+    ++parts;
+  }
+  if (parts > 1)
+    result.notes.push_back(
+        fmt::format("{} is {} files joined, with END between; all are read.", file.name(), parts));
+  if (parser.inferred_elements() > 0)
+    result.notes.push_back(fmt::format("{}: the elements of {} atoms are inferred from their names.",
+                                       file.name(), parser.inferred_elements()));
+  return whole;
+}
+
+}  // namespace sixfold::io

@@ -1,0 +1,141 @@
+#include "rows.hpp"
+
+#include <fmt/format.h>
+
+#include "sixfold/io/limits.hpp"
+
+namespace sixfold::io {
+
+std::optional<FixedRow> parse_fixed_row(std::string_view line, std::size_t start, std::size_t count) {
+  if (line.size() <= start + 8) return std::nullopt;
+  FixedRow row;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto index = parse<int>(line.substr(4 * axis, 4));
+    if (!index || !is_digit(line[4 * axis + 3])) return std::nullopt;
+    row.hkl[axis] = *index;
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto value = parse_value(field(line, start + 8 * i, 8));
+    if (!value) return std::nullopt;
+    row.values[i] = *value;
+  }
+  // A number that runs past its field shows that the columns are wider. A batch number may touch it.
+  const std::string_view after = field(line, start + 8 * count, 4);
+  if (!after.empty() && !is_blank(after[0]) &&
+      (after.size() < 4 || !is_digit(after[3]) || !parse<int>(after)))
+    return std::nullopt;
+  return row;
+}
+
+std::optional<FixedRow> parse_free_row(std::string_view line, std::size_t count) {
+  RowSplitter splitter(line);
+  const auto& words = splitter.split(line);
+  if (words.size() < 5) return std::nullopt;
+  FixedRow row;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto index = parse<int>(words[axis]);
+    if (!index) return std::nullopt;
+    row.hkl[axis] = *index;
+  }
+  for (std::size_t i = 0; i < count && i + 3 < words.size(); ++i) {
+    const auto value = splitter.value(words[i + 3]);
+    if (!value) return std::nullopt;
+    row.values[i] = *value;
+  }
+  return row;
+}
+
+void refuse_row(const InputFile& file, const LineReader& lines, std::string_view layout) {
+  if (const std::size_t place = lines.line().find("**"); place != std::string_view::npos)
+    file.fail_at(lines.number(),
+                 fmt::format("column {} holds asterisks, where a number overflowed its field; write the "
+                             "file again on a smaller scale, or delete the line",
+                             place + 1));
+  file.fail_at(lines.number(),
+               fmt::format("'{}' is not {}; {}", printable(lines.line()), layout,
+                           lines.terminated() ? "mend or delete the line" : "the file is truncated"));
+}
+
+RowSplitter::RowSplitter(std::string_view sample) {
+  // Semicolons and tabs come first, since commas between them are decimal commas.
+  for (const char separator : {';', '\t', ','}) {
+    if (std::ranges::count(sample, separator) < 3) continue;
+    separator_ = separator;
+    const bool one_word_each =
+        std::ranges::all_of(split(sample), [](std::string_view word) { return !contains(word, " "); });
+    if (separator != '\t' ||
+        (one_word_each && !contains(sample, "\t\t") && !contains(sample, ",\t") && !is_blank(sample[0])))
+      return;
+  }
+  separator_ = ' ';
+}
+
+const std::vector<std::string_view>& RowSplitter::split(std::string_view line) {
+  words_.clear();
+  if (separator_ == ' ') {
+    for (auto word = take_word(line); !word.empty(); word = take_word(line)) words_.push_back(word);
+    return words_;
+  }
+  for (std::size_t start = 0; start <= line.size();) {
+    const std::size_t end = std::min(line.find(separator_, start), line.size());
+    std::string_view word = trim(line.substr(start, end - start));
+    if (word.size() >= 2 && word.front() == '"' && word.back() == '"') word = word.substr(1, word.size() - 2);
+    words_.push_back(word);
+    start = end + 1;
+  }
+  return words_;
+}
+
+std::optional<float> RowSplitter::value(std::string_view word) const {
+  if (const auto plain = parse_value(word)) return plain;
+  std::string number = upper(word);
+  if (number == "TRUE" || number == "FALSE") return number == "TRUE" ? 1 : 0;
+  std::ranges::replace(number, 'D', 'E');  // Fortran's exponent.
+  if (separator_ != ',') std::ranges::replace(number, ',', '.');
+  return parse_value(number);
+}
+
+bool is_comment(std::string_view line) {
+  line = trim(line);
+  return line.starts_with('#') || line.starts_with('!');
+}
+
+Table read_rows(const InputFile& file, LineReader& lines, const Labels& names, std::string_view end_mark) {
+  if (names.size() > limits::max_columns)
+    file.fail(fmt::format("has more than the limit of {} columns", limits::max_columns));
+  Table table;
+  for (const std::string& name : names) table.columns.push_back({printable(name), type_from_label(name)});
+  const auto indices = index_columns(file, table);
+  const std::string layout = fmt::format("a row of {} numbers that starts with whole indices", names.size());
+  RowSplitter splitter(lines.line());
+  const bool may_lack_last =
+      contains(lines.line(), "\t") || contains(lines.line(), ",") || contains(lines.line(), ";");
+  for (bool more = !lines.line().empty(); more; more = lines.next()) {
+    if (!end_mark.empty() && trim(lines.line()).starts_with(end_mark)) return table;
+    if (is_comment(lines.line())) continue;
+    const auto& words = splitter.split(lines.line());
+    const auto is_zero = [&](std::size_t i) { return i < words.size() && splitter.value(words[i]) == 0.F; };
+    if (end_mark.empty() && !table.values.empty() && std::ranges::all_of(indices, is_zero) &&
+        (words.size() <= 3 || is_zero(std::ranges::max(indices) + 1)))
+      return table;
+    // Empty fields at the end of a line are trimmed with its tabs, and some programs add a separator there.
+    const bool too_few =
+        words.size() < names.size() &&
+        !(may_lack_last && lines.terminated() && words.size() >= 3 && words.size() * 4 >= names.size());
+    if (too_few || words.size() > names.size() + (words.back().empty() ? 1 : 0))
+      refuse_row(file, lines, layout);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const auto value = i < words.size() ? splitter.value(words[i]) : NAN;
+      const char type = table.columns[i].type;
+      if (type != column_type::other &&
+          (!value || (type == column_type::index && *value != std::round(*value))))
+        refuse_row(file, lines, layout);
+      table.values.push_back(value.value_or(NAN));
+    }
+  }
+  if (!end_mark.empty())
+    file.fail_at(lines.number(), fmt::format("the file ends without '{}'; it is truncated", end_mark));
+  return table;
+}
+
+}  // namespace sixfold::io

@@ -1,0 +1,41 @@
+// Lines of numbers, in fixed columns or between separators.
+#pragma once
+
+#include "table.hpp"
+#include "text.hpp"
+
+namespace sixfold::io {
+
+/// Three indices of four columns each, and then values of eight columns each, which may touch.
+struct FixedRow {
+  gemmi::Miller hkl{};
+  std::array<float, 4> values{NAN, NAN, NAN, NAN};
+};
+
+/// Reads `count` values from column `start` on. Empty if the line is not laid out so.
+std::optional<FixedRow> parse_fixed_row(std::string_view line, std::size_t start, std::size_t count);
+/// The same numbers between blanks, commas or semicolons. Empty if there are fewer than two values.
+std::optional<FixedRow> parse_free_row(std::string_view line, std::size_t count);
+/// Says what is wrong with the current line.
+[[noreturn]] void refuse_row(const InputFile& file, const LineReader& lines, std::string_view layout);
+
+/// Splits lines at the separator that a sample line uses.
+class RowSplitter {
+ public:
+  explicit RowSplitter(std::string_view sample);
+  /// Valid until the next call.
+  const std::vector<std::string_view>& split(std::string_view line);
+  std::optional<float> value(std::string_view word) const;
+
+ private:
+  char separator_ = ' ';
+  std::vector<std::string_view> words_;
+};
+
+bool is_comment(std::string_view line);
+
+/// Reads a table with the given column labels from the current line on, up to a line that starts with
+/// `end_mark`. If that is empty, a row of zeros or the end of the file ends the table.
+Table read_rows(const InputFile& file, LineReader& lines, const Labels& names, std::string_view end_mark);
+
+}  // namespace sixfold::io

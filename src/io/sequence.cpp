@@ -1,0 +1,97 @@
+// The mass of the sequences in a FASTA or PIR file, or in a file of bare letters.
+#include <utility>
+
+#include <fmt/format.h>
+#include <gemmi/pirfasta.hpp>
+#include <gemmi/resinfo.hpp>
+#include <gemmi/seqtools.hpp>
+
+#include "format.hpp"
+#include "model_parsers.hpp"
+#include "text.hpp"
+
+namespace sixfold {
+namespace io {
+namespace {
+
+/// Without the numbering, comments and gaps that sequences pasted from databases and alignments have.
+std::string as_fasta(const InputFile& file) {
+  std::string text;
+  bool description_follows = false;
+  for (LineReader lines(file.content()); lines.next();) {
+    const std::string_view line = trim(lines.line());
+    if (line.starts_with('>')) {
+      text += ">\n";
+      // PIR has a line of description, which may be blank.
+      description_follows = gemmi::is_pir_format(std::string(line) + " ") &&
+                            !trim(lines.rest().substr(0, lines.rest().find('\n'))).empty();
+      continue;
+    }
+    if (std::exchange(description_follows, false) || line.starts_with(';') || line.starts_with('#')) continue;
+    if (text.empty()) text = ">\n";
+    bool in_brackets = false;
+    for (const char c : line) {
+      in_brackets = c == '(' || (in_brackets && c != ')');
+      if (is_letter(c) || c == '(' || c == ')' || (in_brackets && is_digit(c)))
+        text += c;
+      else if (c == ':' || c == '/' || c == '*')  // The end of a chain.
+        text += "\n>\n";
+      else if (!is_blank(c) && !is_digit(c) && c != '-' && c != '.')
+        file.fail_at(lines.number(), fmt::format("'{}' is not a residue's letter; give a FASTA or PIR file",
+                                                 printable({&c, 1})));
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+Mass chain_mass(const std::string& letters) {
+  constexpr double average_amino_acid = 128;  // Before it loses a water to the chain.
+  constexpr double average_nucleotide = 335;
+  const bool nucleic = letters.find_first_not_of("ACGTUN") == std::string::npos &&
+                       2 * std::ranges::count(letters, 'N') < std::ssize(letters) &&
+                       letters.find_first_of("CGTU") != std::string::npos;
+  const auto kind = !nucleic                 ? gemmi::ResidueKind::AA
+                    : contains(letters, "U") ? gemmi::ResidueKind::RNA
+                                             : gemmi::ResidueKind::DNA;
+  double mass = gemmi::h2o_weight();
+  for (std::size_t i = 0; i < letters.size(); ++i) {
+    std::string name;
+    if (letters[i] == '(') {
+      const std::size_t end = letters.find(')', i);
+      name = letters.substr(i + 1, end - i - 1);
+      i = std::min(end, letters.size());
+    } else if (const char* expanded = gemmi::expand_one_letter(letters[i], kind)) {
+      name = expanded;
+    }
+    const gemmi::ResidueInfo& info = gemmi::find_tabulated_residue(name);
+    const bool known = info.found() && info.weight > 50 && name != "UNK";
+    mass += (known ? info.weight : nucleic ? average_nucleotide : average_amino_acid) - gemmi::h2o_weight();
+  }
+  return nucleic ? Mass{0, mass} : Mass{mass, 0};
+}
+
+}  // namespace
+
+Mass parse_sequence_mass(const InputFile& file) {
+  if (const Format format = detect_format(file.content());
+      format != Format::Sequence && format != Format::Other)
+    file.fail("is not a sequence; give --sequence a FASTA or PIR file");
+  const std::string fasta = upper(as_fasta(file));
+  Mass mass;
+  if (!fasta.empty())
+    for (const gemmi::FastaSeq& chain :
+         call_gemmi([&] { return gemmi::read_pir_or_fasta(fasta); },
+                    [&](std::string_view why) { file.fail(printable(why) + " in the sequence"); }))
+      if (!chain.seq.empty()) mass = mass + chain_mass(chain.seq);
+  if (mass.total() == 0) file.fail("holds no sequence; give a FASTA or PIR file");
+  return mass;
+}
+
+}  // namespace io
+
+Mass read_sequence_mass(const std::filesystem::path& path) {
+  return io::parse_sequence_mass(io::InputFile(path, FileKind::Sequence));
+}
+
+}  // namespace sixfold

@@ -1,0 +1,66 @@
+// Reflections in labelled columns, and the choice among the columns.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "raw_data.hpp"
+
+namespace sixfold::io {
+
+/// The column types of MTZ, which the other formats borrow.
+namespace column_type {
+inline constexpr char index = 'H', intensity = 'J', amplitude = 'F', sigma = 'Q', difference = 'D';
+inline constexpr char mate_intensity = 'K', mate_intensity_sigma = 'M', mate_amplitude = 'G',
+                      mate_amplitude_sigma = 'L';
+inline constexpr char integer = 'I', phase = 'P', symmetry = 'Y', batch = 'B', other = 'R';
+}  // namespace column_type
+
+struct Column {
+  std::string label;
+  char type = column_type::other;
+  int dataset = 0;
+  std::string dataset_name;
+};
+
+/// The type that a label such as `F_meas_au`, `sigma(I)` or `I(+)` implies.
+char type_from_label(std::string_view label);
+
+struct Table {
+  std::vector<Column> columns;
+  std::vector<float> values;  ///< By rows. NaN where missing.
+
+  std::size_t rows() const { return columns.empty() ? 0 : values.size() / columns.size(); }
+  float at(std::size_t row, std::size_t column) const { return values[row * columns.size() + column]; }
+  std::optional<std::size_t> find_type(char type) const;
+  /// Prefers the exact spelling, but accepts any case.
+  std::optional<std::size_t> find_label(std::string_view label) const;
+};
+
+/// A value column and its sigma.
+struct Series {
+  std::size_t value = 0;
+  std::optional<std::size_t> sigma;
+  Quantity quantity = Quantity::Intensity;
+};
+
+struct ColumnChoice {
+  std::optional<Series> mean;
+  std::optional<std::array<Series, 2>> mates;
+  std::optional<Series> difference;  ///< F(+) − F(−), where the mates themselves are not given.
+  std::optional<std::size_t> flag;
+};
+
+/// Follows `labels` if there are any. Says in `result` what it chose and what it passed over.
+ColumnChoice choose_columns(const InputFile& file, const Table& table, const Labels& labels,
+                            ReflectionFile& result);
+bool has_observations(const InputFile& file, const Table& table);
+
+std::array<std::size_t, 3> index_columns(const InputFile& file, const Table& table);
+gemmi::Miller index_at(const InputFile& file, const Table& table, std::size_t row,
+                       const std::array<std::size_t, 3>& columns);
+/// Adds the rows of the chosen columns to `raw`.
+void extract(const InputFile& file, const Table& table, const ColumnChoice& choice, RawData& raw);
+
+}  // namespace sixfold::io
