@@ -1,0 +1,37 @@
+// The program's commands. Each is declared on the parser, and runs as its callback.
+#pragma once
+
+#include <optional>
+
+#include "sixfold/job/request.hpp"
+#include "sixfold/schedule/hardware.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace sixfold::cli {
+
+/// What the options fill in, and what a command leaves. It is never destroyed.
+struct Invocation {
+  Request request;
+  HardwareOptions hardware_options;
+  bool json = false;
+  bool quiet = false;
+
+  std::optional<Hardware> hardware;
+  bool job_started = false;  ///< From then on, PREFIX.json is the job's to write.
+  int exit_code = 0;
+
+  Hardware& start_hardware() { return hardware.emplace(hardware_options); }
+};
+
+/// run, mr, validate and screen.
+void add_job_commands(CLI::App& app, Invocation& invocation);
+/// plan, devices and inspect.
+void add_query_commands(CLI::App& app, Invocation& invocation);
+void add_simulate_command(CLI::App& app);
+/// manual and completions, which describe the other commands.
+void add_manual_commands(CLI::App& app);
+
+}  // namespace sixfold::cli
