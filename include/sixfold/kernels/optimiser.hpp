@@ -11,6 +11,7 @@ struct FitOptions {
   bool refine_position = true;
   bool refine_rms = true;
   bool refine_b = false;
+  bool with_b = false;        ///< Whether B counts though it is not refined.
   float longest_step = 0.5F;  ///< For any parameter, in Å.
   float tolerance = 0.02F;    ///< A fit ends after two steps that each gain less than this.
   float least_rms = 0.15F;

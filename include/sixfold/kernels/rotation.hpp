@@ -18,6 +18,13 @@ struct PackedTable {
 
   SIXFOLD_HD std::ptrdiff_t cells() const { return std::ptrdiff_t{4} * reach[0] * reach[1] * reach[2]; }
 
+  /// Whether a reflection can fall in the cell: its nearest corner lies in the ellipsoid of the reaches.
+  SIXFOLD_HD bool is_used(int x, int y, int z) const {
+    const float u[3] = {to_real(x < 0 ? x + 1 : x) / to_real(reach[0]),
+                        to_real(y < 0 ? y + 1 : y) / to_real(reach[1]), to_real(z) / to_real(reach[2])};
+    return dot(u, u) <= 1;
+  }
+
   template <typename I>
   SIXFOLD_HD I index(I x, I y, I z) const {
     return x + (x & ~1) * 3 + y * 2 + (y & ~1) * (4 * reach[0] - 2) + z * 4 +

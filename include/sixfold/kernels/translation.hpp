@@ -29,12 +29,15 @@ struct MapPoint {
 struct Shift {
   float by[3];  ///< Fractional.
 };
+/// Marks a shift for which the map had no peak left.
+constexpr float kNoPeak = 1e6F;
 
 /// An item is a rigid set of poses, to be moved as one. A slot holds what one item needs while it is worked
 /// on.
 struct Translations {
   MapGrid grid;
   bool with_fixed;
+  bool with_map;  ///< If not, the shifts are given, and are only scored.
   int poses_per_item;
   int groups;  ///< The first so many of the scene's.
   int peaks;   ///< For each item and group.
@@ -158,7 +161,8 @@ SIXFOLD_HD void coefficient_terms(const Scene& scene, const Translations& work, 
 
 /// Both parts in one integer, so that one addition serves for both.
 SIXFOLD_HD Sum pack_coefficient(std::int32_t re, std::int32_t im, std::int32_t target) {
-  return static_cast<Sum>((target & 1) != 0 ? -im : im) * (Sum{1} << 32) + re;
+  const Sum mirrored = target & 1;
+  return ((im ^ -mirrored) + mirrored) * (Sum{1} << 32) + re;
 }
 
 SIXFOLD_HD Complex<float> unpack_coefficient(Sum packed) {
@@ -207,7 +211,15 @@ SIXFOLD_HD bool on_one_peak(const MapGrid& grid, int first, int second) {
   return true;
 }
 
+SIXFOLD_HD bool is_new_peak(const MapGrid& grid, int point, const int* chosen, int count) {
+  for (int i = 0; i < count; ++i) {
+    if (chosen[i] < 0 || on_one_peak(grid, point, chosen[i])) return false;
+  }
+  return true;
+}
+
 SIXFOLD_HD Shift shift_of(const MapGrid& grid, int point) {
+  if (point < 0) return {{kNoPeak, 0, 0}};
   float y[3];
   for (int axis = 2; axis >= 0; --axis) {
     y[axis] = to_real(point % grid.size[axis]) / to_real(grid.size[axis]);

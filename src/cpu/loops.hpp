@@ -1,0 +1,37 @@
+// The CPU's inner loops, for one thread. There is one table of them for each instruction set.
+#pragma once
+
+#include "sixfold/kernels/optimiser.hpp"
+#include "sixfold/kernels/rotation.hpp"
+#include "sixfold/kernels/translation.hpp"
+
+namespace sixfold::cpu {
+
+using namespace kernels;
+
+/// Ranges of reflections are multiples of kReflectionBlock.
+struct Loops {
+  void (*background)(const Scene&, const PoseSet& fixed, int begin, int end);
+  void (*pack_layer)(const Table&, const PackedTable&, int z);
+  void (*rotation_columns)(const Scene&, const Rotations&, int begin, int end);
+  void (*rotate)(const Rotations&, int first_orientation, int end_orientation);
+  void (*targets)(const Scene&, const Translations&, int begin, int end);
+  void (*amplitudes)(const Scene&, const Translations&, int slot, int item);
+  void (*coefficients)(const Scene&, const Translations&, int slot, int group);
+  void (*pick_peaks)(const Translations&, int slot, Shift* shifts);
+  Sum (*shifted_gain)(const Scene&, const Translations&, int slot, int group, const Shift&);
+  /// Adds the gain, and the slopes if asked, to `sums`.
+  void (*evaluate)(const Scene&, const PoseSet&, bool with_slopes, int begin, int end, Sum* sums);
+  void (*update_images)(const Scene&, const Fits&, int fit);
+  void (*advance)(const Scene&, const Fits&, int fit);
+};
+
+/// Null if this build has none.
+const Loops* scalar_loops();
+const Loops* avx2_loops();
+const Loops* avx512_loops();
+
+/// Turns a slot's coefficients, which it destroys, into its map.
+void inverse_fourier(const Translations& work, int slot);
+
+}  // namespace sixfold::cpu
