@@ -72,7 +72,7 @@ bool fits_pdb_format(const gemmi::Structure& model) {
   return serials <= kMostPdbSerials;
 }
 
-void write_model_pdb(const Result& result, StagedFile& file) {
+void write_model_pdb(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
   std::string header = fmt::format("TITLE     {:<70}\n", verdict_mark(result));
   for (const std::string& line : wrap_words(to_ascii(result.reason), kRemarkWidth))
     header += fmt::format("REMARK  99 {:<69.69}\n", line);
@@ -84,7 +84,7 @@ void write_model_pdb(const Result& result, StagedFile& file) {
   file.write(gemmi::make_pdb_string(structure, options));
 }
 
-void write_model_cif(const Result& result, StagedFile& file) {
+void write_model_cif(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
   gemmi::Structure structure = structure_to_write(result);
   structure.info["_struct.title"] = verdict_mark(result);
   gemmi::cif::Block block = gemmi::make_mmcif_block(structure);

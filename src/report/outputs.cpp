@@ -19,21 +19,32 @@ constexpr const char* kResultSuffix = ".json";
 struct OutputKind {
   const char* suffix;
   bool (*has_content)(const Result&);
-  void (*write)(const Result&, StagedFile&);
+  Writer* write;
 };
 
 bool always(const Result& /*result*/) { return true; }
 bool has_model(const Result& result) { return result.model && result.data.space_group != nullptr; }
 bool has_pdb_model(const Result& result) { return has_model(result) && fits_pdb_format(*result.model); }
+bool has_maps(const Result& result) {
+  return has_model(result) && result.finish && !result.finish->shells.empty();
+}
+bool has_hklf(const Result& result) { return has_maps(result) && fits_hklf_format(*result.finish); }
+bool has_search(const Result& result) { return !result.copies.empty() || !result.steps.empty(); }
 
 template <std::string (*Render)(const Result&)>
-void write_text(const Result& result, StagedFile& file) {
+void write_text(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
   file.write(Render(result));
 }
 
 // The slowest come first, since threads take them in order. PREFIX.json must be last.
 constexpr std::array kKinds{
     OutputKind{"_model.cif", has_model, write_model_cif},
+    OutputKind{"_report.html", always, write_page},
+    OutputKind{"_2fofc.ccp4", has_maps, write_weighted_map},
+    OutputKind{"_fofc.ccp4", has_maps, write_difference_map},
+    OutputKind{".mtz", has_maps, write_mtz},
+    OutputKind{".h5", has_search, write_search_file},
+    OutputKind{".hkl", has_hklf, write_hklf},
     OutputKind{"_model.pdb", has_pdb_model, write_model_pdb},
     OutputKind{"_report.txt", always, write_text<text_report>},
     OutputKind{kResultSuffix, always, write_text<result_json>},
@@ -155,7 +166,7 @@ void Outputs::stage(const Result& result, ThreadPool& threads) {
   try {
     threads.for_each(kinds.size(), [&](std::size_t i) {
       StagedFile file(staged_[i]);
-      kinds[i]->write(result, file);
+      kinds[i]->write(result, file, threads);
       file.close();
     });
   } catch (...) {

@@ -1,4 +1,4 @@
-// One function for each output file. All but the reports and the JSON need a result with a model.
+// One function for each output file.
 #pragma once
 
 #include <string>
@@ -14,7 +14,16 @@ constexpr const char* kProgramVersion = SIXFOLD_REPORT_VERSION;
 std::string verdict_mark(const Result& result);
 
 bool fits_pdb_format(const gemmi::Structure& model);
-void write_model_pdb(const Result& result, StagedFile& file);
-void write_model_cif(const Result& result, StagedFile& file);
+bool fits_hklf_format(const Finish& finish);
+
+using Writer = void(const Result& result, StagedFile& file, ThreadPool& threads);
+Writer write_model_pdb;
+Writer write_model_cif;
+Writer write_mtz;
+Writer write_hklf;
+Writer write_weighted_map;
+Writer write_difference_map;
+Writer write_search_file;
+Writer write_page;
 
 }  // namespace sixfold

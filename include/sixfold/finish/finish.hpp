@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sixfold/crystal/observations.hpp"
+#include "sixfold/finish/raw_vector.hpp"
 
 namespace gemmi {
 struct Structure;
@@ -39,8 +40,11 @@ struct MapTerm {
 /// The whole cell, x fastest.
 struct DensityMap {
   std::array<int, 3> size{};
-  std::vector<float> values;
+  RawVector<float> values;
   double rms = 0;
+  double d_min = 0;  ///< That of the data, unless the cell is too large for it.
+  float lowest = 0;
+  float highest = 0;
 };
 
 struct MapFeature {
@@ -64,7 +68,7 @@ struct Finish {
   std::vector<RShell> shells;
   double k_solvent = 0;
   double b_solvent = 0;
-  std::vector<MapTerm> terms;
+  std::vector<MapTerm> terms;  ///< Sorted by index, without systematic absences.
   DensityMap weighted_map;
   DensityMap difference_map;
   std::vector<MapFeature> blobs;  ///< Strongest first.
@@ -81,5 +85,9 @@ struct Finish {
 /// thread count, and every number is finite.
 Finish finish_model(const gemmi::Structure& model, const ReflectionData& data,
                     const Observations& observations, ThreadPool& threads);
+
+/// The first half of `finish_model`: all but the maps and what is found in them.
+Finish scale_model(const gemmi::Structure& model, const ReflectionData& data,
+                   const Observations& observations, ThreadPool& threads);
 
 }  // namespace sixfold

@@ -1,0 +1,125 @@
+// The maps, and what is found in them.
+#include "sixfold/finish/finish.hpp"
+
+#include <algorithm>
+
+#include "features.hpp"
+#include "tasks.hpp"
+
+namespace sixfold {
+namespace {
+
+// A map has 3 points to the resolution up to the usual size, then fewer; at the largest size it loses
+// resolution.
+constexpr double kMostPointsPerResolution = 3;
+constexpr double kFewestPointsPerResolution = 2.25;
+constexpr double kUsualMostPoints = 6e6;
+constexpr double kMostPoints = 32e6;
+
+constexpr FeatureCriteria kBlobs{
+    .contour = 3, .least_height = 4, .least_volume = 4, .rank_by = &MapFeature::score};
+constexpr FeatureCriteria kAnomalousPeaks{
+    .contour = 3.5, .least_height = 5, .least_volume = 0, .rank_by = &MapFeature::height};
+
+Complex weighted_of(const MapTerm& term) { return term.weighted; }
+Complex difference_of(const MapTerm& term) { return term.difference; }
+Complex anomalous_of(const MapTerm& term) { return term.anomalous.value_or(Complex()); }
+Complex model_of(const MapTerm& term) { return term.f_model; }
+
+double map_spacing(double volume, double d_min) {
+  const double wanted = std::clamp(std::cbrt(volume / kUsualMostPoints), d_min / kMostPointsPerResolution,
+                                   d_min / kFewestPointsPerResolution);
+  return std::max(wanted, std::cbrt(volume / kMostPoints));
+}
+
+std::pair<float, float> range_of(const float* values, std::size_t count) {
+  float lowest = 0;
+  float highest = 0;
+#pragma omp simd reduction(min : lowest) reduction(max : highest)
+  for (std::size_t i = 0; i < count; ++i) {
+    lowest = values[i] < lowest ? values[i] : lowest;
+    highest = values[i] > highest ? values[i] : highest;
+  }
+  return {lowest, highest};
+}
+
+class MapMaker {
+ public:
+  MapMaker(const ReflectionData& data, double d_min, const std::vector<MapTerm>& terms, ThreadPool& threads)
+      : spacing_(map_spacing(data.cell.volume, d_min)),
+        d_min_(std::max(d_min, kFewestPointsPerResolution * spacing_)),
+        grid_(data.cell, *data.space_group, spacing_),
+        terms_(terms),
+        threads_(threads) {}
+
+  DensityMap map(Complex (*coefficient)(const MapTerm&)) const {
+    const Synthesis synthesis(grid_, d_min_, terms_, coefficient, threads_);
+    DensityMap map{grid_.size, RawVector<float>(grid_.points()), synthesis.rms(), d_min_};
+    std::vector<std::pair<float, float>> ranges(grid_.size[2]);
+    threads_.for_each(ranges.size(), [&](std::size_t w) {
+      float* plane = &map.values[w * grid_.plane_points()];
+      synthesis.plane(w, plane);
+      ranges[w] = range_of(plane, grid_.plane_points());
+    });
+    for (const auto& [lowest, highest] : ranges) {
+      map.lowest = std::min(map.lowest, lowest);
+      map.highest = std::max(map.highest, highest);
+    }
+    return map;
+  }
+
+  std::vector<MapFeature> blobs(const DensityMap& map, const std::vector<Site>& sites) const {
+    std::vector<std::vector<HighPoint>> planes(grid_.size[2]);
+    threads_.for_each(planes.size(), [&](std::size_t w) {
+      planes[w] = find_high_points(grid_, w, &map.values[w * grid_.plane_points()], map.rms, kBlobs.contour);
+    });
+    return find_features(grid_, planes, kBlobs, sites, threads_);
+  }
+
+  std::vector<MapFeature> anomalous_peaks(const std::vector<Site>& sites) const {
+    const Synthesis synthesis(grid_, d_min_, terms_, anomalous_of, threads_);
+    std::vector<std::vector<HighPoint>> planes(grid_.size[2]);
+    threads_.for_each(planes.size(), [&](std::size_t w) {
+      RawVector<float> values(grid_.plane_points());
+      synthesis.plane(w, values.data());
+      planes[w] = find_high_points(grid_, w, values.data(), synthesis.rms(), kAnomalousPeaks.contour);
+    });
+    return find_features(grid_, planes, kAnomalousPeaks, sites, threads_);
+  }
+
+  std::vector<ChainFit> chain_fits(const DensityMap& map, const std::vector<Site>& sites) const {
+    return correlate_chains(grid_, map, Synthesis(grid_, d_min_, terms_, model_of, threads_), sites,
+                            threads_);
+  }
+
+ private:
+  double spacing_;
+  double d_min_;
+  CellGrid grid_;
+  const std::vector<MapTerm>& terms_;
+  ThreadPool& threads_;
+};
+
+}  // namespace
+
+Finish finish_model(const gemmi::Structure& model, const ReflectionData& data,
+                    const Observations& observations, ThreadPool& threads) {
+  Finish finish = scale_model(model, data, observations, threads);
+  if (finish.shells.empty()) return finish;
+  const std::vector<Site> sites = list_sites(model, data.cell);
+  const MapMaker maker(data, finish.shells.back().d_min, finish.terms, threads);
+  run_together(threads, {[&] {
+                           finish.difference_map = maker.map(difference_of);
+                           finish.blobs = maker.blobs(finish.difference_map, sites);
+                         },
+                         [&] {
+                           finish.weighted_map = maker.map(weighted_of);
+                           finish.chain_fits = maker.chain_fits(finish.weighted_map, sites);
+                         },
+                         [&] {
+                           if (data.has_bijvoet_pairs) finish.anomalous_peaks = maker.anomalous_peaks(sites);
+                         }});
+  return finish;
+}
+
+}  // namespace sixfold

@@ -1,0 +1,192 @@
+// From atoms and amplitudes to scaled structure factors, R factors and map coefficients.
+#include <algorithm>
+#include <bit>
+
+#include <gemmi/reciproc.hpp>
+
+#include "coefficients.hpp"
+#include "structure_factors.hpp"
+#include "tasks.hpp"
+
+namespace sixfold {
+namespace {
+
+constexpr std::size_t kFittedPerShell = 500;
+constexpr std::size_t kReportedShells = 20;
+
+bool is_observed(const ReflectionData& data, const gemmi::Miller& hkl) {
+  return std::ranges::binary_search(data.reflections, hkl, {}, &Reflection::hkl);
+}
+
+/// The missing reflections that have an observed higher order. Those are the low-resolution ones; none lies
+/// beyond the data's limit in its own direction, whatever the shape of that limit.
+std::vector<MapTerm> terms_to_fill(const ReflectionData& data, double d_min) {
+  std::vector<MapTerm> terms;
+  const auto consider = [&](const gemmi::Miller& hkl) {
+    if (is_observed(data, hkl)) return;
+    const int highest_order = static_cast<int>(data.cell.calculate_d(hkl) / d_min);
+    for (int n = 2; n <= highest_order; ++n) {
+      if (!is_observed(data, {n * hkl[0], n * hkl[1], n * hkl[2]})) continue;
+      terms.push_back({.hkl = hkl});
+      return;
+    }
+  };
+  gemmi::for_all_reflections(consider, data.cell, data.space_group, 2 * d_min);
+  return terms;
+}
+
+std::vector<MapTerm> list_terms(const ReflectionData& data, const Observations& observations, double d_min) {
+  const gemmi::GroupOps operations = data.space_group->operations();
+  const std::vector<MapTerm> missing = terms_to_fill(data, d_min);
+  std::vector<MapTerm> terms;
+  terms.reserve(data.reflections.size() + missing.size());
+  auto next_missing = missing.begin();
+  for (std::size_t i = 0; i < data.reflections.size(); ++i) {
+    const gemmi::Miller& hkl = data.reflections[i].hkl;
+    if (observations.values[i].maybe_absent && operations.is_systematically_absent(hkl)) continue;
+    while (next_missing != missing.end() && next_missing->hkl < hkl) terms.push_back(*next_missing++);
+    terms.push_back({.hkl = hkl, .reflection = static_cast<int>(i)});
+  }
+  terms.insert(terms.end(), next_missing, missing.end());
+  return terms;
+}
+
+std::vector<Amplitude> list_amplitudes(const std::vector<MapTerm>& terms, const ReflectionData& data,
+                                       const Observations& observations) {
+  std::vector<Amplitude> amplitudes(terms.size());
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    amplitudes[i].s2 = data.cell.calculate_1_d2(terms[i].hkl);
+    if (terms[i].reflection < 0) continue;
+    const Observation& observation = observations.values[terms[i].reflection];
+    amplitudes[i].f = observation.f;
+    amplitudes[i].fitted =
+        !observation.outlier && data.reflections[terms[i].reflection].flag != FreeFlag::Free;
+  }
+  return amplitudes;
+}
+
+std::vector<std::uint32_t> order_by_resolution(const std::vector<Amplitude>& amplitudes) {
+  // Positive floats sort as their bits do; the index breaks ties.
+  std::vector<std::uint64_t> keys(amplitudes.size());
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    keys[i] = std::uint64_t{std::bit_cast<std::uint32_t>(amplitudes[i].s2)} << 32U | i;
+  std::ranges::sort(keys);
+  return {keys.begin(), keys.end()};
+}
+
+/// Shells with equal numbers of fitted terms.
+std::vector<Shell> cut_into_shells(Shell order, const std::vector<Amplitude>& amplitudes) {
+  const std::size_t fitted = std::ranges::count(amplitudes, true, &Amplitude::fitted);
+  const std::size_t count = std::max<std::size_t>((fitted + kFittedPerShell / 2) / kFittedPerShell, 1);
+  std::vector<Shell> shells;
+  std::size_t begin = 0;
+  std::size_t seen = 0;
+  for (std::size_t end = 0; shells.size() + 1 < count;) {
+    seen += amplitudes[order[end++]].fitted ? 1 : 0;
+    if (seen * count < (shells.size() + 1) * fitted) continue;
+    shells.push_back(order.subspan(begin, end - begin));
+    begin = end;
+  }
+  shells.push_back(order.subspan(begin));
+  return shells;
+}
+
+struct RSums {
+  std::size_t count = 0;
+  double error = 0;
+  double observed = 0;
+
+  void add(const RSums& other) {
+    count += other.count;
+    error += other.error;
+    observed += other.observed;
+  }
+  std::optional<double> r() const { return observed > 0 ? std::optional(error / observed) : std::nullopt; }
+};
+
+struct ShellSums {
+  RSums work, free;
+  double figure_of_merit = 0;  ///< Summed over the reflections, as is the next.
+  double sigma_a = 0;
+
+  void add(const ShellSums& other) {
+    work.add(other.work);
+    free.add(other.free);
+    figure_of_merit += other.figure_of_merit;
+    sigma_a += other.sigma_a;
+  }
+  std::size_t count() const { return work.count + free.count; }
+  double mean_of(double sum) const { return count() > 0 ? sum / count() : 0; }
+};
+
+ShellSums sum_shell(Shell shell, double sigma_a, const ReflectionData& data,
+                    const std::vector<Amplitude>& amplitudes, const std::vector<MapTerm>& terms) {
+  ShellSums sums;
+  for (const std::uint32_t i : shell) {
+    if (terms[i].reflection < 0) continue;
+    RSums& set = data.reflections[terms[i].reflection].flag == FreeFlag::Free ? sums.free : sums.work;
+    set.add({1, std::fabs(amplitudes[i].f - modulus(terms[i].f_model)), amplitudes[i].f});
+    sums.figure_of_merit += terms[i].figure_of_merit;
+    sums.sigma_a += sigma_a;
+  }
+  return sums;
+}
+
+void add_statistics(const std::vector<Shell>& shells, const std::vector<ShellSums>& sums,
+                    const std::vector<Amplitude>& amplitudes, Finish& finish) {
+  const auto d_of = [&](std::uint32_t i) { return 1 / std::sqrt(double{amplitudes[i].s2}); };
+  const auto observed = [&](std::uint32_t i) { return finish.terms[i].reflection >= 0; };
+  const std::size_t rows = std::min(shells.size(), kReportedShells);
+  ShellSums total;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::size_t begin = row * shells.size() / rows;
+    const std::size_t end = (row + 1) * shells.size() / rows;
+    ShellSums sum;
+    for (std::size_t n = begin; n < end; ++n) sum.add(sums[n]);
+    if (sums[begin].count() == 0) continue;
+    total.add(sum);
+    finish.shells.push_back({d_of(*std::ranges::find_if(shells[begin], observed)),
+                             d_of(shells[end - 1].back()), sum.count(), sum.work.r(), sum.free.r(),
+                             sum.mean_of(sum.sigma_a), sum.mean_of(sum.figure_of_merit)});
+  }
+  finish.r_work = total.work.r();
+  finish.r_free = total.free.r();
+  finish.work_reflections = total.work.count;
+  finish.free_reflections = total.free.count;
+  finish.figure_of_merit = total.mean_of(total.figure_of_merit);
+}
+
+}  // namespace
+
+Finish scale_model(const gemmi::Structure& model, const ReflectionData& data,
+                   const Observations& observations, ThreadPool& threads) {
+  Finish finish;
+  if (data.reflections.empty()) return finish;
+  const double d_min = 1 / std::sqrt(double{std::ranges::max(observations.values, {}, &Observation::s2).s2});
+  finish.terms = list_terms(data, observations, d_min);
+  const std::vector<Site> sites = list_sites(model, data.cell);
+
+  std::vector<Amplitude> amplitudes;
+  std::vector<std::uint32_t> order;
+  std::vector<Complex> f_atoms;
+  std::vector<Complex> f_mask;
+  run_together(threads,
+               {[&] { f_atoms = atomic_structure_factors(sites, data, d_min, finish.terms, threads); },
+                [&] { f_mask = solvent_structure_factors(sites, data, d_min, finish.terms, threads); },
+                [&] {
+                  amplitudes = list_amplitudes(finish.terms, data, observations);
+                  order = order_by_resolution(amplitudes);
+                }});
+  const std::vector<Shell> shells = cut_into_shells(order, amplitudes);
+  fit_scales(data, amplitudes, shells, f_atoms, f_mask, finish, threads);
+
+  std::vector<ShellSums> sums(shells.size());
+  threads.for_each(shells.size(), [&](std::size_t n) {
+    const double sigma_a = weigh_shell(shells[n], data, observations, amplitudes, finish.terms);
+    sums[n] = sum_shell(shells[n], sigma_a, data, amplitudes, finish.terms);
+  });
+  add_statistics(shells, sums, amplitudes, finish);
+  return finish;
+}
+
+}  // namespace sixfold

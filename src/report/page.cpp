@@ -1,0 +1,211 @@
+// PREFIX_report.html. It has no script and loads nothing. All text from a result goes through escape_html.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "page_style.hpp"
+#include "pictures.hpp"
+#include "sixfold/report/html.hpp"
+#include "tables.hpp"
+#include "writers.hpp"
+
+namespace sixfold {
+namespace {
+
+constexpr std::size_t kBlobsPictured = 3;
+
+std::string render(const Table& table) {
+  if (table.rows.empty()) return "";
+  const auto cell = [&](const char* tag, std::size_t column, const std::string& text) {
+    return fmt::format("<{0}{1}>{2}</{0}>", tag, table.alignment[column] == 'r' ? R"( class="r")" : "",
+                       escape_html(text));
+  };
+  std::string html = R"(<div class="table"><table>)";
+  if (!table.headings.empty()) {
+    html += "<tr>";
+    for (std::size_t i = 0; i < table.headings.size(); ++i) html += cell("th", i, table.headings[i]);
+    html += "</tr>";
+  }
+  for (const std::vector<std::string>& row : table.rows) {
+    html += "\n<tr>";
+    for (std::size_t i = 0; i < row.size(); ++i)
+      html += cell(table.headings.empty() && i == 0 ? "th" : "td", i, row[i]);
+    html += "</tr>";
+  }
+  return html + "</table></div>\n";
+}
+
+/// Nothing at all if `content` is empty.
+std::string enclose(const std::string& before, const std::string& content, const std::string& after) {
+  return content.empty() ? "" : before + content + after;
+}
+
+std::string titled(const Table& table) {
+  return enclose("<div><h3>" + table.title + "</h3>", render(table), "</div>");
+}
+std::string folded(const std::string& summary, const std::string& content) {
+  return enclose("<details><summary>" + summary + "</summary>", content, "</details>");
+}
+std::string row(const std::string& items) { return enclose(R"(<div class="row">)", items, "</div>\n"); }
+std::string note(const std::string& text) { return R"(<p class="note">)" + text + "</p>"; }
+std::string figure(const std::string& svg, const std::string& caption = "") {
+  return enclose("<figure>", svg, enclose("<figcaption>", caption, "</figcaption>") + "</figure>\n");
+}
+
+std::string null_section(const Result& result, ThreadPool& /*threads*/) {
+  return enclose(note("The same model, in the same orientation, was also scored in wrong positions. A right "
+                      "placement stands far above them all."),
+                 row(figure(null_chart(result.null_distribution)) + render(null_table(result))), "");
+}
+
+std::string alternatives_section(const Result& result, ThreadPool& /*threads*/) {
+  return enclose(
+      note("A wrong hand or indexing can score well too, so a solution must beat the other candidates."),
+      render(alternatives_table(result)), "");
+}
+
+std::string agreement_section(const Result& result, ThreadPool& /*threads*/) {
+  if (!result.finish) return "";
+  return enclose(
+      note("The model is placed but not refined, so R is higher than it will be after refinement."),
+      row(figure(r_chart(result.finish->shells)) + render(chains_table(result))),
+      folded("R by shell, as a table", render(shells_table(result))));
+}
+
+std::string data_section(const Result& result, ThreadPool& /*threads*/) {
+  return row(figure(wilson_chart(result.observations.statistics.wilson), "Wilson curve") +
+             render(data_table(result)));
+}
+
+std::string search_section(const Result& result, ThreadPool& /*threads*/) {
+  std::string html = render(steps_table(result));
+  for (std::size_t i = 0; i < result.steps.size(); ++i) {
+    const SearchStep& step = result.steps[i];
+    const std::string peaks = row(figure(rotation_chart(step), "Rotation peaks") +
+                                  figure(translation_chart(step), "Translation peaks")) +
+                              folded("The top peaks, as tables", titled(rotation_peaks_table(step)) +
+                                                                     titled(translation_peaks_table(step)));
+    html += i == 0 ? peaks : folded(fmt::format("Peaks of step {}", i + 1), peaks);
+  }
+  return html;
+}
+
+std::string packing_section(const Result& result, ThreadPool& threads) {
+  std::array<std::string, 3> views;
+  threads.for_each(views.size(), [&](std::size_t axis) {
+    views[axis] = figure(packing_picture(result, axis), fmt::format("Along <i>{}</i>", "abc"[axis]));
+  });
+  return enclose(note("The placed chains in colour, and their symmetry mates in grey."),
+                 row(views[0] + views[1] + views[2]), "");
+}
+
+std::string describe_blob(const Result& result, std::size_t i) {
+  const MapFeature& blob = result.finish->blobs[i];
+  const BlobPictures pictures = blob_pictures(result, blob);
+  return fmt::format("<h3>Blob {}: {:.0f} Å³, {:.1f} Å from {}</h3>", i + 1, blob.volume, blob.distance,
+                     escape_html(blob.nearest_residue)) +
+         row(figure(pictures.difference,
+                    fmt::format("mFo − DFc at +{0} rms (green) and −{0} rms (red)", kDifferenceContour)) +
+             figure(pictures.weighted, fmt::format("2mFo − DFc at {} rms", kWeightedContour)));
+}
+
+std::string density_section(const Result& result, ThreadPool& threads) {
+  if (!result.finish || !result.model) return "";
+  std::vector<std::string> blobs(std::min(result.finish->blobs.size(), kBlobsPictured));
+  threads.for_each(blobs.size(), [&](std::size_t i) { blobs[i] = describe_blob(result, i); });
+  std::string html = render(blobs_table(result));
+  for (const std::string& blob : blobs) html += blob;
+  html = html.empty() ? "<p>The difference map has no blob worth a look.</p>"
+                      : note(
+                            "Density that the model lacks: a ligand, an ion, water, or a part that is "
+                            "missing or has moved.") +
+                            html;
+  html += titled(anomalous_table(result));
+  if (result.verdict == Verdict::Solved || result.verdict == Verdict::Partial) return html;
+  return note("The placement is not trusted, so its maps may show nothing real.") +
+         folded("Show them anyway", html);
+}
+
+std::string details_section(const Result& result, ThreadPool& /*threads*/) {
+  return row(titled(solution_table(result)) + titled(inputs_table(result))) + titled(copies_table(result));
+}
+
+struct Section {
+  const char* id;
+  const char* title;
+  std::string (*render)(const Result&, ThreadPool&);
+};
+constexpr std::array kSections{
+    Section{"null", "Fit against its null", null_section},
+    Section{"alternatives", "Alternatives", alternatives_section},
+    Section{"agreement", "R by shell and fit by chain", agreement_section},
+    Section{"data", "Data", data_section},
+    Section{"search", "Search", search_section},
+    Section{"packing", "Packing", packing_section},
+    Section{"density", "Unexplained density", density_section},
+    Section{"details", "Details", details_section},
+};
+
+std::string key_figures(const Result& result) {
+  if (result.copies.empty() || result.data.space_group == nullptr) return "";
+  std::string html;
+  const auto add = [&](const char* label, const std::string& value) {
+    html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", label, value);
+  };
+  add("Space group", escape_html(result.data.space_group->xhm()));
+  if (result.reindex != "h,k,l") add("Reindexed by", escape_html(result.reindex));
+  add("Copies", std::to_string(result.copies.size()));
+  add("LLG", format_number(result.llg, 0));
+  add("TFZ", format_number(result.tfz, 1));
+  if (const std::optional<Finish>& finish = result.finish) {
+    add("R-work", format_number(finish->r_work, 3));
+    add("R-free", format_number(finish->r_free, 3));
+    if (result.verdict == Verdict::Solved && !finish->blobs.empty())
+      add("Top blob", fmt::format(R"(<a href="#density">{:.0f} Å³</a>)", finish->blobs.front().volume));
+  }
+  return R"(<dl class="figures">)" + html + "</dl>";
+}
+
+std::string header(const Result& result) {
+  std::string warnings;
+  for (const std::string& warning : result.warnings) warnings += "<li>" + escape_html(warning) + "</li>";
+  return fmt::format(R"(<header class="{}"><h1>{}</h1><p class="reason">{}</p>{}{}{}</header>)",
+                     name_of(result.verdict), verdict_title(result.verdict), escape_html(result.reason),
+                     enclose("<p><b>Next step:</b> ", escape_html(result.next_step), "</p>"),
+                     key_figures(result),
+                     enclose(R"(<ul class="warnings" aria-label="Warnings">)", warnings, "</ul>"));
+}
+
+std::string head(const Result& result) {
+  const auto data = std::ranges::find(result.inputs, "data", &InputSummary::role);
+  return fmt::format(R"(<head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>{}{} · sixfold</title>
+<style>{}</style></head>)",
+                     verdict_title(result.verdict),
+                     data == result.inputs.end() ? "" : ": " + escape_html(data->name), kPageStyle);
+}
+
+}  // namespace
+
+void write_page(const Result& result, StagedFile& file, ThreadPool& threads) {
+  std::array<std::string, kSections.size()> contents;
+  threads.for_each(contents.size(),
+                   [&](std::size_t i) { contents[i] = kSections[i].render(result, threads); });
+  std::string links;
+  std::string sections;
+  for (std::size_t i = 0; i < contents.size(); ++i) {
+    if (contents[i].empty()) continue;
+    links += fmt::format(R"(<a href="#{}">{}</a>)", kSections[i].id, kSections[i].title);
+    sections += fmt::format("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", kSections[i].id,
+                            kSections[i].title, contents[i]);
+  }
+  file.write(fmt::format(
+      "<!DOCTYPE html>\n<html lang=\"en\">\n{}\n<body>\n{}\n{}\n<main>{}</main>\n"
+      "<footer>Written by sixfold {}.</footer>\n</body></html>\n",
+      head(result), header(result), enclose("<nav>", links, "</nav>"), sections, kProgramVersion));
+}
+
+}  // namespace sixfold

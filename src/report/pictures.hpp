@@ -1,0 +1,29 @@
+// The page's charts and pictures, as inline SVG. Each is empty where the result has nothing to show.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sixfold/report/result.hpp"
+
+namespace sixfold {
+
+std::string null_chart(const NullDistribution& null);
+std::string r_chart(const std::vector<RShell>& shells);
+std::string wilson_chart(const std::vector<WilsonShell>& shells);
+std::string rotation_chart(const SearchStep& step);
+std::string translation_chart(const SearchStep& step);
+
+/// The model among its symmetry mates, seen along cell axis 0, 1 or 2.
+std::string packing_picture(const Result& result, int axis);
+
+/// One blob with the atoms around it, in the same view of both maps.
+struct BlobPictures {
+  std::string difference;
+  std::string weighted;
+};
+constexpr double kDifferenceContour = 3;  ///< In rms deviations, as is the next.
+constexpr double kWeightedContour = 1;
+BlobPictures blob_pictures(const Result& result, const MapFeature& blob);
+
+}  // namespace sixfold

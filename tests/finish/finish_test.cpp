@@ -1,0 +1,304 @@
+#include "sixfold/finish/finish.hpp"
+
+#include <algorithm>
+
+#include <catch2/catch_approx.hpp>
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <gemmi/it92.hpp>
+#include <gemmi/reciproc.hpp>
+#include <gemmi/sfcalc.hpp>
+#include <gemmi/solmask.hpp>
+
+#include "sixfold/core/random.hpp"
+#include "sixfold/simulate/simulate.hpp"
+
+namespace sixfold {
+namespace {
+
+using Catch::Approx;
+using Complex = std::complex<double>;
+
+constexpr double kTwoPi = 2 * gemmi::pi();
+
+Finish finish_of(const gemmi::Structure& model, const ReflectionData& data, int thread_count = 1) {
+  ThreadPool threads(thread_count);
+  return finish_model(model, data, prepare_observations(data, threads), threads);
+}
+
+std::vector<gemmi::Atom*> atoms_of(gemmi::Structure& structure) {
+  std::vector<gemmi::Atom*> atoms;
+  for (gemmi::CRA cra : structure.models.at(0).all()) atoms.push_back(cra.atom);
+  return atoms;
+}
+
+/// A crystal of a few atoms, whose structure factors can be summed directly.
+struct SmallCrystal {
+  SmallCrystal(const char* group, const gemmi::UnitCell& cell, double d_min) {
+    data = {
+        .cell = cell, .space_group = gemmi::find_spacegroup_by_name(group), .quantity = Quantity::Amplitude};
+    for (const gemmi::Miller& hkl : gemmi::make_miller_vector(cell, data.space_group, d_min))
+      data.reflections.push_back({.hkl = hkl, .flag = FreeFlag::Work});
+    model.cell = cell;
+    model.cell.set_cell_images_from_spacegroup(data.space_group);
+    gemmi::Residue& residue = model.models.emplace_back(1).chains.emplace_back("A").residues.emplace_back();
+    Random random(7);
+    while (residue.atoms.size() < 20) {
+      gemmi::Atom atom;
+      atom.element =
+          std::array{gemmi::El::C, gemmi::El::N, gemmi::El::O, gemmi::El::S, gemmi::El::Zn}[random.below(5)];
+      atom.pos = {random.uniform(-6, 3), random.uniform(90, 99), random.uniform(-2, 7)};
+      atom.occ = random.below(4) == 0 ? 0.4F : 1.0F;
+      atom.b_iso = random.uniform(5, 60);
+      if (random.below(3) == 0) atom.aniso = {0.2F, 0.5F, 0.3F, 0.1F, -0.05F, 0.12F};
+      if (model.cell.is_special_position(atom.pos) == 0) residue.atoms.push_back(atom);
+    }
+  }
+
+  Complex direct_sum(const gemmi::Miller& hkl) const {
+    return gemmi::StructureFactorCalculator<gemmi::IT92<float>>(model.cell)
+        .calculate_sf_from_model(model.models[0], hkl);
+  }
+
+  /// Takes the moduli of `truth` as the observations.
+  void observe(const std::function<Complex(const gemmi::Miller&)>& truth) {
+    for (const Reflection& reflection : data.reflections) {
+      factors.push_back(truth(reflection.hkl));
+      observations.values.push_back({.s2 = static_cast<float>(data.cell.calculate_1_d2(reflection.hkl)),
+                                     .f = static_cast<float>(std::abs(factors.back()))});
+    }
+  }
+
+  Finish finish() const {
+    ThreadPool threads(1);
+    return finish_model(model, data, observations, threads);
+  }
+
+  /// Like R, but with phases.
+  double error_of(const Finish& finish) const {
+    double error = 0;
+    double total = 0;
+    for (const MapTerm& term : finish.terms) {
+      error += std::abs(Complex(term.f_model) - factors.at(term.reflection));
+      total += std::abs(factors.at(term.reflection));
+    }
+    return error / total;
+  }
+
+  ReflectionData data;
+  gemmi::Structure model;
+  Observations observations;
+  std::vector<Complex> factors;
+};
+
+SmallCrystal small_crystal_of_each_lattice(double d_min) {
+  const auto [group, cell] = GENERATE(table<const char*, gemmi::UnitCell>({
+      {"P 1", {17, 19, 23, 70, 105, 115}},
+      {"C 1 2 1", {35, 16, 22, 90, 118, 90}},
+      {"P 21 21 21", {19, 23, 28, 90, 90, 90}},
+      {"I 41", {29, 29, 25, 90, 90, 90}},
+      {"P 61 2 2", {27, 27, 40, 90, 90, 120}},
+      {"R 3:R", {22, 22, 22, 80, 80, 80}},
+      {"P 21 3", {33, 33, 33, 90, 90, 90}},
+  }));
+  UNSCOPED_INFO(group);
+  return {group, cell, d_min};
+}
+
+TEST_CASE("Structure factors match direct summation") {
+  SmallCrystal crystal = small_crystal_of_each_lattice(2);
+  crystal.observe([&](const gemmi::Miller& hkl) { return 3.0 * crystal.direct_sum(hkl); });
+  const Finish finish = crystal.finish();
+  CHECK(crystal.error_of(finish) < 0.003);
+  CHECK(*finish.r_work < 0.003);
+  CHECK(!finish.r_free);
+}
+
+TEST_CASE("An atom on an axis counts once, whether or not its occupancy is divided") {
+  SmallCrystal crystal("P 1 2 1", {20, 18, 22, 90, 100, 90}, 2);
+  gemmi::Atom& atom = *atoms_of(crystal.model).front();
+  atom.element = gemmi::El::Hg;
+  atom.pos = {0, 3, 0};
+  atom.occ = 0.5;
+  crystal.observe([&](const gemmi::Miller& hkl) { return crystal.direct_sum(hkl); });
+  atom.occ = GENERATE(0.5F, 1.0F);
+  CHECK(crystal.error_of(crystal.finish()) < 0.003);
+}
+
+/// Σ value·exp(2πi h·x) over a grid, one axis at a time.
+Complex transform_of(const gemmi::Grid<float>& grid, const gemmi::Miller& hkl) {
+  std::vector<Complex> along_u(grid.nu);
+  for (int u = 0; u < grid.nu; ++u) along_u[u] = std::polar(1.0, kTwoPi * hkl[0] * u / grid.nu);
+  Complex sum;
+  const float* value = grid.data.data();
+  for (int w = 0; w < grid.nw; ++w) {
+    for (int v = 0; v < grid.nv; ++v) {
+      Complex row;
+      for (const Complex& wave : along_u) row += wave * double{*value++};
+      sum += row * std::polar(1.0, kTwoPi * (1.0 * hkl[1] * v / grid.nv + 1.0 * hkl[2] * w / grid.nw));
+    }
+  }
+  return sum * grid.unit_cell.volume / static_cast<double>(grid.point_count());
+}
+
+TEST_CASE("The fit finds the solvent of gemmi's mask, and the anisotropy") {
+  SmallCrystal crystal = small_crystal_of_each_lattice(3.05);
+  const gemmi::UnitCell& cell = crystal.data.cell;
+  gemmi::Grid<float> mask;
+  mask.spacegroup = crystal.data.space_group;
+  mask.set_unit_cell(cell);
+  const auto [nu, nv, nw] = gemmi::good_grid_size({cell.a / 0.6, cell.b / 0.6, cell.c / 0.6},
+                                                  gemmi::GridSizeRounding::Up, mask.spacegroup);
+  mask.set_size(nu, nv, nw);
+  gemmi::SolventMasker(gemmi::AtomicRadiiSet::Cctbx).put_mask_on_grid(mask, crystal.model.models[0]);
+  // Along c*, which the cubic group and the rhombohedral setting do not single out.
+  const double extra_b = mask.spacegroup->number == 198 || mask.spacegroup->ext == 'R' ? 0 : 15;
+  crystal.observe([&](const gemmi::Miller& hkl) {
+    const double s2 = cell.calculate_1_d2(hkl);
+    const double s_z = cell.frac.mat.left_multiply(gemmi::Vec3(hkl)).z;
+    return std::exp(-(8 * s2 + extra_b * s_z * s_z) / 4) *
+           (crystal.direct_sum(hkl) + 0.42 * std::exp(-70 * s2 / 4) * transform_of(mask, hkl));
+  });
+  const Finish finish = crystal.finish();
+  CHECK(crystal.error_of(finish) < 0.01);
+  CHECK(finish.k_solvent == Approx(0.42).margin(0.01));
+  CHECK(finish.b_solvent == Approx(70).margin(4));
+  CHECK(finish.b_scale[0] == Approx(8).margin(0.5));
+  CHECK(finish.b_scale[2] == Approx(8 + extra_b).margin(0.5));
+}
+
+TEST_CASE("A map is the Fourier sum of its coefficients") {
+  SmallCrystal crystal = small_crystal_of_each_lattice(3);
+  crystal.observe([&](const gemmi::Miller& hkl) { return crystal.direct_sum(hkl); });
+  const Finish finish = crystal.finish();
+  const DensityMap& map = finish.weighted_map;
+  gemmi::Grid<float> grid;
+  grid.set_unit_cell(crystal.data.cell);
+  grid.set_size(map.size[0], map.size[1], map.size[2]);
+  grid.data.assign(map.values.begin(), map.values.end());
+  const gemmi::DataStats statistics = gemmi::calculate_data_statistics(grid.data);
+  CHECK(map.rms == Approx(statistics.rms).epsilon(1e-4));
+  CHECK(map.highest == statistics.dmax);
+  CHECK(map.lowest == statistics.dmin);
+  const std::vector<gemmi::Op> operators = crystal.data.space_group->operations().sym_ops;
+  double worst = 0;
+  for (std::size_t i = 0; i < finish.terms.size(); i += 7) {
+    const MapTerm& term = finish.terms[i];
+    const gemmi::Op& op = operators[i / 7 % operators.size()];
+    const Complex mate = Complex(term.weighted) * std::polar(1.0, op.phase_shift(term.hkl));
+    worst = std::max(worst, std::abs(transform_of(grid, op.apply_to_hkl(term.hkl)) - mate));
+  }
+  CHECK(worst < 0.02);  // Electrons, of some hundreds.
+}
+
+/// The distance from `position` to the nearest symmetry copy of `other`.
+double distance_in_crystal(const ReflectionData& data, const gemmi::Position& position,
+                           const gemmi::Position& other) {
+  gemmi::UnitCell cell = data.cell;
+  cell.set_cell_images_from_spacegroup(data.space_group);
+  return cell.find_nearest_image(position, other, gemmi::Asu::Any).dist();
+}
+
+TEST_CASE("A ligand left out of the model is the top blob, listed once, beside the model") {
+  const std::string group = GENERATE("P 21 21 21", "P 1", "C 1 2 1", "P 32 2 1");
+  CAPTURE(group);
+  const SimulatedCrystal crystal = simulate_crystal({.space_group = group, .d_min = 2.2, .ligand = true});
+  const Finish finish = finish_of(*crystal.placed_model, crystal.data);
+  REQUIRE(!finish.blobs.empty());
+  const MapFeature& blob = finish.blobs.front();
+  CHECK(distance_in_crystal(crystal.data, blob.position, *crystal.ligand_centre) < 1.5);
+  for (std::size_t i = 1; i < finish.blobs.size(); ++i)
+    CHECK(distance_in_crystal(crystal.data, blob.position, finish.blobs[i].position) > 1);
+
+  gemmi::CRA nearest = *crystal.placed_model->models[0].all().begin();
+  for (const gemmi::CRA cra : crystal.placed_model->models[0].all())
+    if (cra.atom->pos.dist(blob.position) < nearest.atom->pos.dist(blob.position)) nearest = cra;
+  CHECK(blob.distance == Approx(nearest.atom->pos.dist(blob.position)));
+  CHECK(blob.nearest_residue ==
+        nearest.chain->name + "/" + nearest.residue->name + " " + nearest.residue->seqid.str());
+}
+
+TEST_CASE("The heavy atom is the top anomalous peak") {
+  const SimulatedCrystal crystal =
+      simulate_crystal({.space_group = "P 41", .noise = 0.02, .anomalous = true});
+  const Finish finish = finish_of(*crystal.placed_model, crystal.data);
+  REQUIRE(!finish.anomalous_peaks.empty());
+  CHECK(distance_in_crystal(crystal.data, finish.anomalous_peaks.front().position, *crystal.heavy_atom) <
+        0.5);
+}
+
+TEST_CASE("The figure of merit predicts the phase error") {
+  const SimulatedCrystal crystal = simulate_crystal({.components = {{.residues = 150, .model_error = 1}}});
+  const Finish truth = finish_of(*crystal.structure, crystal.data);
+  const Finish rough = finish_of(*crystal.placed_model, crystal.data);
+  double cosines = 0;
+  for (std::size_t i = 0; i < truth.terms.size(); ++i)
+    cosines += std::cos(std::arg(truth.terms[i].f_model) - std::arg(rough.terms[i].f_model));
+  CHECK(rough.figure_of_merit == Approx(cosines / truth.terms.size()).margin(0.06));
+  CHECK(rough.figure_of_merit < truth.figure_of_merit - 0.15);
+  CHECK(rough.shells.front().sigma_a > rough.shells.back().sigma_a);
+}
+
+TEST_CASE("A misplaced chain has the lower correlation") {
+  const SimulatedCrystal crystal = simulate_crystal({.components = {{.residues = 50, .copies = 3}}});
+  for (gemmi::Residue& residue : crystal.placed_model->models[0].chains.at(1).residues)
+    for (gemmi::Atom& atom : residue.atoms) atom.pos.x += 4;
+  const std::vector<ChainFit> fits = finish_of(*crystal.placed_model, crystal.data).chain_fits;
+  REQUIRE(fits.size() == 3);
+  CHECK(fits[1].correlation < std::min(fits[0].correlation, fits[2].correlation) - 0.1);
+}
+
+TEST_CASE("Free reflections change R-free and nothing that is fitted") {
+  const SimulatedCrystal crystal = simulate_crystal({});
+  ThreadPool threads(1);
+  Observations observations = prepare_observations(crystal.data, threads);
+  const Finish before = scale_model(*crystal.placed_model, crystal.data, observations, threads);
+  for (std::size_t i = 0; i < observations.values.size(); ++i)
+    if (crystal.data.reflections[i].flag == FreeFlag::Free) observations.values[i].f *= 3;
+  const Finish after = scale_model(*crystal.placed_model, crystal.data, observations, threads);
+  CHECK(*after.r_free > 0.6);
+  CHECK(after.r_work == before.r_work);
+  CHECK(std::ranges::equal(after.terms, before.terms, {}, &MapTerm::f_model, &MapTerm::f_model));
+}
+
+TEST_CASE("Missing low-resolution terms are filled, and nothing beyond an ellipsoidal limit") {
+  SimulatedCrystal crystal = simulate_crystal({.d_min = 2});
+  const gemmi::UnitCell cell = crystal.data.cell;
+  const auto beyond_limit = [&](const gemmi::Miller& hkl) {
+    return std::hypot(2 * hkl[0] / cell.a, 2 * hkl[1] / cell.b, 5 * hkl[2] / cell.c) > 1;
+  };
+  std::erase_if(crystal.data.reflections,
+                [&](const Reflection& r) { return beyond_limit(r.hkl) || cell.calculate_d(r.hkl) > 12; });
+  const Finish finish = finish_of(*crystal.placed_model, crystal.data);
+  CHECK(std::ranges::is_sorted(finish.terms, {}, &MapTerm::hkl));
+  CHECK(std::ranges::none_of(finish.terms, beyond_limit, &MapTerm::hkl));
+  const auto filled = std::ranges::count_if(finish.terms, [](const MapTerm& term) {
+    return term.reflection < 0 && std::abs(term.weighted) > 0 && std::abs(term.difference) == 0;
+  });
+  CHECK(filled == gemmi::count_reflections(cell, crystal.data.space_group, 12));
+}
+
+TEST_CASE("Every number is finite, whatever the model") {
+  const SimulatedCrystal crystal =
+      simulate_crystal({.components = {{.residues = 30}}, .d_min = 3, .anomalous = true});
+  const auto spoil = GENERATE(
+      as<void (*)(gemmi::Atom&)>(), [](gemmi::Atom& atom) { atom.occ = 0; },
+      [](gemmi::Atom& atom) { atom.pos = {}; }, [](gemmi::Atom& atom) { atom.pos *= 1e6; },
+      [](gemmi::Atom& atom) { atom.b_iso = atom.element == gemmi::El::C ? 1e9F : -50; },
+      [](gemmi::Atom& atom) { atom.b_iso = 999; },
+      [](gemmi::Atom& atom) { atom.aniso = {-1, 2, 0, 5, 0, 0}; },
+      [](gemmi::Atom& atom) { atom.element = gemmi::El::X; });
+  for (gemmi::Atom* atom : atoms_of(*crystal.placed_model)) spoil(*atom);
+  const Finish finish = finish_of(*crystal.placed_model, crystal.data);
+  double sum = *finish.r_work + *finish.r_free + finish.k_solvent + finish.b_solvent + finish.b_scale[0];
+  for (const MapTerm& term : finish.terms)
+    sum += std::abs(term.f_model + term.weighted) + term.figure_of_merit;
+  for (const float value : finish.weighted_map.values) sum += value;
+  for (const float value : finish.difference_map.values) sum += value;
+  for (const MapFeature& blob : finish.blobs) sum += blob.position.length() + blob.height + blob.distance;
+  for (const ChainFit& fit : finish.chain_fits) sum += fit.correlation;
+  CHECK(std::isfinite(sum));
+}
+
+}  // namespace
+}  // namespace sixfold
