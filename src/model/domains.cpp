@@ -1,5 +1,5 @@
-// Recursive bisection of the contact graph along its slowest modes (Kundu, Sorensen & Phillips 2004,
-// Proteins 57, 725). It ignores the order of residues, so a domain may span segments and chains.
+// Recursive bisection of the contact graph along its slowest modes. It ignores the order of residues, so
+// a domain may span segments and chains.
 #include "domains.hpp"
 
 #include <algorithm>

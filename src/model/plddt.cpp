@@ -105,7 +105,7 @@ std::size_t convert_plddt(gemmi::Model& model, bool trim) {
   const std::size_t trimmed = remove_residues(model, [&](const gemmi::Residue& residue) {
     return trim && mean_b(residue) * to_percent < kReliable - 1e-3;
   });
-  // Oeffner et al. (2022), Acta Cryst. D78, 1303.
+  // The error is 1.5 Å at the limit of reliability, and 0.45 Å at full confidence.
   for (const gemmi::CRA site : model.all()) {
     const double rms = 1.5 * std::exp(4 * (kReliable - site.atom->b_iso * to_percent) / 100);
     site.atom->b_iso = static_cast<float>(std::min(8 * gemmi::sq(std::numbers::pi * rms) / 3, kLargestB));
