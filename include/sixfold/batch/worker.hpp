@@ -1,0 +1,45 @@
+// The process that holds the cards and runs jobs for a supervisor.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sixfold/core/monitor.hpp"
+
+namespace sixfold {
+
+/// A job as it would be typed, less the program's name.
+struct JobWords {
+  std::vector<std::string> words;
+  std::filesystem::path folder;  ///< What relative paths start from.
+};
+
+/// The program's exit codes, as the plain numbers that are stored and sent.
+inline constexpr int kExitSolved = 0;
+inline constexpr int kExitInternal = 1;
+inline constexpr int kExitBadInput = 2;
+inline constexpr int kExitNoSolution = 3;
+inline constexpr int kExitOpen = 4;
+inline constexpr int kExitResources = 5;
+
+struct JobExit {
+  int code = 0;
+  std::string failure;  ///< The reason, if the verdict is `error`.
+};
+
+/// The exit of the exception being handled.
+JobExit current_failure();
+
+struct WorkerEngine {
+  /// Waits for the cards, and says which were chosen. Throws if no job could run.
+  std::function<std::string()> start;
+  /// Called from several threads at once.
+  std::function<JobExit(const JobWords&, const Monitor&)> run;
+};
+
+/// Takes orders from the socket on standard input, `jobs` at a time. Ends the process with its supervisor.
+[[noreturn]] void run_worker(const WorkerEngine& engine, int jobs);
+
+}  // namespace sixfold

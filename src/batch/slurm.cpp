@@ -1,0 +1,285 @@
+#include "slurm.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+#include <sstream>
+#include <thread>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include "sixfold/batch/manifest.hpp"
+#include "sixfold/batch/system.hpp"
+#include "sixfold/core/stopwatch.hpp"
+#include "sixfold/report/atomic_file.hpp"
+
+namespace sixfold {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostTasks = 1000;  ///< Slurm's default MaxArraySize admits no more.
+constexpr int kMostFruitlessArrays = 3;
+constexpr double kLongestSilence =
+    3600;  ///< Seconds for which squeue may fail, as it does while Slurm restarts.
+
+std::string trimmed(const std::string& text) { return text.substr(0, text.find_last_not_of(" \n") + 1); }
+
+struct QueueView {
+  std::set<std::string> arrays;
+  int running = 0;
+  int waiting = 0;
+  std::string why_waiting;
+  std::string failure;  ///< Unless empty, squeue gave no answer.
+
+  bool may_be_busy() const { return !arrays.empty() || !failure.empty(); }
+};
+
+/// The latest array of a batch. Its name is recorded before it is submitted, and is part of its script's, so
+/// it is found in the queue even if the run that submitted it was killed before it learnt the job id.
+class JobArray {
+ public:
+  explicit JobArray(const fs::path& output) : folder_(private_folder(output) / "slurm") {
+    const std::vector<Fields> lines = decode_lines(read_whole_file(record()).value_or(""));
+    if (lines.empty() || lines[0].size() != 3) return;
+    name_ = lines[0][0];
+    id_ = lines[0][1];
+    cluster_ = lines[0][2];
+  }
+
+  const std::string& id() const { return id_; }
+  fs::path logs() const { return folder_ / "logs"; }
+
+  void submit(const std::string& plan, std::size_t tasks, const SlurmOptions& options) {
+    create_folder(logs());
+    name_ = random_token();
+    save();
+    write_file_atomically(file(".plan"), plan);
+    write_file_atomically(file(".sh"), script(options));
+    const CommandOutput answer = run_command(sbatch_command(tasks, options));
+    if (!answer.succeeded) refuse(trimmed(answer.errors));
+    // Sites' wrappers may print more; the last line is "ID" or "ID;CLUSTER".
+    const std::string output = trimmed(answer.output);
+    std::istringstream line(output.substr(output.rfind('\n') + 1));
+    std::getline(line, id_, ';');
+    std::getline(line, cluster_);
+    if (!parse_field<long>(id_)) refuse("it gave no job id. " + trimmed(answer.errors));
+    save();
+  }
+
+  QueueView look() const {
+    QueueView view;
+    if (name_.empty()) return view;
+    // SQUEUE_ variables filter the list.
+    const CommandOutput answer =
+        run_command(on_cluster({"squeue", "--all", "--array", "--noheader",
+                                fmt::format("--user={}", getuid()), "--format=%F|%t|%r|%o"}),
+                    "SQUEUE_");
+    if (!answer.succeeded) view.failure = "squeue failed: " + trimmed(answer.errors);
+    std::istringstream lines(answer.output);
+    for (std::string line; std::getline(lines, line);) {
+      std::istringstream fields(line);
+      std::string array;
+      std::string state;
+      std::string reason;
+      for (std::string* field : {&array, &state, &reason}) std::getline(fields, *field, '|');
+      if (array.empty() || (array != id_ && line.find(name_) == std::string::npos)) continue;
+      view.arrays.insert(array);
+      ++(state == "PD" ? view.waiting : view.running);
+      if (state == "PD") view.why_waiting = reason;
+    }
+    return view;
+  }
+
+  void cancel() const {
+    for (const std::string& array : look().arrays) run_command(on_cluster({"scancel", array}), "SCANCEL_");
+  }
+
+  /// For an array that has left the queue.
+  void forget() {
+    for (const fs::path& path : {file(".plan"), file(".sh"), record()}) fs::remove(path);
+    name_ = id_ = cluster_ = "";
+  }
+
+ private:
+  fs::path record() const { return folder_ / "array"; }
+  fs::path file(const char* extension) const { return folder_ / (name_ + extension); }
+  void save() const { write_file_atomically(record(), encode_fields({name_, id_, cluster_})); }
+
+  Fields on_cluster(Fields command) const {
+    if (!cluster_.empty()) command.push_back("--clusters=" + cluster_);
+    return command;
+  }
+
+  std::string script(const SlurmOptions& options) const {
+    std::string text = "#!/bin/sh\nexec ";
+    for (const std::string& word : options.task_command) text += shell_quoted(word) + ' ';
+    return text + shell_quoted(file(".plan").string()) + " \"$SLURM_ARRAY_TASK_ID\"\n";
+  }
+
+  /// Later options win, so the user may replace the name and the logs.
+  Fields sbatch_command(std::size_t tasks, const SlurmOptions& options) const {
+    std::string pattern;
+    for (const char c : logs().string()) pattern.append(c == '%' ? 2 : 1, c);
+    Fields command{"sbatch",
+                   "--parsable",
+                   "--job-name=sixfold",
+                   "--open-mode=append",
+                   "--output=" + pattern + "/%A_%a.log",
+                   fmt::format("--array=0-{}", tasks - 1)};
+    if (options.most_tasks_at_once > 0) command.back() += fmt::format("%{}", options.most_tasks_at_once);
+    command.insert(command.end(), options.sbatch_options.begin(), options.sbatch_options.end());
+    command.push_back(file(".sh"));
+    return command;
+  }
+
+  /// The record stays: after a time-out, Slurm may have taken the array all the same.
+  [[noreturn]] static void refuse(const std::string& why) {
+    const std::string message = "sbatch did not take the array: " + why;
+    for (const char* passing : {"Unable to contact", "timed out", "temporarily"}) {
+      if (why.find(passing) != std::string::npos) throw ResourceError(message);
+    }
+    throw InputError(message);
+  }
+
+  fs::path folder_;
+  std::string name_;
+  std::string id_;
+  std::string cluster_;
+};
+
+/// The output folder, and then a line for each job: its task, id, folder and words.
+std::string plan_of(const fs::path& output, const std::vector<BatchJob*>& jobs, std::size_t jobs_per_task) {
+  std::string plan = encode_fields({output});
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    Fields line{std::to_string(i / jobs_per_task), jobs[i]->id, jobs[i]->job.folder};
+    line.insert(line.end(), jobs[i]->job.words.begin(), jobs[i]->job.words.end());
+    plan += encode_fields(line);
+  }
+  return plan;
+}
+
+void gather(Campaign& campaign) {
+  Ledger ledger(campaign.output);
+  for (BatchJob* job : campaign.pending()) {
+    if (std::optional<JobOutcome> outcome = ledger.outcome(*job))
+      campaign.conclude(*job, std::move(*outcome));
+  }
+}
+
+void pause(double seconds, const Monitor& monitor) {
+  for (const Stopwatch waited; waited.seconds() < seconds;) {
+    monitor.check_cancelled();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+}
+
+void follow(Campaign& campaign, JobArray& array) {
+  const Stopwatch followed;
+  std::optional<Stopwatch> silence;
+  for (QueueView view = array.look(); view.may_be_busy(); view = array.look()) {
+    if (view.failure.empty()) {
+      silence.reset();
+    } else if (!silence) {
+      silence.emplace();
+      campaign.monitor.warning(view.failure);
+    } else if (silence->seconds() > kLongestSilence) {
+      throw ResourceError(view.failure + "; run this command again to go on following the array");
+    }
+    gather(campaign);
+    const std::string why = view.why_waiting.empty() ? "" : " (" + view.why_waiting + ")";
+    campaign.show_progress(fmt::format("{} tasks running, {} waiting{}", view.running, view.waiting, why));
+    // Short arrays are answered quickly, and long ones do not burden the controller.
+    pause(std::clamp(followed.seconds() / 10, 1.0, 30.0), campaign.monitor);
+  }
+  gather(campaign);
+  array.forget();
+}
+
+void submit_until_done(Campaign& campaign, JobArray& array, const SlurmOptions& options) {
+  int fruitless = 0;
+  for (std::vector<BatchJob*> jobs = campaign.pending(); !jobs.empty();) {
+    campaign.monitor.check_cancelled();
+    if (fruitless == kMostFruitlessArrays) {
+      throw ResourceError(fmt::format(
+          "{} arrays in a row finished none of the {} jobs left; see {}, and check sbatch's --time and --mem",
+          fruitless, jobs.size(), array.logs().string()));
+    }
+    // A job that outgrows its task's time or memory must not hold others back.
+    const std::size_t wanted = fruitless > 0 ? 1 : options.jobs_per_task;
+    const std::size_t jobs_per_task = std::max(wanted, (jobs.size() - 1) / kMostTasks + 1);
+    const std::size_t tasks = (jobs.size() - 1) / jobs_per_task + 1;
+    array.submit(plan_of(campaign.output, jobs, jobs_per_task), tasks, options);
+    campaign.monitor.message(
+        fmt::format("submitted array {}: {} jobs in {} tasks", array.id(), jobs.size(), tasks));
+    follow(campaign, array);
+    const std::size_t before = std::exchange(jobs, campaign.pending()).size();
+    fruitless = jobs.size() == before ? fruitless + 1 : 0;
+  }
+}
+
+}  // namespace
+
+void check_slurm_options(const SlurmOptions& options) {
+  if (!options.sbatch_options.empty() && !options.sbatch_options[0].starts_with('-')) {
+    throw InputError(fmt::format("'{}' is not an option for sbatch; a batch takes one manifest",
+                                 options.sbatch_options[0]));
+  }
+  for (const std::string& word : options.sbatch_options) {
+    const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
+    for (const char* ours : {"-a", "--array", "-W", "--wait", "--wrap", "--test-only", "-Q", "--quiet"}) {
+      if (name != ours) continue;
+      throw InputError(
+          fmt::format("sbatch's {} cannot be passed on: the batch lays out and follows the array; see "
+                      "--jobs-per-task and --max-tasks",
+                      name));
+    }
+  }
+}
+
+void refuse_if_array_is_queued(const fs::path& output) {
+  QueueView view;
+  try {
+    view = JobArray(output).look();
+  } catch (const InputError&) {
+    return;  // There is no Slurm here: the folder was copied from a cluster.
+  }
+  if (view.arrays.empty()) return;
+  throw InputError(fmt::format(
+      "{0}: Slurm array {1} is still writing here; follow it with --slurm, or stop it with scancel {1}",
+      output.string(), *view.arrays.begin()));
+}
+
+void run_on_slurm(Campaign& campaign, const SlurmOptions& options) {
+  JobArray array(campaign.output);
+  try {
+    if (const QueueView view = array.look(); !view.arrays.empty()) {
+      campaign.monitor.message(fmt::format("following array {}, from an earlier run", *view.arrays.begin()));
+    }
+    follow(campaign, array);
+    submit_until_done(campaign, array, options);
+  } catch (const Cancelled&) {
+    array.cancel();
+    throw;
+  }
+}
+
+void run_slurm_task(const fs::path& plan, int task, const WorkerOptions& worker, const Monitor& monitor) {
+  const std::vector<Fields> lines = decode_lines(read_whole_file(plan).value_or(""));
+  if (lines.empty())
+    throw InputError(plan.string() + ": cannot be read; every node must see the output folder");
+  Campaign campaign{lines[0].at(0), {}, monitor};
+  Ledger ledger(campaign.output);
+  for (const Fields& line : lines) {
+    if (line.size() <= 3 || parse_field<int>(line[0]) != task) continue;
+    BatchJob& job = campaign.jobs.emplace_back(line[1], JobWords{{line.begin() + 3, line.end()}, line[2]},
+                                               campaign.output);
+    // Slurm may have requeued this task.
+    job.outcome = ledger.outcome(job);
+  }
+  run_here(campaign, worker);
+}
+
+}  // namespace sixfold
