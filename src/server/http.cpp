@@ -1,0 +1,202 @@
+#include "http.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <httplib.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "refusal.hpp"
+#include "sixfold/batch/system.hpp"
+
+namespace sixfold {
+namespace {
+
+namespace fs = std::filesystem;
+using Handled = httplib::Server::HandlerResponse;
+
+constexpr int kAnyPort = 80;  ///< httplib wants one even for a Unix socket.
+constexpr int kThreadsKept = 4;
+constexpr int kClientPatienceSeconds = 90;
+
+/// A socket's address holds about 100 bytes, so a longer path is reached through a descriptor of its folder.
+class SocketName {
+ public:
+  explicit SocketName(const fs::path& path) : name_(fs::absolute(path)) {
+    if (name_.native().size() < sizeof(sockaddr_un::sun_path)) return;
+    folder_ = Descriptor(open(name_.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    name_ = fs::path("/proc/self/fd") / std::to_string(folder_.number()) / name_.filename();
+  }
+  std::string text() const { return name_; }
+
+ private:
+  fs::path name_;
+  Descriptor folder_;
+};
+
+std::string address_of(const Endpoint& endpoint) {
+  const auto* tcp = std::get_if<TcpAddress>(&endpoint);
+  if (tcp == nullptr) return std::get<fs::path>(endpoint);
+  const bool is_ipv6 = tcp->host.find(':') != std::string::npos;
+  return fmt::format("http://{}:{}", is_ipv6 ? "[" + tcp->host + "]" : tcp->host, tcp->port);
+}
+
+/// Takes as long wherever the two differ.
+bool same_secret(std::string_view given, std::string_view expected) {
+  unsigned difference = given.size() == expected.size() ? 0 : 1;
+  for (std::size_t i = 0; i < given.size(); ++i)
+    difference |= static_cast<unsigned char>(given[i] ^ expected[i % expected.size()]);
+  return difference == 0;
+}
+
+/// A browser sends its password unasked, also when another site drives it, so that form can only read.
+bool is_authorised(const httplib::Request& request, const std::string& token) {
+  const std::string given = request.get_header_value("Authorization");
+  return same_secret(given, httplib::make_bearer_token_authentication_header(token).second) ||
+         (request.method == "GET" &&
+          same_secret(given, httplib::make_basic_authentication_header("sixfold", token).second));
+}
+
+void put(const HttpResponse& answer, httplib::Response& response) {
+  response.status = answer.status;
+  response.set_content(answer.body, answer.content_type);
+  if (answer.status == status::kQueueFull || answer.status == status::kUnavailable)
+    response.set_header("Retry-After", "5");
+}
+
+void demand_token(httplib::Server& server, const std::string& token, const HttpHandlers& handlers) {
+  server.set_pre_routing_handler(
+      [token, handlers](const httplib::Request& request, httplib::Response& response) {
+        if (is_authorised(request, token)) return Handled::Unhandled;
+        put(handlers.refuse(status::kUnauthorized,
+                            "the token is missing or wrong; give --token-file, or set SIXFOLD_TOKEN"),
+            response);
+        response.set_header("WWW-Authenticate", R"(Bearer, Basic realm="sixfold")");
+        return Handled::Handled;
+      });
+}
+
+void configure(httplib::Server& server, int most_body_bytes, const HttpHandlers& handlers) {
+  server.new_task_queue = [] {
+    return new httplib::ThreadPool(kThreadsKept, kMostConnections, 4 * kMostConnections);
+  };
+  server.set_payload_max_length(most_body_bytes);
+  server.set_keep_alive_timeout(2);
+  // Pages may come from a root that others can write to, so they may load and fetch nothing.
+  server.set_default_headers({{"Cache-Control", "no-store"},
+                              {"X-Content-Type-Options", "nosniff"},
+                              {"Content-Security-Policy",
+                               "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
+                               "script-src 'unsafe-inline'; form-action 'none'; frame-ancestors 'none'"}});
+  const auto answer = [handlers](const httplib::Request& request, httplib::Response& response) {
+    put(handlers.answer({request.method == "HEAD" ? "GET" : request.method, request.path, request.body},
+                        request.params),
+        response);
+  };
+  server.Get(".*", answer).Post(".*", answer).Put(".*", answer).Patch(".*", answer).Delete(".*", answer);
+  server.set_error_handler([=](const httplib::Request& /*request*/, httplib::Response& response) {
+    if (!response.body.empty()) return Handled::Unhandled;
+    const std::string reason =
+        response.status == status::kTooLarge
+            ? fmt::format("the request is over the server's limit of {} bytes", most_body_bytes)
+            : httplib::status_message(response.status);
+    put(handlers.refuse(response.status, reason), response);
+    return Handled::Handled;
+  });
+}
+
+/// Only a socket on which nobody listens is replaced.
+void remove_stale_socket(const fs::path& path) {
+  const fs::file_status found = fs::symlink_status(path);
+  if (!fs::exists(found)) return;
+  if (!fs::is_socket(found))
+    throw InputError(path.string() + ": exists, and is not a socket; choose another --socket");
+  try {
+    exchange(path, "", {.path = "/health"});
+  } catch (const ServerUnreachable& failure) {
+    if (!failure.may_have_arrived && fs::remove(path)) return;
+  }
+  throw InputError(path.string() + ": another server is listening there; choose another --socket");
+}
+
+bool bind_socket(httplib::Server& server, const fs::path& path) {
+  remove_stale_socket(path);
+  server.set_address_family(AF_UNIX);
+  // The file takes its mode from the unbound socket, so it is never open to others.
+  server.set_socket_options([](int socket) { fchmod(socket, S_IRUSR | S_IWUSR); });
+  return server.bind_to_port(SocketName(path).text(), kAnyPort) &&
+         chmod(path.c_str(), S_IRUSR | S_IWUSR) == 0;
+}
+
+bool bind_tcp(httplib::Server& server, TcpAddress& address) {
+  // Not httplib's default, SO_REUSEPORT, with which two servers would share the port's requests.
+  server.set_socket_options([](int socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
+  server.set_tcp_nodelay(true);
+  if (address.port != 0) return server.bind_to_port(address.host, address.port);
+  address.port = server.bind_to_any_port(address.host);
+  return address.port > 0;
+}
+
+}  // namespace
+
+struct HttpListener::State {
+  Endpoint endpoint;
+  std::string address;
+  httplib::Server server;
+  std::thread thread;
+};
+
+HttpListener::HttpListener(const Endpoint& endpoint, const std::string& token, int most_body_bytes,
+                           const HttpHandlers& handlers)
+    : state_(std::make_unique<State>()) {
+  httplib::Server& server = state_->server;
+  state_->endpoint = endpoint;
+  configure(server, most_body_bytes, handlers);
+  auto* tcp = std::get_if<TcpAddress>(&state_->endpoint);
+  if (tcp != nullptr) demand_token(server, token, handlers);
+  if (!(tcp != nullptr ? bind_tcp(server, *tcp) : bind_socket(server, std::get<fs::path>(endpoint)))) {
+    const std::string cause = last_error();
+    throw InputError(fmt::format("cannot listen on {}: {}", address_of(endpoint), cause));
+  }
+  state_->address = address_of(state_->endpoint);
+  state_->thread = std::thread([&server] { server.listen_after_bind(); });
+  server.wait_until_ready();
+}
+
+HttpListener::~HttpListener() {
+  if (const auto* socket = std::get_if<fs::path>(&state_->endpoint)) unlink(socket->c_str());
+  state_->server.stop();
+  state_->thread.join();
+}
+
+const std::string& HttpListener::address() const { return state_->address; }
+
+HttpResponse exchange(const Endpoint& endpoint, const std::string& token, const HttpRequest& request) {
+  const auto* tcp = std::get_if<TcpAddress>(&endpoint);
+  const SocketName socket(tcp != nullptr ? "/" : std::get<fs::path>(endpoint));
+  httplib::Client client(tcp != nullptr ? tcp->host : socket.text(), tcp != nullptr ? tcp->port : kAnyPort);
+  if (tcp == nullptr) client.set_address_family(AF_UNIX);
+  if (tcp != nullptr && !token.empty()) client.set_bearer_token_auth(token);
+  client.set_connection_timeout(10);
+  client.set_read_timeout(kClientPatienceSeconds);
+
+  httplib::Request outgoing;
+  outgoing.method = request.method;
+  outgoing.path = request.path;
+  outgoing.body = request.body;
+  if (!request.body.empty()) outgoing.set_header("Content-Type", "application/json");
+  const httplib::Result result = client.send(outgoing);
+  if (result) return {result->status, result->body, result->get_header_value("Content-Type")};
+  if (result.error() == httplib::Error::Connection || result.error() == httplib::Error::ConnectionTimeout) {
+    throw ServerUnreachable(fmt::format("no server at {}; start one with `sixfold serve`, or give --server",
+                                        address_of(endpoint)),
+                            false);
+  }
+  throw ServerUnreachable(fmt::format("{}: {}", address_of(endpoint), httplib::to_string(result.error())),
+                          true);
+}
+
+}  // namespace sixfold
