@@ -12,7 +12,7 @@ constexpr double kLargestError = 0.2;  // Of the expected intensity.
 constexpr double kLowestResolution = 10;
 constexpr std::size_t kFewestPairs = 100;
 constexpr double kSuspectL = 0.44;  // A twin fraction of about 0.1.
-constexpr double kNearlyPerfectL = 0.41;
+constexpr double kNearlyPerfectL = 0.42;
 constexpr double kDeviationOfL = 0.29;  // Of one pair, untwinned.
 
 /// French–Wilson lifts weak intensities, as twinning does. An acentric posterior is a Gaussian cut off at
@@ -96,8 +96,10 @@ Twinning test_for_twinning(const ReflectionData& data, const std::vector<Intensi
   if (pairs < kFewestPairs) return twinning;
   const double mean = sum / pairs;
   twinning.mean_abs_l = mean;
-  twinning.suspected = mean < std::min(kSuspectL, 0.5 - 5 * kDeviationOfL / std::sqrt(pairs));
-  if (twinning.suspected && (twinning.laws.empty() || mean < kNearlyPerfectL)) {
+  // Without a law, only a twin so nearly perfect that it merges in too high a symmetry is possible.
+  const double limit = twinning.laws.empty() ? kNearlyPerfectL : kSuspectL;
+  twinning.suspected = mean < std::min(limit, 0.5 - 5 * kDeviationOfL / std::sqrt(pairs));
+  if (twinning.suspected && mean < kNearlyPerfectL) {
     twinning.lower_symmetry = lower_symmetry(*data.space_group);
   }
   return twinning;
