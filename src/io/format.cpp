@@ -85,6 +85,8 @@ FileKind file_kind(const std::filesystem::path& path) {
       return FileKind::Model;
     case io::Format::Sequence:
       return FileKind::Sequence;
+    case io::Format::ShelxInstructions:
+      return FileKind::Instructions;
     default:
       return FileKind::Reflections;
   }

@@ -132,4 +132,10 @@ ReflectionFile read_reflections(const std::filesystem::path& path, const Reflect
   return io::parse_reflections(io::InputFile(path, FileKind::Reflections), options);
 }
 
+InstructionFile read_instructions(const std::filesystem::path& path) {
+  const io::ShelxInstructions found =
+      io::parse_shelx_instructions(io::InputFile(path, FileKind::Instructions).content());
+  return {found.crystal.cell, io::find_space_group(found.crystal), found.hklf};
+}
+
 }  // namespace sixfold

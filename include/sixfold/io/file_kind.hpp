@@ -5,9 +5,9 @@
 
 namespace sixfold {
 
-enum class FileKind { Reflections, Model, Sequence };
+enum class FileKind { Reflections, Model, Sequence, Instructions };
 
-/// Judged from the file's beginning. What is neither model nor sequence counts as reflections, whose
+/// Judged from the file's beginning. What is of no other kind counts as reflections, whose
 /// reader says what is wrong with it. Throws InputError.
 FileKind file_kind(const std::filesystem::path& path);
 

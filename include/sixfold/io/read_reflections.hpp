@@ -34,4 +34,12 @@ struct ReflectionFile {
 /// Throws InputError.
 ReflectionFile read_reflections(const std::filesystem::path& path, const ReflectionOptions& options = {});
 
+/// What a SHELX .ins or .res file gives to the reflection file of the same name.
+struct InstructionFile {
+  std::optional<std::array<double, 6>> cell;
+  const gemmi::SpaceGroup* space_group = nullptr;
+  int hklf = 0;  ///< 0 if there is no HKLF record.
+};
+InstructionFile read_instructions(const std::filesystem::path& path);
+
 }  // namespace sixfold
