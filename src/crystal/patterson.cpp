@@ -12,14 +12,18 @@ namespace {
 constexpr double kUsualResolution = 5;
 constexpr double kSamplesPerResolution = 2.5;
 constexpr double kMostPoints = 1.5e6;
-constexpr std::size_t kFewestReflections = 500;
-constexpr double kLeastDistance = 15;  // Å: nearer peaks come from helices and sheets.
-constexpr double kLeastSample = 0.08;  // Of the origin: a peak of 20% is sampled at no less.
+constexpr double kFewestReflections = 500;
+constexpr double kReflectionsPerOperator = 250;  // For a pair at a general u to stand 8 deviations high.
+constexpr double kLeastDistance = 15;            // Å: nearer peaks come from helices and sheets.
+constexpr double kLeastSample = 0.5;             // Of a peak's height, when it falls between grid points.
+constexpr double kLeastRho = 0.3;
+constexpr double kLeastDeviations = 5;
 constexpr double kLargestCoefficient = 10;
 
 struct Map {
   std::array<int, 3> size{};
   std::vector<float> values;  ///< z runs fastest.
+  double noise = 0;           ///< At a general position, for independent intensities.
 
   float at(std::array<int, 3> point) const {
     for (int i = 0; i < 3; ++i) point[i] = (point[i] + size[i]) % size[i];
@@ -32,7 +36,9 @@ double choose_resolution(const ReflectionData& data, const std::vector<Intensity
   double longest = 0;
   for (const Intensity& intensity : intensities) longest = std::max<double>(longest, intensity.length);
   const double asu_volume = data.cell.volume / data.space_group->operations().order();
-  const double enough = std::cbrt(2 * gemmi::pi() / 3 * asu_volume / kFewestReflections);
+  const double wanted =
+      std::max(kFewestReflections, kReflectionsPerOperator * data.space_group->operations().sym_ops.size());
+  const double enough = std::cbrt(2 * gemmi::pi() / 3 * asu_volume / wanted);
   const double affordable = kSamplesPerResolution * std::cbrt(data.cell.volume / kMostPoints);
   return std::max({std::min(kUsualResolution, enough), affordable, 1 / longest});
 }
@@ -87,6 +93,7 @@ Map patterson_map(const ReflectionData& data, const std::vector<Intensity>& inte
     }
   }
   if (origin <= 0) return {};
+  map.noise = 1 / std::sqrt(origin);
   transform(terms, largest_h + 1, map, threads);
   for (float& value : map.values) value *= static_cast<float>(1 / origin);
   return map;
@@ -113,43 +120,76 @@ std::optional<PattersonPeak> interpolate_peak(const Map& map, const std::array<i
   return peak;
 }
 
-bool is_near_lattice_point(const gemmi::UnitCell& cell, const gemmi::GroupOps& ops,
-                           const gemmi::Fractional& position, double distance) {
-  for (const gemmi::Op::Tran& centring : ops.cen_ops) {
-    const gemmi::Vec3 point = gemmi::Vec3(centring[0], centring[1], centring[2]) / gemmi::Op::DEN;
-    const gemmi::Fractional nearest = (position - gemmi::Fractional(point)).wrap_to_zero();
-    for (int n = 0; n < 27; ++n) {
-      const std::array<int, 3> cells{n / 9 - 1, n / 3 % 3 - 1, n % 3 - 1};
-      const gemmi::Fractional offset = nearest + gemmi::Fractional(cells[0], cells[1], cells[2]);
-      if (cell.orthogonalize_difference(offset).length() < distance) return true;
+/// The lattice, and the map's symmetry.
+class Sites {
+ public:
+  explicit Sites(const ReflectionData& data) : cell_(data.cell), ops_(data.space_group->operations()) {}
+
+  int laue_order() const { return 2 * static_cast<int>(ops_.sym_ops.size()); }
+
+  bool is_near_lattice_point(const gemmi::Vec3& position, double distance) const {
+    for (const gemmi::Op::Tran& centring : ops_.cen_ops) {
+      const gemmi::Vec3 point = gemmi::Vec3(centring[0], centring[1], centring[2]) / gemmi::Op::DEN;
+      const gemmi::Vec3 nearest = gemmi::Fractional(position - point).wrap_to_zero();
+      for (int n = 0; n < 27; ++n) {
+        const std::array<int, 3> cells{n / 9 - 1, n / 3 % 3 - 1, n % 3 - 1};
+        const gemmi::Vec3 offset =
+            cell_.orth.mat.multiply(nearest + gemmi::Vec3(cells[0], cells[1], cells[2]));
+        if (offset.length_sq() < distance * distance) return true;
+      }
     }
+    return false;
   }
-  return false;
+
+  /// How many of a peak's symmetry mates, itself included, lie within `distance` of it.
+  int multiplicity(const gemmi::Vec3& position, double distance) const {
+    int count = 0;
+    for (const gemmi::Op& op : ops_.sym_ops) {
+      const gemmi::Vec3 mate = gemmi::rot_as_mat33(op).multiply(position);
+      count += is_near_lattice_point(position - mate, distance) ? 1 : 0;
+      count += is_near_lattice_point(position + mate, distance) ? 1 : 0;
+    }
+    return count;
+  }
+
+ private:
+  const gemmi::UnitCell& cell_;
+  gemmi::GroupOps ops_;
+};
+
+/// Peaks above kHighPeak rank by height, and ahead of all others. Zero for one that is no sign of anything.
+double rank(const PattersonPeak& peak) {
+  if (peak.height >= kHighPeak) return 1 + peak.height;
+  return peak.rho >= kLeastRho && peak.deviations >= kLeastDeviations ? 1 - 1 / peak.deviations : 0;
 }
 
 }  // namespace
 
-std::optional<PattersonPeak> highest_patterson_peak(const ReflectionData& data,
-                                                    const std::vector<Intensity>& intensities,
-                                                    ThreadPool& threads) {
+std::optional<PattersonPeak> find_patterson_peak(const ReflectionData& data,
+                                                 const std::vector<Intensity>& intensities,
+                                                 ThreadPool& threads) {
   const double resolution = choose_resolution(data, intensities);
   const Map map = patterson_map(data, intensities, resolution, threads);
-  const gemmi::GroupOps ops = data.space_group->operations();
-  const double distance = std::max(kLeastDistance, 2 * resolution);
+  const Sites sites(data);
+  const double least_height =
+      std::min(kHighPeak, std::max(kLeastRho / sites.laue_order(), kLeastDeviations * map.noise));
   const std::size_t plane = static_cast<std::size_t>(map.size[1]) * map.size[2];
   // The map is centrosymmetric, so half of it has every peak.
   const std::size_t end = map.values.empty() ? 0 : (map.size[0] / 2 + 1) * plane;
   std::optional<PattersonPeak> best;
   for (std::size_t i = 0; i < end; ++i) {
-    if (map.values[i] < kLeastSample) continue;
-    const auto peak =
-        interpolate_peak(map, {static_cast<int>(i / plane), static_cast<int>(i % plane / map.size[2]),
-                               static_cast<int>(i % map.size[2])});
+    if (map.values[i] < kLeastSample * least_height) continue;
+    auto peak = interpolate_peak(map, {static_cast<int>(i / plane), static_cast<int>(i % plane / map.size[2]),
+                                       static_cast<int>(i % map.size[2])});
+    if (!peak || peak->height < least_height) continue;
+    if (sites.is_near_lattice_point(peak->position, std::max(kLeastDistance, 2 * resolution))) continue;
+    const int multiplicity = sites.multiplicity(peak->position, resolution / 2);
+    peak->resolution = resolution;
+    peak->rho = peak->height * sites.laue_order() / multiplicity;
+    peak->deviations = peak->height / (map.noise * std::sqrt(multiplicity));
     // The margin gives the first of several symmetry mates, whatever their rounding.
-    if (!peak || (best && peak->height < best->height + 1e-4)) continue;
-    if (!is_near_lattice_point(data.cell, ops, peak->position, distance)) best = peak;
+    if (rank(*peak) > (best ? rank(*best) : 0) + 1e-5) best = peak;
   }
-  if (best) best->resolution = resolution;
   return best;
 }
 

@@ -12,9 +12,11 @@
 namespace sixfold {
 namespace {
 
-constexpr double kLeastPeak = 0.2;
 /// The gain in log likelihood that five parameters and a search of the whole map do not reach by chance.
-constexpr double kLeastGain = 20;
+constexpr double kLeastGain = 25;
+/// A low peak counts only if the copies are this alike at 5 Å. Parallel helices and strands are not.
+constexpr double kLeastPairRho = 0.45;
+constexpr double kPairS2 = 1.0 / 25;
 constexpr double kLargestRho = 0.98;
 constexpr double kLargestBeta = 500;
 constexpr double kSampleSize = 6000;
@@ -169,16 +171,16 @@ double refine(const ReflectionData& data, const std::vector<Intensity>& intensit
 std::optional<TranslationalNcs> find_translational_ncs(const ReflectionData& data,
                                                        std::vector<Intensity>& intensities,
                                                        ThreadPool& threads) {
-  const std::optional<PattersonPeak> peak = highest_patterson_peak(data, intensities, threads);
-  if (!peak || peak->height < kLeastPeak) return {};
+  const std::optional<PattersonPeak> peak = find_patterson_peak(data, intensities, threads);
+  if (!peak) return {};
 
   // On a symmetry element of the map, such as a half-integer u, the gradient is zero: start just off it.
   const Vector nudge(0.23, 0.19, 0.29, 0, 0);
-  TranslationalNcs ncs =
-      moved({peak->position, peak->height, std::min(1.5 * peak->height, 0.9), 5}, nudge, data.cell);
+  TranslationalNcs ncs = moved({peak->position, peak->height, std::min(peak->rho, 0.9), 5}, nudge, data.cell);
   const double coarse_gain = refine(data, intensities, 1 / peak->resolution, ncs, threads);
   const double fine_gain = refine(data, intensities, 2.5 / peak->resolution, ncs, threads);
   if (std::max(coarse_gain, fine_gain) < kLeastGain) return {};
+  if (peak->height < kHighPeak && ncs.rho * std::exp(-ncs.beta * kPairS2) < kLeastPairRho) return {};
 
   const Modulation modulation(data, ncs, std::ranges::max(intensities, {}, &Intensity::length).length);
   threads.for_ranges(intensities.size(), kReflectionGrain, [&](std::size_t begin, std::size_t end) {

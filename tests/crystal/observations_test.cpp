@@ -247,19 +247,23 @@ TEST_CASE("Poor data sets give finite values") {
 }
 
 TEST_CASE("Translational NCS is found, and its tau refined") {
-  const Vec3 shift = GENERATE(Vec3(0.5, 0.5, 0), Vec3(0.5, 0.13, 0.485), Vec3(0.31, 0.5, 0.4));
-  const gemmi::GroupOps ops = gemmi::get_spacegroup_by_name("P 1 21 1").operations();
+  // In P 21 21 21 the last gives peaks of only a tenth of the origin.
+  const Vec3 shift = GENERATE(Vec3(0.5, 0.5, 0), Vec3(0.5, 0.13, 0.485), Vec3(0.31, 0.22, 0.4));
+  const std::string group = GENERATE("P 1 21 1", "P 21 21 21");
+  CAPTURE(group, shift.y);
+  const gemmi::UnitCell cell = group == "P 1 21 1" ? gemmi::UnitCell(55, 66, 70, 90, 103, 90) : kOrthorhombic;
+  const gemmi::GroupOps ops = gemmi::get_spacegroup_by_name(group).operations();
   const auto tau = [&](const Miller& hkl, const Vec3& s) {
     double sum = 0;
     for (const gemmi::Op& op : ops.sym_ops) {
       const Miller mate = op.apply_to_hkl(hkl);
       sum += std::cos(2 * gemmi::pi() * shift.dot(Vec3(mate[0], mate[1], mate[2])));
     }
-    return 1 + 0.9 * std::exp(-6 * s.length_sq()) * sum / 2;
+    return 1 + 0.9 * std::exp(-6 * s.length_sq()) * sum / ops.sym_ops.size();
   };
-  const WilsonData made =
-      wilson_data("P 1 21 1", {55, 66, 70, 90, 103, 90}, 2.5, 5,
-                  [&](const Miller& hkl, const Vec3& s) { return protein_curve(hkl, s) * tau(hkl, s); });
+  const WilsonData made = wilson_data(group, cell, 2.5, 5, [&](const Miller& hkl, const Vec3& s) {
+    return protein_curve(hkl, s) * tau(hkl, s);
+  });
   const Observations observations = prepare(made.data);
   REQUIRE(observations.statistics.tncs);
   double squares = 0;
@@ -269,7 +273,7 @@ TEST_CASE("Translational NCS is found, and its tau refined") {
   }
   // Five parameters from 6,000 reflections are expected to leave 0.033.
   CHECK(std::sqrt(squares / made.true_z.size()) < 0.055);
-  CHECK(std::abs(observations.statistics.tncs->rho - 0.9) < 0.06);
+  CHECK(std::abs(observations.statistics.tncs->rho - 0.9) < 0.04 * ops.sym_ops.size());
   CHECK(observations.statistics.outliers == 0);
   CHECK(std::abs(*observations.statistics.twinning.mean_abs_l - 0.5) < 0.02);
   CHECK(warns_of(observations, "Translational NCS"));

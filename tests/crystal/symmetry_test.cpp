@@ -190,6 +190,39 @@ TEST_CASE("Indexings are the lattice's rotations modulo the point group") {
   CHECK(indexings({"P 3 1 2", hexagonal}, {"P 3 2 1", hexagonal}).empty());
 }
 
+TEST_CASE("In every setting, a cell's indexings are its twin laws and the identity") {
+  Random random(8);
+  for (const gemmi::SpaceGroup& group : gemmi::spacegroup_tables::main) {
+    if (!group.is_sohncke()) continue;
+    CAPTURE(group.xhm());
+    // Averaging a random metric over the group gives a cell that obeys it.
+    const UnitCell any(random.uniform(30, 200), random.uniform(30, 200), random.uniform(30, 200),
+                       random.uniform(70, 110), random.uniform(70, 110), random.uniform(70, 110));
+    const std::vector<Op> ops = primitive_operators(group);
+    gemmi::SMat33<double> g{};
+    for (const Op& op : ops) {
+      g = g +
+          any.metric_tensor().transformed_by(gemmi::rot_as_mat33(op).transpose()).scaled(1.0 / ops.size());
+    }
+    const auto angle = [](double dot, double a, double b) {
+      return gemmi::deg(std::acos(dot / std::sqrt(a * b)));
+    };
+    const UnitCell cell(std::sqrt(g.u11), std::sqrt(g.u22), std::sqrt(g.u33), angle(g.u23, g.u22, g.u33),
+                        angle(g.u13, g.u11, g.u33), angle(g.u12, g.u11, g.u22));
+    const std::vector<Indexing> exact = find_indexings(cell, group, cell, group, 1e-6);
+    REQUIRE_FALSE(exact.empty());
+    CHECK(exact[0].name() == "h,k,l");
+    const std::vector<Op> laws = twin_laws(cell, group);
+    const auto is_exact = [&](const Op& law) {
+      const Vec3 hkl(3, 5, 7);
+      const auto length = [&](const Vec3& h) { return cell.frac.mat.left_multiply(h).length(); };
+      return std::abs(length(gemmi::rot_as_mat33(law).left_multiply(hkl)) / length(hkl) - 1) < 1e-7;
+    };
+    CHECK(std::ranges::count_if(laws, is_exact) + 1 == std::ssize(exact));
+    CHECK(std::ranges::is_partitioned(laws, is_exact));
+  }
+}
+
 TEST_CASE("Reindexed data are those of the same atoms in the new basis, and go back unchanged") {
   // The data's form, the target's group, and a change of basis that gives the target's cell.
   const auto [form, target_name, change] = GENERATE(table<Form, std::string, std::string>({
