@@ -1,1 +1,4 @@
-sixfold_module(io PUBLIC sixfold_crystal PRIVATE fmt::fmt ZLIB::ZLIB)
+sixfold_module(io
+  PUBLIC sixfold_crystal
+  PRIVATE fmt::fmt ZLIB::ZLIB
+  TEST_DEPENDS sixfold_simulate fmt::fmt ZLIB::ZLIB)

@@ -107,10 +107,14 @@ class Chooser {
     std::vector<Candidate> candidates = find_candidates();
     if (candidates.empty())
       file_.fail(
-          fmt::format("has no measured intensities or amplitudes that vary; name the columns to use with "
+          fmt::format("has no measured intensities or amplitudes; name the columns to use with "
                       "--labels, from: {}",
                       all_labels()));
     const Candidate best = best_of(candidates);
+    if (!best.varies && best.measured > 10)
+      file_.fail(fmt::format(
+          "its only observations, {}, are all the same; name the columns to use with --labels, from: {}",
+          column(best).label, all_labels()));
     ColumnChoice choice;
     std::vector<std::string> passed_over;
     // The mates of a mean follow it, so later columns are tried first.
@@ -204,7 +208,7 @@ class Chooser {
         taken[*j] = true;
       }
       survey(table_, candidate);
-      if (candidate.varies || candidate.measured == 1) candidates.push_back(candidate);
+      if (candidate.measured > 0) candidates.push_back(candidate);
     }
     return candidates;
   }
@@ -242,7 +246,8 @@ class Chooser {
     return {a, b};
   }
 
-  /// Sigmas, then fair completeness, then a native, then intensities, then a mean, then the first.
+  /// Values that vary, then sigmas, then fair completeness, then a native, then intensities, then a mean,
+  /// then the first.
   Candidate best_of(const std::vector<Candidate>& candidates) const {
     const std::size_t most = std::ranges::max(candidates, {}, &Candidate::measured).measured;
     const auto is_native = [&](const Candidate& c) {
@@ -253,7 +258,8 @@ class Chooser {
         return is_native(named) && (&named == &c || (column(named).dataset == column(c).dataset &&
                                                      c.quantity() < named.quantity()));
       });
-      return std::tuple(!c.series[0].sigma, c.measured * 10 < most * 7, !native, c.quantity(), c.is_pair());
+      return std::tuple(!c.varies, !c.series[0].sigma, c.measured * 10 < most * 7, !native, c.quantity(),
+                        c.is_pair());
     };
     return *std::ranges::min_element(candidates, {}, rank);
   }
@@ -327,7 +333,7 @@ ColumnChoice choose_columns(const InputFile& file, const Table& table, const Lab
 }
 
 bool has_observations(const InputFile& file, const Table& table) {
-  return !Chooser(file, table).find_candidates().empty();
+  return std::ranges::any_of(Chooser(file, table).find_candidates(), &Candidate::varies);
 }
 
 }  // namespace sixfold::io

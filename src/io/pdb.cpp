@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 #include <gemmi/calculate.hpp>
@@ -20,11 +21,18 @@ bool is_atom(std::string_view line) { return line.starts_with("ATOM") || line.st
 bool is_end(std::string_view line) { return line == "END" || line.starts_with("END "); }
 bool is_element(std::string_view symbol) { return gemmi::Element(std::string(symbol)) != gemmi::El::X; }
 
-/// Checks the limits, and finds whether atom names start in column 13 whatever their element.
-bool survey(const InputFile& file) {
+std::string_view chain_of(std::string_view line) { return trim(field(line, 20, 2)); }
+
+struct Survey {
+  bool left_justified = false;  ///< Atom names start in column 13 whatever their element.
+  std::set<std::string_view> chains;
+};
+
+/// Checks the limits too.
+Survey survey(const InputFile& file) {
   std::size_t atoms = 0;
   std::size_t models = 0;
-  bool left_justified = false;
+  Survey found;
   for (LineReader lines(file.content()); lines.next();) {
     const std::string_view line = lines.line();
     if ((line.starts_with("MODEL") || is_end(line)) && ++models > 2 * limits::max_models)
@@ -33,10 +41,11 @@ bool survey(const InputFile& file) {
     if (++atoms > limits::max_atoms)
       file.fail_at(lines.number(), fmt::format("more than the limit of {} atoms", limits::max_atoms));
     const std::string_view name = field(line, 12, 4);
-    left_justified = left_justified || name == "N   " || name == "C   " || name == "O   " || name == "P   " ||
-                     name == "C1  ";
+    found.chains.insert(chain_of(line));
+    found.left_justified = found.left_justified || name == "N   " || name == "C   " || name == "O   " ||
+                           name == "P   " || name == "C1  ";
   }
-  return left_justified;
+  return found;
 }
 
 /// By convention the element is right-justified in columns 13 and 14, but many programs start there.
@@ -59,18 +68,27 @@ std::string infer_element(std::string_view name_field, std::string_view residue,
 
 class PdbParser {
  public:
-  explicit PdbParser(const InputFile& file)
-      : file_(file), lines_(file.content()), left_justified_(survey(file)) {}
+  explicit PdbParser(const InputFile& file) : file_(file), lines_(file.content()), survey_(survey(file)) {}
 
   bool at_end() const { return trim(lines_.rest()).empty(); }
+  std::size_t renamed_chains() const { return renamed_chains_; }
   std::size_t inferred_elements() const { return inferred_elements_; }
 
   /// Reads up to the next END.
   gemmi::Structure read_part() {
+    forget_chains();
     LineStream stream([&](std::string& line) {
       while (lines_.next() && !is_end(lines_.line())) {
         line = lines_.line();
-        if (is_atom(line)) complete_atom(line);
+        if (is_atom(line)) {
+          complete_atom(line);
+          rename_repeated_chain(line);
+        } else if (line.starts_with("TER")) {
+          after_ter_ = true;
+        } else if (line.starts_with("MODEL")) {
+          line = fmt::format("MODEL {:8}", ++models_);  // Joined files repeat their numbers.
+          forget_chains();
+        }
         if (is_atom(line) || is_needed(line)) return true;
       }
       return false;
@@ -90,6 +108,27 @@ class PdbParser {
                                "MODRES", "HEADER", "TITLE", "EXPDTA", "REMARK"})
       if (line.starts_with(record)) return true;
     return false;
+  }
+
+  void forget_chains() {
+    residues_.clear();
+    renamed_to_ = 0;
+    names_tried_ = 0;
+  }
+
+  /// A chain that starts again after TER is another molecule, which gemmi would pour into the first.
+  void rename_repeated_chain(std::string& line) {
+    constexpr std::string_view names = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+    const bool seen =
+        line.starts_with("ATOM") && !residues_.insert(line.substr(20, 7) + line.substr(72, 4)).second;
+    if (std::exchange(after_ter_, false) && line.starts_with("ATOM")) {
+      renamed_from_ = chain_of(lines_.line());
+      renamed_to_ = 0;
+      for (; seen && renamed_to_ == 0 && names_tried_ < names.size(); ++names_tried_)
+        if (!survey_.chains.contains(names.substr(names_tried_, 1))) renamed_to_ = names[names_tried_];
+      if (renamed_to_ != 0) ++renamed_chains_;
+    }
+    if (renamed_to_ != 0 && chain_of(line) == renamed_from_) line.replace(20, 2, {' ', renamed_to_});
   }
 
   void check_number(std::string_view line, std::size_t start, std::size_t width, const char* what) const {
@@ -119,15 +158,22 @@ class PdbParser {
     const std::string_view symbol = trim(field(line, 76, 2));
     if (symbol == "X" || (!symbol.empty() && std::ranges::all_of(symbol, is_letter) && is_element(symbol)))
       return;
-    line.replace(
-        76, 2,
-        fmt::format("{:>2}", infer_element(field(line, 12, 4), trim(field(line, 17, 3)), left_justified_)));
+    line.replace(76, 2,
+                 fmt::format("{:>2}", infer_element(field(line, 12, 4), trim(field(line, 17, 3)),
+                                                    survey_.left_justified)));
     ++inferred_elements_;
   }
 
   const InputFile& file_;
   LineReader lines_;
-  bool left_justified_;
+  Survey survey_;
+  int models_ = 0;
+  std::set<std::string> residues_;  ///< Of this MODEL's polymers: chain, number and segment.
+  bool after_ter_ = false;
+  std::string_view renamed_from_;
+  char renamed_to_ = 0;
+  std::size_t names_tried_ = 0;
+  std::size_t renamed_chains_ = 0;
   std::size_t last_atom_length_ = 0;
   std::size_t inferred_elements_ = 0;
 };
@@ -191,6 +237,10 @@ gemmi::Structure parse_pdb(const InputFile& file, ModelFile& result) {
   if (parts > 1)
     result.notes.push_back(
         fmt::format("{} is {} files joined, with END between; all are read.", file.name(), parts));
+  if (parser.renamed_chains() > 0)
+    result.notes.push_back(
+        fmt::format("{}: {} chains that repeat the name and numbers of another are renamed.", file.name(),
+                    parser.renamed_chains()));
   if (parser.inferred_elements() > 0)
     result.notes.push_back(fmt::format("{}: the elements of {} atoms are inferred from their names.",
                                        file.name(), parser.inferred_elements()));

@@ -19,12 +19,12 @@ std::optional<FixedRow> parse_fixed_row(std::string_view line, std::size_t start
     if (!value) return std::nullopt;
     row.values[i] = *value;
   }
-  // A number that runs past its field shows that the columns are wider. A batch number may touch it.
+  // A number that runs past its field shows that the columns are wider. A batch number may touch an F8.2.
   const std::string_view after = field(line, start + 8 * count, 4);
-  if (!after.empty() && !is_blank(after[0]) &&
-      (after.size() < 4 || !is_digit(after[3]) || !parse<int>(after)))
-    return std::nullopt;
-  return row;
+  if (after.empty() || is_blank(after[0])) return row;
+  const bool batch =
+      after.size() == 4 && is_digit(after[3]) && parse<int>(after) && line[start + 8 * count - 3] == '.';
+  return batch ? std::optional(row) : std::nullopt;
 }
 
 std::optional<FixedRow> parse_free_row(std::string_view line, std::size_t count) {
