@@ -7,6 +7,8 @@ namespace {
 
 constexpr double kLargestSigmaA = 0.998;
 constexpr int kBisections = 11;
+/// The standard deviation, in 1/d, of the window over which σA is averaged.
+constexpr double kSmoothing = 0.025;
 
 /// One reflection's normalised amplitudes.
 struct Pair {
@@ -46,56 +48,97 @@ std::optional<double> bijvoet_difference(const Reflection& reflection, const Obs
   return observation.f > 0 ? difference / (2 * observation.f) : 0;
 }
 
-}  // namespace
+struct ShellFit {
+  double count = 0;
+  double s = 0;             ///< The mean of 1/d.
+  double observed_rms = 0;  ///< √⟨F²/ε⟩, as is the next.
+  double model_rms = 0;
+  double sigma_a = 0;
 
-double weigh_shell(Shell shell, const ReflectionData& data, const Observations& observations,
-                   const std::vector<Amplitude>& amplitudes, std::vector<MapTerm>& terms) {
-  const auto observation_of = [&](std::uint32_t i) -> const Observation& {
-    return observations.values[terms[i].reflection];
-  };
-  const auto enhancement = [&](std::uint32_t i) {
-    return observation_of(i).epsilon * double{observation_of(i).tau};
-  };
-  std::size_t count = 0;
+  bool has_signal() const { return observed_rms > 0 && model_rms > 0; }
+};
+
+Pair normalize(const MapTerm& term, const Observation& observation, const ShellFit& fit) {
+  const double e_observed = observation.f / fit.observed_rms;
+  const double e_model = modulus(term.f_model) / fit.model_rms;
+  const double enhancement = observation.epsilon * observation.tau;
+  return {e_observed * e_model / enhancement, (e_observed * e_observed + e_model * e_model) / enhancement,
+          observation.centric};
+}
+
+ShellFit fit_shell(Shell shell, const Observations& observations, const std::vector<Amplitude>& amplitudes,
+                   const std::vector<MapTerm>& terms) {
+  double count = 0;
+  double s = 0;
   double observed_power = 0;
   double model_power = 0;
   for (const std::uint32_t i : shell) {
     if (!amplitudes[i].fitted) continue;
+    const Observation& observation = observations.values[terms[i].reflection];
     ++count;
-    observed_power += gemmi::sq(amplitudes[i].f) / enhancement(i);
-    model_power += gemmi::sq(modulus(terms[i].f_model)) / enhancement(i);
+    s += std::sqrt(amplitudes[i].s2);
+    observed_power += gemmi::sq(double{observation.f}) / (observation.epsilon * observation.tau);
+    model_power += gemmi::sq(modulus(terms[i].f_model)) / (observation.epsilon * observation.tau);
   }
-  if (observed_power == 0 || model_power == 0) return 0;
-
-  const auto normalize = [&](std::uint32_t i) {
-    const double e_observed = amplitudes[i].f * std::sqrt(count / (observed_power * enhancement(i)));
-    const double e_model = modulus(terms[i].f_model) * std::sqrt(count / (model_power * enhancement(i)));
-    return Pair{e_observed * e_model, e_observed * e_observed + e_model * e_model, observation_of(i).centric};
-  };
+  if (observed_power == 0 || model_power == 0) return {};
+  ShellFit fit{count, s / count, std::sqrt(observed_power / count), std::sqrt(model_power / count)};
   std::vector<Pair> pairs;
-  pairs.reserve(count);
+  pairs.reserve(shell.size());
   for (const std::uint32_t i : shell)
-    if (amplitudes[i].fitted) pairs.push_back(normalize(i));
-  const double sigma_a = most_likely_sigma_a(pairs);
-  const double d = sigma_a * std::sqrt(observed_power / model_power);
+    if (amplitudes[i].fitted)
+      pairs.push_back(normalize(terms[i], observations.values[terms[i].reflection], fit));
+  fit.sigma_a = most_likely_sigma_a(pairs);
+  return fit;
+}
 
-  for (const std::uint32_t i : shell) {
-    MapTerm& term = terms[i];
-    const double f_model = modulus(term.f_model);
-    const std::complex<double> phase = f_model > 0 ? std::complex<double>(term.f_model) / f_model : 0;
-    if (term.reflection < 0 || observation_of(i).outlier) {
-      term.weighted = d * f_model * phase;
-      continue;
-    }
-    const Observation& observation = observation_of(i);
-    term.figure_of_merit = figure_of_merit(normalize(i), sigma_a);
-    const double f_weighted = term.figure_of_merit * amplitudes[i].f;
-    term.weighted = (observation.centric ? f_weighted : 2 * f_weighted - d * f_model) * phase;
-    term.difference = (f_weighted - d * f_model) * phase;
-    if (const auto difference =
-            bijvoet_difference(data.reflections[term.reflection], observation, data.quantity))
-      term.anomalous = Complex(*difference * phase.imag(), -*difference * phase.real());
+/// One shell fixes σA² to about ±0.04, which leaves a small σA very noisy; its neighbours steady it.
+double smoothed_sigma_a(const std::vector<ShellFit>& fits, double s) {
+  double sum = 0;
+  double weights = 0;
+  for (const ShellFit& fit : fits) {
+    const double distance = (fit.s - s) / kSmoothing;
+    if (std::fabs(distance) > 3) continue;
+    const double weight = fit.count * std::exp(-distance * distance / 2);
+    sum += weight * fit.sigma_a * fit.sigma_a;
+    weights += weight;
   }
+  return std::sqrt(sum / weights);
+}
+
+void weigh_term(MapTerm& term, const ReflectionData& data, const Observations& observations,
+                const ShellFit& fit) {
+  const double length = modulus(term.f_model);
+  const std::complex<double> phase = length > 0 ? std::complex<double>(term.f_model) / length : 0;
+  const double f_model = fit.sigma_a * fit.observed_rms / fit.model_rms * length;
+  if (term.reflection < 0 || observations.values[term.reflection].outlier) {
+    term.weighted = f_model * phase;
+    return;
+  }
+  const Observation& observation = observations.values[term.reflection];
+  term.figure_of_merit = figure_of_merit(normalize(term, observation, fit), fit.sigma_a);
+  const double f_observed = term.figure_of_merit * observation.f;
+  term.weighted = (observation.centric ? f_observed : 2 * f_observed - f_model) * phase;
+  term.difference = (f_observed - f_model) * phase;
+  if (const auto difference =
+          bijvoet_difference(data.reflections[term.reflection], observation, data.quantity))
+    term.anomalous = Complex(*difference * phase.imag(), -*difference * phase.real());
+}
+
+}  // namespace
+
+std::vector<double> weigh_terms(const std::vector<Shell>& shells, const ReflectionData& data,
+                                const Observations& observations, const std::vector<Amplitude>& amplitudes,
+                                std::vector<MapTerm>& terms, ThreadPool& threads) {
+  std::vector<ShellFit> fits(shells.size());
+  threads.for_each(shells.size(),
+                   [&](std::size_t n) { fits[n] = fit_shell(shells[n], observations, amplitudes, terms); });
+  std::vector<double> sigma_a(shells.size());
+  threads.for_each(shells.size(), [&](std::size_t n) {
+    ShellFit fit = fits[n];
+    if (!fit.has_signal()) return;
+    sigma_a[n] = fit.sigma_a = smoothed_sigma_a(fits, fit.s);
+    for (const std::uint32_t i : shells[n]) weigh_term(terms[i], data, observations, fit);
+  });
   return sigma_a;
 }
 

@@ -5,9 +5,10 @@
 
 namespace sixfold {
 
-/// Estimates σA from the fitted terms of `shell`, sets the figure of merit and the coefficients of all its
-/// terms from their `f_model`, and returns σA.
-double weigh_shell(Shell shell, const ReflectionData& data, const Observations& observations,
-                   const std::vector<Amplitude>& amplitudes, std::vector<MapTerm>& terms);
+/// Estimates σA from the fitted terms, sets the figure of merit and the coefficients of all terms from their
+/// `f_model`, and returns the σA of each shell.
+std::vector<double> weigh_terms(const std::vector<Shell>& shells, const ReflectionData& data,
+                                const Observations& observations, const std::vector<Amplitude>& amplitudes,
+                                std::vector<MapTerm>& terms, ThreadPool& threads);
 
 }  // namespace sixfold

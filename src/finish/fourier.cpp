@@ -20,16 +20,29 @@ constexpr bool kToReflections = false;
 /// Rounding must not lose the reflection that sets the limit.
 double s2_limit(double d_min) { return (1 + 1e-5) / (d_min * d_min); }
 
-/// exp(2πi h·t) for the operator's translation t.
-Complex phase_factor(const gemmi::Miller& hkl, const gemmi::Op& op) {
-  static const auto table = [] {
-    std::array<Complex, gemmi::Op::DEN> factors;
-    for (int i = 0; i < gemmi::Op::DEN; ++i)
-      factors[i] = std::polar(1.0, 2 * gemmi::pi() * i / gemmi::Op::DEN);
-    return factors;
-  }();
-  return table[wrap(hkl[0] * op.tran[0] + hkl[1] * op.tran[1] + hkl[2] * op.tran[2], gemmi::Op::DEN)];
+/// The product, without the standard operator's costly care for infinities.
+Complex times(Complex a, Complex b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
+
+/// As `wrap`, for an index above −size and below size, and with no branch to mispredict.
+int wrap_once(int index, int size) { return index + size * static_cast<int>(index < 0); }
+
+/// exp(2πi h·t) for an operator's translation t, from a table.
+class PhaseFactors {
+ public:
+  PhaseFactors() {
+    for (int i = 0; i < kSteps; ++i) table_[i] = std::polar(1.0, 2 * gemmi::pi() * i / kSteps);
+  }
+  Complex operator()(const gemmi::Miller& hkl, const gemmi::Op& op) const {
+    return table_[wrap_once((hkl[0] * op.tran[0] + hkl[1] * op.tran[1] + hkl[2] * op.tran[2]) % kSteps,
+                            kSteps)];
+  }
+
+ private:
+  static constexpr int kSteps = gemmi::Op::DEN;
+  std::array<Complex, kSteps> table_;
+};
 
 /// Transforms `lines` adjacent lines, each of `length` values that lie `pitch` apart.
 void transform_lines(Complex* first, std::size_t length, std::size_t pitch, std::size_t lines,
@@ -96,14 +109,16 @@ void clear_layer(HalfSpectrum& spectrum, int w) {
 }
 
 /// Stores `value` at every symmetry and Friedel mate of `hkl`, and returns the number of distinct mates.
-int store_mates(HalfSpectrum& spectrum, const CellGrid& grid, const gemmi::Miller& hkl, Complex value) {
+int store_mates(HalfSpectrum& spectrum, const CellGrid& grid, const PhaseFactors& phase_factor,
+                const gemmi::Miller& hkl, Complex value) {
   int repeats = 0;
   for (const gemmi::Op& op : grid.operations.sym_ops) {
     const auto [h, k, l] = op.apply_to_hkl(hkl);
-    const Complex mate = value * std::conj(phase_factor(hkl, op));
-    if (h >= 0) spectrum.values[spectrum.index(h, k, wrap(l, grid.size[2]))] = mate;
-    if (h <= 0) spectrum.values[spectrum.index(-h, -k, wrap(-l, grid.size[2]))] = std::conj(mate);
-    if (gemmi::Miller{h, k, l} == hkl || gemmi::Miller{-h, -k, -l} == hkl) ++repeats;
+    const Complex mate = times(value, std::conj(phase_factor(hkl, op)));
+    if (h >= 0) spectrum.values[spectrum.index(h, k, wrap_once(l, grid.size[2]))] = mate;
+    if (h <= 0) spectrum.values[spectrum.index(-h, -k, wrap_once(-l, grid.size[2]))] = std::conj(mate);
+    for (const int sign : {1, -1})
+      if (sign * h == hkl[0] && sign * k == hkl[1] && sign * l == hkl[2]) ++repeats;
   }
   return 2 * static_cast<int>(grid.operations.sym_ops.size()) / repeats;
 }
@@ -131,6 +146,7 @@ std::vector<Complex> transform_density(const CellGrid& grid, double d_min, const
   transform_along_w(spectrum, grid, d_min, kToReflections, threads);
 
   const float scale = grid.cell.volume / grid.points() * grid.operations.cen_ops.size();
+  const PhaseFactors phase_factor;
   std::vector<Complex> factors(terms.size());
   threads.for_ranges(terms.size(), kTermsPerTask, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
@@ -139,8 +155,8 @@ std::vector<Complex> transform_density(const CellGrid& grid, double d_min, const
         const auto [h, k, l] = op.apply_to_hkl(terms[i].hkl);
         const int sign = h < 0 ? -1 : 1;
         const Complex value =
-            spectrum.values[spectrum.index(sign * h, sign * k, wrap(sign * l, grid.size[2]))];
-        factors[i] += Complex(value.real(), sign * value.imag()) * phase_factor(terms[i].hkl, op);
+            spectrum.values[spectrum.index(sign * h, sign * k, wrap_once(sign * l, grid.size[2]))];
+        factors[i] += times({value.real(), sign * value.imag()}, phase_factor(terms[i].hkl, op));
       }
       factors[i] *= scale;
     }
@@ -152,13 +168,15 @@ Synthesis::Synthesis(const CellGrid& grid, double d_min, std::span<const MapTerm
                      Complex (*coefficient)(const MapTerm&), ThreadPool& threads)
     : grid_(grid), spectrum_(grid, d_min) {
   threads.for_each(grid.size[2], [&](std::size_t w) { clear_layer(spectrum_, w); });
+  const PhaseFactors phase_factor;
   std::vector<double> powers(terms.size() / kTermsPerTask + 1);
   threads.for_ranges(terms.size(), kTermsPerTask, [&](std::size_t begin, std::size_t end) {
     double power = 0;
     for (const MapTerm& term : terms.subspan(begin, end - begin)) {
       if (grid.cell.calculate_1_d2(term.hkl) > s2_limit(d_min)) continue;
       const Complex value = coefficient(term) / static_cast<float>(grid.cell.volume);
-      power += store_mates(spectrum_, grid, term.hkl, value) * std::norm(std::complex<double>(value));
+      power += store_mates(spectrum_, grid, phase_factor, term.hkl, value) *
+               std::norm(std::complex<double>(value));
     }
     powers[begin / kTermsPerTask] = power;
   });

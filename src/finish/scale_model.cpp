@@ -11,6 +11,7 @@
 namespace sixfold {
 namespace {
 
+constexpr std::size_t kFittedInFirstShell = 100;
 constexpr std::size_t kFittedPerShell = 500;
 constexpr std::size_t kReportedShells = 20;
 
@@ -74,20 +75,19 @@ std::vector<std::uint32_t> order_by_resolution(const std::vector<Amplitude>& amp
   return {keys.begin(), keys.end()};
 }
 
-/// Shells with equal numbers of fitted terms.
+/// The first shells are small, since the solvent makes scale and σA change fast at low resolution.
 std::vector<Shell> cut_into_shells(Shell order, const std::vector<Amplitude>& amplitudes) {
-  const std::size_t fitted = std::ranges::count(amplitudes, true, &Amplitude::fitted);
-  const std::size_t count = std::max<std::size_t>((fitted + kFittedPerShell / 2) / kFittedPerShell, 1);
+  std::size_t left = std::ranges::count(amplitudes, true, &Amplitude::fitted);
   std::vector<Shell> shells;
-  std::size_t begin = 0;
-  std::size_t seen = 0;
-  for (std::size_t end = 0; shells.size() + 1 < count;) {
-    seen += amplitudes[order[end++]].fitted ? 1 : 0;
-    if (seen * count < (shells.size() + 1) * fitted) continue;
-    shells.push_back(order.subspan(begin, end - begin));
-    begin = end;
+  for (std::size_t wanted = kFittedInFirstShell; left >= wanted * 3 / 2;) {
+    std::size_t size = 0;
+    for (std::size_t fitted = 0; fitted < wanted; ++size) fitted += amplitudes[order[size]].fitted ? 1 : 0;
+    shells.push_back(order.first(size));
+    order = order.subspan(size);
+    left -= wanted;
+    wanted = std::min(wanted * 3 / 2, kFittedPerShell);
   }
-  shells.push_back(order.subspan(begin));
+  shells.push_back(order);
   return shells;
 }
 
@@ -136,15 +136,15 @@ void add_statistics(const std::vector<Shell>& shells, const std::vector<ShellSum
                     const std::vector<Amplitude>& amplitudes, Finish& finish) {
   const auto d_of = [&](std::uint32_t i) { return 1 / std::sqrt(double{amplitudes[i].s2}); };
   const auto observed = [&](std::uint32_t i) { return finish.terms[i].reflection >= 0; };
-  const std::size_t rows = std::min(shells.size(), kReportedShells);
   ShellSums total;
-  for (std::size_t row = 0; row < rows; ++row) {
-    const std::size_t begin = row * shells.size() / rows;
-    const std::size_t end = (row + 1) * shells.size() / rows;
+  for (const ShellSums& sum : sums) total.add(sum);
+  const std::size_t per_row = std::max(total.count() / kReportedShells, kFittedPerShell);
+  std::size_t left = total.count();
+  for (std::size_t begin = 0, end = 0; left > 0; begin = end) {
     ShellSums sum;
-    for (std::size_t n = begin; n < end; ++n) sum.add(sums[n]);
-    if (sums[begin].count() == 0) continue;
-    total.add(sum);
+    while (end < shells.size() && (sum.count() < per_row || left - sum.count() < per_row / 2))
+      sum.add(sums[end++]);
+    left -= sum.count();
     finish.shells.push_back({d_of(*std::ranges::find_if(shells[begin], observed)),
                              d_of(shells[end - 1].back()), sum.count(), sum.work.r(), sum.free.r(),
                              sum.mean_of(sum.sigma_a), sum.mean_of(sum.figure_of_merit)});
@@ -180,10 +180,11 @@ Finish scale_model(const gemmi::Structure& model, const ReflectionData& data,
   const std::vector<Shell> shells = cut_into_shells(order, amplitudes);
   fit_scales(data, amplitudes, shells, f_atoms, f_mask, finish, threads);
 
+  const std::vector<double> sigma_a =
+      weigh_terms(shells, data, observations, amplitudes, finish.terms, threads);
   std::vector<ShellSums> sums(shells.size());
   threads.for_each(shells.size(), [&](std::size_t n) {
-    const double sigma_a = weigh_shell(shells[n], data, observations, amplitudes, finish.terms);
-    sums[n] = sum_shell(shells[n], sigma_a, data, amplitudes, finish.terms);
+    sums[n] = sum_shell(shells[n], sigma_a[n], data, amplitudes, finish.terms);
   });
   add_statistics(shells, sums, amplitudes, finish);
   return finish;

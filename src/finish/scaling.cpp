@@ -18,6 +18,8 @@ struct Bounds {
   double least, start, most;
 };
 constexpr std::array kSolventBounds{Bounds{kSolventDensity, 0, 0.35, 0.6}, Bounds{kSolventB, 10, 46, 300}};
+constexpr double kMostSolventFactor = 1.5;
+constexpr int kSolventSteps = 30;
 constexpr int kMostSteps = 30;
 constexpr double kConvergence = 1e-5;
 /// Keeps the scale of a meaningless model within what a float can hold.
@@ -27,6 +29,14 @@ struct NormalEquations {
   Matrix curvature = Matrix::Zero();
   Vector descent = Vector::Zero();
   double residual = 0;
+};
+
+/// A scaled structure factor.
+struct Parts {
+  std::complex<double> atoms;
+  std::complex<double> solvent;
+
+  std::complex<double> total(double solvent_factor = 1) const { return atoms + solvent_factor * solvent; }
 };
 
 class ScaleProblem {
@@ -42,9 +52,9 @@ class ScaleProblem {
   /// The usual solvent, with k and an isotropic B from a straight line through the shells' mean ratios.
   Vector start(const std::vector<Shell>& shells, ThreadPool& threads) const;
   NormalEquations equations(const Vector& p, ThreadPool& threads) const;
-  std::complex<double> model(const Vector& p, std::size_t i) const {
-    return scale(p, tensor_slopes(i)) *
-           (std::complex<double>(f_atoms_[i]) + p[kSolventDensity] * solvent(p, i));
+  Parts model(const Vector& p, std::size_t i) const {
+    const double k = scale(p, tensor_slopes(i));
+    return {k * std::complex<double>(f_atoms_[i]), k * p[kSolventDensity] * solvent(p, i)};
   }
   gemmi::SMat33<double> cartesian_b(const Vector& p) const {
     gemmi::SMat33<double> sum{};
@@ -89,7 +99,7 @@ Vector ScaleProblem::start(const std::vector<Shell>& shells, ThreadPool& threads
     for (const std::uint32_t i : shells[n]) {
       if (!amplitudes_[i].fitted) continue;
       sum = {sum.count + 1, sum.s2 + amplitudes_[i].s2, sum.observed + amplitudes_[i].f,
-             sum.model + modulus(model(p, i))};
+             sum.model + modulus(model(p, i).total())};
     }
     sums[n] = sum;
   });
@@ -174,6 +184,35 @@ Vector minimize(const ScaleProblem& problem, Vector p, ThreadPool& threads) {
   return p;
 }
 
+struct ShellScale {
+  double solvent_factor = 1;
+  double k = 0;
+  double explained = 0;  ///< The fall in the sum of squares.
+};
+
+/// What the smooth curves leave over in one shell (after Afonine et al. 2013).
+ShellScale scale_shell(Shell shell, const std::vector<Parts>& parts,
+                       const std::vector<Amplitude>& amplitudes) {
+  const auto with_solvent = [&](double factor) {
+    double cross = 0;
+    double power = 0;
+    for (std::size_t j = 0; j < shell.size(); ++j) {
+      if (!amplitudes[shell[j]].fitted) continue;
+      const double length = modulus(parts[j].total(factor));
+      cross += amplitudes[shell[j]].f * length;
+      power += length * length;
+    }
+    return power > 0 ? ShellScale{factor, cross / power, cross * cross / power} : ShellScale();
+  };
+  ShellScale best = with_solvent(1);
+  if (parts.empty() || parts.front().solvent == 0.0) return best;
+  for (int step = 0; step <= kSolventSteps; ++step) {
+    const ShellScale trial = with_solvent(kMostSolventFactor * step / kSolventSteps);
+    if (trial.explained > best.explained) best = trial;
+  }
+  return best;
+}
+
 }  // namespace
 
 void fit_scales(const ReflectionData& data, const std::vector<Amplitude>& amplitudes,
@@ -186,19 +225,12 @@ void fit_scales(const ReflectionData& data, const std::vector<Amplitude>& amplit
   finish.b_scale = problem.cartesian_b(p).elements_pdb();
 
   threads.for_each(shells.size(), [&](std::size_t n) {
-    std::vector<std::complex<double>> factors;
-    factors.reserve(shells[n].size());
-    double cross = 0;
-    double power = 0;
-    for (const std::uint32_t i : shells[n]) {
-      const double length = modulus(factors.emplace_back(problem.model(p, i)));
-      if (!amplitudes[i].fitted) continue;
-      cross += amplitudes[i].f * length;
-      power += length * length;
-    }
-    const double k = power > 0 ? cross / power : 0;
-    for (std::size_t j = 0; j < factors.size(); ++j)
-      finish.terms[shells[n][j]].f_model = Complex(k * factors[j]);
+    std::vector<Parts> parts;
+    parts.reserve(shells[n].size());
+    for (const std::uint32_t i : shells[n]) parts.push_back(problem.model(p, i));
+    const ShellScale scale = scale_shell(shells[n], parts, amplitudes);
+    for (std::size_t j = 0; j < parts.size(); ++j)
+      finish.terms[shells[n][j]].f_model = Complex(scale.k * parts[j].total(scale.solvent_factor));
   });
 }
 

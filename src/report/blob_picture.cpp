@@ -61,8 +61,10 @@ View view_of(const Result& result, const MapFeature& blob) {
   for (int x = -kReach; x <= kReach; ++x) {
     for (int y = -kReach; y <= kReach; ++y) {
       for (int z = -kReach; z <= kReach; ++z) {
+        const double nearness =
+            1 / gemmi::sq(4.0 + x * x + y * y + z * z);  // Other blobs should count for little.
         if (interpolate(map, view.in_cell(gemmi::Vec3(x, y, z))) > kDifferenceContour * map.rms)
-          spread = spread + gemmi::SMat33<int>{x * x, y * y, z * z, x * y, x * z, y * z}.scaled(1.0);
+          spread = spread + gemmi::SMat33<int>{x * x, y * y, z * z, x * y, x * z, y * z}.scaled(nearness);
       }
     }
   }

@@ -13,6 +13,7 @@ namespace {
 constexpr double kSide = 1000;  ///< Of the square picture, in its own whole-numbered units.
 constexpr std::size_t kMostPoints = 8000;
 constexpr double kLongestLink = 9;  ///< In Å, between consecutive residues of an unbroken chain.
+constexpr double kHalfLayer = 2.2;  ///< In rms depths of the model.
 constexpr int kChainColours = 6;
 
 struct TracePoint {
@@ -82,14 +83,21 @@ std::string path_of(std::span<const TracePoint> trace, const gemmi::Transform& t
   return path;
 }
 
-/// One cell's copies, defined once and repeated over the lattice.
+/// The copies in the model's own layer, each in its own tint, defined once and repeated over the lattice.
 std::string draw_mates(const std::vector<TracePoint>& trace, const std::vector<gemmi::FTransform>& symmetry,
                        const gemmi::Fractional& centre, const gemmi::Transform& view, int axis) {
   std::string svg = fmt::format(R"(<defs><g id="mates{}" class="mates">)", axis);
+  double depth_sq = 0;
+  for (const TracePoint& point : trace)
+    depth_sq += gemmi::sq((point.position - centre).at(axis)) / trace.size();
+  int hue = 0;
   for (gemmi::FTransform op : symmetry) {
     const gemmi::Fractional moved = op.apply(centre);
+    const double offset = (moved - centre).at(axis);
+    if (std::fabs(offset - std::round(offset)) > kHalfLayer * std::sqrt(depth_sq)) continue;
     op.vec += (moved.wrap_to_unit() - moved) - (centre.wrap_to_unit() - centre);
-    svg += fmt::format(R"(<path d="{}"/>)", path_of(trace, view.combine(op)));
+    svg += fmt::format(R"svg(<path stroke="hsl({} 22% 58%)" d="{}"/>)svg", (215 + 137 * hue++) % 360,
+                       path_of(trace, view.combine(op)));
   }
   svg += "</g></defs>";
   const gemmi::Vec3 first = view.mat.column_copy((axis + 1) % 3);

@@ -95,7 +95,8 @@ std::string packing_section(const Result& result, ThreadPool& threads) {
   threads.for_each(views.size(), [&](std::size_t axis) {
     views[axis] = figure(packing_picture(result, axis), fmt::format("Along <i>{}</i>", "abc"[axis]));
   });
-  return enclose(note("The placed chains in colour, and their symmetry mates in grey."),
+  return enclose(note("One layer of the crystal: the placed chains in strong colours, and their symmetry "
+                      "mates in pale ones."),
                  row(views[0] + views[1] + views[2]), "");
 }
 

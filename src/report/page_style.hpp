@@ -43,6 +43,7 @@ th { color: var(--soft); font-weight: 500; white-space: nowrap; }
 td { overflow-wrap: normal; }
 th + td { width: 100%; overflow-wrap: anywhere; }
 .r { text-align: right; white-space: nowrap; }
+.r + :not(.r) { padding-left: 28px; }
 svg { display: block; width: 100%; }
 .chart { max-width: 560px; }
 .chart text { fill: var(--soft); font-size: 12px; }
@@ -54,7 +55,7 @@ svg { display: block; width: 100%; }
 .line { fill: none; stroke: currentColor; stroke-width: 2; }
 .packing { border: 1px solid var(--rule); border-radius: 6px; fill: none; stroke-linejoin: round; stroke-linecap: round; }
 .packing text { fill: var(--ink); font-size: 46px; font-style: italic; text-anchor: middle; }
-.mates { stroke: var(--muted); stroke-width: 3; stroke-opacity: .55; }
+.mates { stroke-width: 3.5; stroke-opacity: .6; }
 .cell { stroke: var(--ink); stroke-width: 3; }
 .trace { stroke-width: 6; }
 .chain0 { stroke: var(--first); } .chain1 { stroke: var(--second); } .chain2 { stroke: #1b9e77; }
