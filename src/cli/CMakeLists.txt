@@ -1,4 +1,4 @@
-sixfold_module(cli PRIVATE sixfold_options sixfold_report sixfold_simulate fmt::fmt nlohmann_json::nlohmann_json)
+sixfold_module(cli PRIVATE sixfold_inspect sixfold_options sixfold_report sixfold_simulate fmt::fmt nlohmann_json::nlohmann_json)
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/job/CMakeLists.txt)
   target_link_libraries(sixfold_cli PRIVATE sixfold_job sixfold_schedule)
 endif()

@@ -4,6 +4,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "sixfold/inspect/inspect.hpp"
 #include "sixfold/job/job.hpp"
 #include "sixfold/options/options.hpp"
 #include "sixfold/options/values.hpp"
@@ -64,11 +65,29 @@ void add_devices_command(CLI::App& app, Invocation& invocation) {
   });
 }
 
+void add_inspect_command(CLI::App& app, Invocation& invocation) {
+  CLI::App& command =
+      add_query(app, invocation, "inspect", "Say what is read from a file, and what is guessed");
+  Request& request = invocation.request;
+  add_value_option(command, "FILE", "", "Reflections, a model or a sequence",
+                   [&](const std::string& text) { request.data = parse_path(text); })
+      ->required()
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_reading_options(command, request);
+  command.callback([&] {
+    ThreadPool threads(available_threads());
+    const Inspection inspection =
+        inspect_file(request.data, {request.cell, request.space_group, request.labels}, threads);
+    print_text(invocation.json ? inspection.json : inspection.text);
+  });
+}
+
 }  // namespace
 
 void add_query_commands(CLI::App& app, Invocation& invocation) {
   add_plan_command(app, invocation);
   add_devices_command(app, invocation);
+  add_inspect_command(app, invocation);
 }
 
 }  // namespace sixfold::cli

@@ -17,8 +17,9 @@ using Text = const std::string&;
 const std::vector<std::string> device_names{"auto", "cpu", "gpu"};
 
 const CLI::App& innermost_command(const CLI::App& app) {
-  const std::vector<CLI::App*> chosen = app.get_subcommands();
-  return chosen.empty() ? app : innermost_command(*chosen.front());
+  const CLI::App* command = &app;
+  while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+  return *command;
 }
 
 std::string help_hint(const CLI::App& command) {
@@ -61,14 +62,7 @@ void add_path_option(CLI::App& command, Text name, Text help, fs::path& path, co
 
 void add_data_options(CLI::App& command, Request& request, const fs::path& base) {
   command.option_defaults()->group("Data");
-  add_value_option(command, "--cell", "\"a b c al be ga\"", "The unit cell, in place of the data file's",
-                   [&](Text text) { request.cell = parse_cell(text); });
-  add_value_option(command, "--space-group", "NAME", "The space group, in place of the data file's",
-                   [&](Text text) { request.space_group = text; });
-  add_value_option(command, "--labels", "A,B", "The columns to read", [&](Text text) {
-    request.labels = split_at(text, ',');
-    if (std::ranges::any_of(request.labels, &std::string::empty)) throw InputError("a label is empty");
-  });
+  add_reading_options(command, request);
   add_path_option(command, "--free-from", "Take the free-R flags from this reflection file",
                   request.free_from, base);
   add_path_option(command, "--sequence", "The crystal's contents, as FASTA or PIR", request.sequence, base);
@@ -145,6 +139,17 @@ void add_hardware_options(CLI::App& command, HardwareOptions& options) {
                    "Divide one device into cards with budgets of their own, as in 4x15.6GB or 16GB,8GB",
                    [&](Text text) { options.virtual_cards = parse_virtual_cards(text); });
   command.option_defaults()->group(group);
+}
+
+void add_reading_options(CLI::App& command, Request& request) {
+  add_value_option(command, "--cell", "\"a b c al be ga\"", "The unit cell, in place of the data file's",
+                   [&](Text text) { request.cell = parse_cell(text); });
+  add_value_option(command, "--space-group", "NAME", "The space group, in place of the data file's",
+                   [&](Text text) { request.space_group = text; });
+  add_value_option(command, "--labels", "A,B", "The columns to read", [&](Text text) {
+    request.labels = split_at(text, ',');
+    if (std::ranges::any_of(request.labels, &std::string::empty)) throw InputError("a label is empty");
+  });
 }
 
 void add_job_options(CLI::App& command, Request& request, const fs::path& base) {

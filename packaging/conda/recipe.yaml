@@ -1,0 +1,64 @@
+# rattler-build build --recipe packaging/conda --channel conda-forge [--variant cuda=none]
+context:
+  version: 0.1.0
+
+package:
+  name: sixfold
+  version: ${{ version }}
+
+source:
+  path: ../..
+
+build:
+  number: 0
+  string: ${{ "cpu" if cuda == "none" else "cuda13" }}_h${{ hash }}_0
+  script:
+    - >-
+      cmake -S . -B build-conda -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_BUILD_TYPE=Release
+      -DSIXFOLD_TESTS=OFF -DSIXFOLD_CUDA=${{ "OFF" if cuda == "none" else "ON" }}
+      -DCMAKE_CUDA_ARCHITECTURES="${{ cuda_architectures }}"
+    - cmake --build build-conda --target sixfold_installable --parallel "$CPU_COUNT"
+    - cmake --install build-conda
+
+requirements:
+  build:
+    - ${{ compiler('c') }}
+    - ${{ compiler('cxx') }}
+    - ${{ stdlib('c') }}
+    - cmake >=3.28
+    - ninja
+    - if: cuda != "none"
+      then: cuda-nvcc_linux-64 ${{ cuda }}.*
+  host:
+    - gemmi 0.7.5.*
+    - eigen 3.4.*
+    - hdf5 1.14.*
+    - highfive 3.*
+    - libhwy 1.*
+    - cli11 2.7.*
+    - nlohmann_json 3.*
+    - fmt 12.*
+    - cpp-httplib 0.43.*
+    - libsqlite
+    - zlib
+    - if: cuda != "none"
+      then:
+        - cuda-version ${{ cuda }}.*
+        - cuda-cudart-dev
+        - cuda-cudart-static
+        - libcufft-dev
+        - libcublas-dev
+  run:
+    - gemmi 0.7.5.*
+  ignore_run_exports:
+    from_package: [cpp-httplib, highfive]
+
+tests:
+  - script:
+      - xargs -d '\n' -a "$PREFIX/share/sixfold/demo.options" sixfold simulate -o crystal
+      - sixfold mr crystal.mtz --model crystal_search.pdb -o result
+
+about:
+  summary: Molecular replacement and rigid-body validation on GPUs or the CPU
+  license: BSD-3-Clause
+  license_file: LICENSE

@@ -1,0 +1,8 @@
+c_compiler: [gcc]
+c_compiler_version: ["14"]
+cxx_compiler: [gxx]
+cxx_compiler_version: ["14"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]
+cuda: ["13.0", none]
+cuda_architectures: ["75-real;80-real;86-real;89-real;90-real;100-real;120"]

@@ -1,0 +1,19 @@
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/job/CMakeLists.txt)
+  return()
+endif()
+# libsixfold.so holds the other modules, and shows nothing but include/sixfold/sixfold.hpp.
+add_library(sixfold_api SHARED api.cpp)
+add_library(sixfold::sixfold ALIAS sixfold_api)
+target_sources(sixfold_api PUBLIC FILE_SET HEADERS
+  BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${PROJECT_SOURCE_DIR}/include/sixfold/sixfold.hpp)
+set_target_properties(sixfold_api PROPERTIES
+  OUTPUT_NAME sixfold EXPORT_NAME sixfold
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_compile_features(sixfold_api PUBLIC cxx_std_20)
+target_compile_definitions(sixfold_api PRIVATE SIXFOLD_VERSION="${PROJECT_VERSION}")
+target_link_options(sixfold_api PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+target_link_libraries(sixfold_api
+  PRIVATE sixfold_job sixfold_schedule sixfold_options sixfold_report sixfold_flags fmt::fmt)
+
+sixfold_tests(api DEPENDS sixfold_api sixfold_simulate)

@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include <catch2/catch_test_macros.hpp>
+#include <gemmi/model.hpp>
+
+#include "sixfold/simulate/simulate.hpp"
+#include "sixfold/sixfold.hpp"
+#include "support/scratch_folder.hpp"
+
+using namespace sixfold;
+
+namespace {
+
+struct SmallCrystal {
+  testing::ScratchFolder folder;
+  SimulatedCrystal crystal = simulate_crystal({.space_group = "P 1", .components = {{.residues = 60}}});
+  SimulatedFiles files = write_simulation(crystal, folder / "in, é/crystal");
+  Problem problem{files.data, {{files.search_models[0], 1}}, folder / "out/result"};
+};
+
+gemmi::Vec3 first_to_last_atom(const gemmi::Structure& structure) {
+  const std::vector<gemmi::Residue>& residues = structure.models[0].chains[0].residues;
+  return residues.back().atoms[1].pos - residues.front().atoms[1].pos;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(SmallCrystal,
+                 "solve finds the true orientation, reports progress and writes the same JSON") {
+  std::vector<double> shares;
+  const Answer answer =
+      solve(problem, {.on_progress = [&](std::string_view, double done) { shares.push_back(done); }});
+  REQUIRE(answer.status == Status::Solved);
+  CHECK(answer.verdict == "solved");
+  CHECK(answer.space_group == "P 1");
+  CHECK(std::abs(answer.cell[1] - crystal.data.cell.b) < 1e-3);
+  CHECK(answer.r_work < 0.4);
+  CHECK(answer.json == testing::read_file(folder / "out/result.json"));
+  CHECK_FALSE(shares.empty());
+  CHECK(std::ranges::all_of(shares, [](double done) { return done >= 0 && done <= 1; }));
+
+  REQUIRE(answer.copies.size() == 1);
+  const auto& [x, y, z] = answer.copies[0].rotation;
+  const gemmi::Mat33 rotation(x[0], x[1], x[2], y[0], y[1], y[2], z[0], z[1], z[2]);
+  CHECK(rotation.multiply(first_to_last_atom(*crystal.search_models[0]))
+            .dist(first_to_last_atom(*crystal.placed_model)) < 0.5);
+}
+
+TEST_CASE_METHOD(SmallCrystal, "validate judges a placed model, and needs no output files") {
+  const Answer answer = Solver({"--device", "cpu"}).validate({files.data, {{files.placed_model}}});
+  CHECK(answer.status == Status::Solved);
+  CHECK(answer.json.find("rigid_body") != std::string::npos);
+  CHECK_FALSE(std::filesystem::exists(folder / "out"));
+}
+
+TEST_CASE_METHOD(SmallCrystal, "a cancelled job writes nothing, and the solver can be used again") {
+  Solver solver;
+  std::stop_source source;
+  const Control control{.on_progress = [&](std::string_view, double) { source.request_stop(); },
+                        .stop = source.get_token()};
+  CHECK(solver.solve(problem, control).status == Status::Cancelled);
+  CHECK(std::filesystem::is_empty(folder / "out"));
+  CHECK(solver.solve(problem).status == Status::Solved);
+}
+
+TEST_CASE_METHOD(SmallCrystal, "bad input comes back as an answer") {
+  std::string named;
+  SECTION("a missing file") { problem.data = folder / (named = "absent.mtz"); }
+  SECTION("a value out of range") {
+    problem.models[0].identity = 35;
+    named = "identity";
+  }
+  SECTION("an unknown option") { problem.options = {named = "--deep"}; }
+  const Answer answer = solve(problem);
+  CHECK(answer.status == Status::BadInput);
+  CHECK(answer.verdict == "error");
+  CHECK(answer.reason.find(named) != std::string::npos);
+  CHECK_THROWS_AS(Solver({"--threads", "none"}), std::invalid_argument);
+}

@@ -1,0 +1,23 @@
+# These tests run the program as users do.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+
+# program_test(SUITE CLASS): the unittest class CLASS of SUITE_test.py.
+function(program_test suite class)
+  add_test(NAME "${suite}: ${class}"
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py -v ${class})
+  set_tests_properties("${suite}: ${class}" PROPERTIES
+    SKIP_REGULAR_EXPRESSION "OK \\(skipped"
+    ENVIRONMENT "SIXFOLD_BUILD=${PROJECT_BINARY_DIR};CMAKE_COMMAND=${CMAKE_COMMAND}")
+endfunction()
+
+foreach(class IN ITEMS Usage Jobs Queries Interruption Manual Completions)
+  program_test(cli ${class})
+endforeach()
+program_test(docs Tutorial)
+program_test(docs Readme)
+# ./dev demo configures the build folder, so one test at a time may use that.
+set_tests_properties("docs: Tutorial" "docs: Readme" PROPERTIES RESOURCE_LOCK build_folder)
+if(SIXFOLD_INSTALL)
+  program_test(install InstalledTree)
+  set_tests_properties("install: InstalledTree" PROPERTIES RESOURCE_LOCK build_folder)
+endif()
