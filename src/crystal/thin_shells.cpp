@@ -18,7 +18,7 @@ constexpr double kFirstIceRing = 1 / 4.0;
 constexpr double kFirstHollow = 1 / 10.0;
 
 double quantile(std::vector<double>& values, double share) {
-  const auto place = values.begin() + static_cast<std::ptrdiff_t>(share * (values.size() - 1) + 0.5);
+  const auto place = values.begin() + std::lround(share * (values.size() - 1));
   std::ranges::nth_element(values, place);
   return *place;
 }
