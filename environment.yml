@@ -25,7 +25,7 @@ dependencies:
   - nlohmann_json=3
   - fmt=12
   - cpp-httplib=0.43
-  - sqlite
+  - libsqlite>=3.35
   - zlib
   # Tests and lint
   - catch2=3
