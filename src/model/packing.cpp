@@ -74,7 +74,9 @@ class TraceMask {
   /// Marks the voxels whose centres are near enough.
   void mark(const gemmi::Vec3& place) {
     const double reach = distance_ / voxel_;
-    const auto first = [](double middle, double half) { return static_cast<int>(middle - half + 0.5); };
+    const auto first = [](double middle, double half) {
+      return static_cast<int>(std::lround(middle - half));
+    };
     for (int z = first(place.z, reach); z + 0.5 < place.z + reach; ++z) {
       for (int y = first(place.y, reach); y + 0.5 < place.y + reach; ++y) {
         const double room = reach * reach - gemmi::sq(z + 0.5 - place.z) - gemmi::sq(y + 0.5 - place.y);
