@@ -138,7 +138,9 @@ void add_statistics(const std::vector<Shell>& shells, const std::vector<ShellSum
   const auto observed = [&](std::uint32_t i) { return finish.terms[i].reflection >= 0; };
   ShellSums total;
   for (const ShellSums& sum : sums) total.add(sum);
-  const std::size_t per_row = std::max(total.count() / kReportedShells, kFittedPerShell);
+  // Half a shell short of a whole number of shells, so that the rows come out even.
+  const std::size_t per_row =
+      (total.count() / (kReportedShells * kFittedPerShell) * 2 + 1) * kFittedPerShell / 2;
   std::size_t left = total.count();
   for (std::size_t begin = 0, end = 0; left > 0; begin = end) {
     ShellSums sum;

@@ -36,8 +36,9 @@ struct Axis {
   double share(double value) const { return (value - low) / (high - low); }
   std::vector<double> ticks() const {
     std::vector<double> values;
-    for (double n = std::ceil(low / step - 1e-6); n * step <= high + 1e-6 * step && values.size() < 20; ++n)
-      values.push_back(n * step + 0.0);
+    const double first = std::ceil(low / step - 1e-6);
+    for (int n = 0; n < 20 && (first + n) * step <= high + 1e-6 * step; ++n)
+      values.push_back((first + n) * step);
     return values;
   }
 };

@@ -166,13 +166,43 @@ TEST_CASE("The HDF5 file holds the scores, peaks, poses and nulls, and no times"
   H5Fclose(file);
 }
 
-std::string find_chromium() {
-  std::istringstream folders(std::getenv("PATH") != nullptr ? std::getenv("PATH") : "");
+/// The first of `names` that is on PATH, or nothing.
+std::string find_program(std::initializer_list<const char*> names) {
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path != nullptr ? path : "");
   for (std::string folder; std::getline(folders, folder, ':');) {
-    for (const char* name : {"chromium", "chromium-browser", "google-chrome"})
+    for (const char* name : names)
       if (access((fs::path(folder) / name).c_str(), X_OK) == 0) return name;
   }
   return "";
+}
+
+struct Printed {
+  std::string output;
+  std::string errors;
+};
+
+/// Runs a shell command in `folder`, and requires it to succeed.
+Printed run_in(const ScratchFolder& folder, const std::string& command) {
+  setenv("SIXFOLD_TEST_FOLDER", folder.path().c_str(), 1);
+  const std::string line =
+      R"(cd "$SIXFOLD_TEST_FOLDER" && timeout 120 )" + command + " >output.txt 2>errors.txt";
+  const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor): it is all fixed text.
+  Printed printed{read_file(folder / "output.txt"), read_file(folder / "errors.txt")};
+  CAPTURE(command, printed.errors);
+  REQUIRE(status == 0);
+  return printed;
+}
+
+TEST_CASE("gemmi's program and h5dump read the files") {
+  if (find_program({"gemmi"}).empty() || find_program({"h5dump"}).empty())
+    SKIP("gemmi or h5dump is not on PATH");
+  const ScratchFolder folder;
+  write_all(folder / "p", full_result());
+  CHECK_THAT(run_in(folder, "gemmi mtz p.mtz").output, ContainsSubstring("PHDELWT"));
+  CHECK_THAT(run_in(folder, "gemmi map p_2fofc.ccp4").output, ContainsSubstring("verdict: solved"));
+  CHECK_THAT(run_in(folder, "gemmi contents p_model.cif").output, ContainsSubstring("P 41"));
+  CHECK_THAT(run_in(folder, "h5dump p.h5").output, ContainsSubstring("orientation_scores"));
 }
 
 std::size_t count_of(std::string_view text, std::string_view part) {
@@ -196,7 +226,7 @@ TEST_CASE("The page has the verdict first, every picture, and names as text") {
 }
 
 TEST_CASE("Chromium loads the page without errors") {
-  const std::string browser = find_chromium();
+  const std::string browser = find_program({"chromium", "chromium-browser", "google-chrome"});
   if (browser.empty()) SKIP("Chromium is not on PATH");
   const ScratchFolder folder;
   Result result = full_result();
@@ -205,22 +235,15 @@ TEST_CASE("Chromium loads the page without errors") {
     result.null_distribution = {0, {0, 0}, {NAN}};
   }
   write_all(folder / "p", result);
-  setenv("SIXFOLD_TEST_FOLDER", folder.path().c_str(), 1);
   // Host names resolve to nothing, so that the browser's own background requests stay on this machine.
-  const std::string command =
-      R"(cd "$SIXFOLD_TEST_FOLDER" && timeout 120 )" + browser + (geteuid() == 0 ? " --no-sandbox" : "") +
-      " --headless --disable-gpu --disable-background-networking --user-data-dir=profile"
-      " --host-resolver-rules='MAP * ~NOTFOUND' --enable-logging=stderr"
-      R"( --dump-dom "file://$PWD/p_report.html" >dom.html 2>log.txt)";
-  const int status =
-      std::system(command.c_str());  // NOLINT(bugprone-command-processor): all of it is fixed text.
-  const std::string log = read_file(folder / "log.txt");
-  INFO(log);
-  REQUIRE(status == 0);
-  CHECK_THAT(log, !ContainsSubstring(":CONSOLE"));
-  const std::string dom = read_file(folder / "dom.html");
-  CHECK(count_of(dom, "<section") == 8);
-  CHECK(count_of(dom, "<img") == 0);
+  const Printed printed =
+      run_in(folder, browser + (geteuid() == 0 ? " --no-sandbox" : "") +
+                         " --headless --disable-gpu --disable-background-networking --user-data-dir=profile"
+                         " --host-resolver-rules='MAP * ~NOTFOUND' --enable-logging=stderr"
+                         R"( --dump-dom "file://$PWD/p_report.html")");
+  CHECK_THAT(printed.errors, !ContainsSubstring(":CONSOLE"));
+  CHECK(count_of(printed.output, "<section") == 8);
+  CHECK(count_of(printed.output, "<img") == 0);
 }
 
 }  // namespace
