@@ -131,7 +131,7 @@ double FastRotationFunction::mean() const { return state_->grid.mean() * state_-
 
 double FastRotationFunction::rms() const { return state_->grid.rms() * state_->scale; }
 
-std::vector<RotationPeak> FastRotationFunction::peaks(std::size_t count, ThreadPool& threads) const {
+std::vector<FastRotationPeak> FastRotationFunction::peaks(std::size_t count, ThreadPool& threads) const {
   const auto& [frame, scale, grid] = *state_;
   if (!(rms() > 0)) return {};
   count = std::min<std::size_t>(count, std::numeric_limits<int>::max());
@@ -142,7 +142,7 @@ std::vector<RotationPeak> FastRotationFunction::peaks(std::size_t count, ThreadP
     found = distinct_peaks(grid, starts, frame.elements, threads);
     if (found.size() >= count || starts.size() < wanted) break;
   }
-  std::vector<RotationPeak> result(std::min(count, found.size()));
+  std::vector<FastRotationPeak> result(std::min(count, found.size()));
   for (std::size_t i = 0; i < result.size(); ++i) {
     const Eigen::Quaternionf q =
         (frame.from_crystal.conjugate() * found[i].rotation).normalized().cast<float>();

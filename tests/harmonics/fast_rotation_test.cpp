@@ -207,10 +207,10 @@ TEST_CASE("The true orientation is the top peak, and peaks are distinct, for any
   }
   ThreadPool one(1);
   const FastRotationFunction function(cloud.expand(one), vectors, group, one);
-  const std::vector<RotationPeak> peaks = function.peaks(20, one);
+  const std::vector<FastRotationPeak> peaks = function.peaks(20, one);
   REQUIRE(peaks.size() == 20);
   CHECK(degrees_apart(peaks[0].rotation, truth, group) < 2.5);
-  CHECK(std::ranges::is_sorted(peaks, std::greater(), &RotationPeak::score));
+  CHECK(std::ranges::is_sorted(peaks, std::greater(), &FastRotationPeak::score));
   double nearest = 180;
   for (std::size_t i = 0; i < peaks.size(); ++i) {
     CHECK(std::abs(function.evaluate({&peaks[i].rotation, 1}, one)[0] - peaks[i].score) <

@@ -24,7 +24,7 @@ struct WeightedVector {
   float weight = 0;
 };
 
-struct RotationPeak {
+struct FastRotationPeak {
   kernels::Quaternion rotation{};  ///< From the body frame to the crystal frame.
   float score = 0;
 };
@@ -60,7 +60,7 @@ class FastRotationFunction {
 
   /// The highest local maxima, best first, no two of them related by the point group. There may be fewer
   /// than `count`; a flat function has none.
-  std::vector<RotationPeak> peaks(std::size_t count, ThreadPool& threads) const;
+  std::vector<FastRotationPeak> peaks(std::size_t count, ThreadPool& threads) const;
   /// Interpolated, at unit quaternions.
   std::vector<float> evaluate(std::span<const kernels::Quaternion> rotations, ThreadPool& threads) const;
 
