@@ -73,6 +73,11 @@ std::vector<std::optional<std::size_t>> pair_sigmas(const Table& table) {
       if (needs_sigma(j) && !is_calculated(columns[j].label)) break;
       if (j == i + 1 || !is_calculated(columns[i].label)) claim(i, j);
     }
+  // Columns in any order: a sigma that is left belongs to the only value that has none.
+  std::vector<std::size_t> lacking;
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    if (is_value(columns[i].type) && !sigmas[i] && !is_calculated(columns[i].label)) lacking.push_back(i);
+  for (std::size_t j = 0; lacking.size() == 1 && j < columns.size(); ++j) claim(lacking[0], j);
   return sigmas;
 }
 

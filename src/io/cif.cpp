@@ -120,7 +120,10 @@ RawData parse_reflection_cif(const InputFile& file, const Labels& labels) {
   };
   auto chosen = std::ranges::find_if(loops, suits);
   // The choice of columns then says what the first loop lacks.
-  if (chosen == loops.end()) suits(*(chosen = loops.begin()));
+  if (chosen == loops.end()) {
+    chosen = loops.begin();
+    if (loops.size() > 1) suits(*chosen);
+  }
 
   RawData raw;
   raw.merged = chosen->prefix != "_diffrn_refln.";

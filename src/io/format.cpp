@@ -57,6 +57,7 @@ Format detect_format(std::string_view content) {
   for (LineReader lines(content); numeric_rows < enough_rows && lines.next();) {
     const std::string_view line = lines.line();
     const std::string_view text = trim(line);
+    if (text[0] == '#') continue;
     if (is_digit(text[0]) || text[0] == '-') {
       if (!pdb_header) ++numeric_rows;
       continue;

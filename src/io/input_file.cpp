@@ -51,6 +51,7 @@ class Unpacker {
   }
 
   std::uint64_t stored_bytes() const { return stored_bytes_; }
+  std::uint64_t bytes_consumed() { return static_cast<std::uint64_t>(gzoffset(file_.get())); }
   bool compressed() { return gzdirect(file_.get()) == 0; }
 
   /// False at the end of the file.
@@ -63,7 +64,7 @@ class Unpacker {
     if (error == Z_ERRNO) refuse(name_, "cannot be read: " + std::generic_category().message(errno));
     if (count < 0 || error != Z_OK)
       refuse(name_, fmt::format("the gzip stream is {} after {} bytes; copy the file again",
-                                error == Z_BUF_ERROR ? "truncated" : "damaged", gzoffset(file_.get())));
+                                error == Z_BUF_ERROR ? "truncated" : "damaged", bytes_consumed()));
     bytes.resize(start + static_cast<std::size_t>(count));
     return count > 0;
   }
@@ -95,7 +96,7 @@ class SizeCheck {
  public:
   SizeCheck(std::string name, FileKind kind, std::uint64_t stored_bytes)
       : name_(std::move(name)),
-        stored_bytes_(stored_bytes),
+
         max_bytes_(kind == FileKind::Reflections ? limits::max_data_bytes
                    : kind == FileKind::Model     ? limits::max_model_bytes
                                                  : limits::max_sequence_bytes),
@@ -107,14 +108,14 @@ class SizeCheck {
 
   std::uint64_t bytes() const { return bytes_; }
 
-  void add(std::string_view chunk) {
+  void add(std::string_view chunk, std::uint64_t bytes_consumed) {
     if (bytes_ == 0) {
       check_beginning(name_, chunk);
       binary_ = is_mtz(chunk);
     }
     bytes_ += chunk.size();
     check_bytes(bytes_);
-    if (bytes_ > limits::large_file_bytes && bytes_ / limits::max_compression_ratio > stored_bytes_)
+    if (bytes_ > limits::large_file_bytes && bytes_ / limits::max_compression_ratio > bytes_consumed)
       refuse(name_,
              fmt::format("unpacks to over {} times its size, which is the limit for large files; if it is "
                          "sound, unpack it first",
@@ -137,7 +138,6 @@ class SizeCheck {
   }
 
   std::string name_;
-  std::uint64_t stored_bytes_;
   std::uint64_t max_bytes_;
   std::uint64_t max_lines_;
   std::uint64_t bytes_ = 0;
@@ -154,7 +154,7 @@ std::string read_whole(const fs::path& path, FileKind kind) {
   const std::uint64_t likely_bytes = file.stored_bytes() * (file.compressed() ? 5 : 1);
   bytes.reserve(std::min(likely_bytes, limits::large_file_bytes) + 2 * chunk_bytes);
   for (std::size_t start = 0; file.append_chunk(bytes); start = bytes.size()) {
-    check.add(std::string_view(bytes).substr(start));
+    check.add(std::string_view(bytes).substr(start), file.bytes_consumed());
     if (check.bytes() > limits::large_file_bytes) bytes.clear();
   }
   if (bytes.size() == check.bytes()) return bytes;

@@ -197,6 +197,18 @@ RawData parse_mtz(const InputFile& file, const Labels& labels) {
   const ColumnChoice choice = choose_columns(file, table, labels, raw.result);
   raw.crystal =
       stated_crystal(mtz, table.columns[(choice.mean ? *choice.mean : (*choice.mates)[0]).value].dataset);
+  if (const auto global = stated_cell(mtz.cell);
+      global && raw.crystal.cell && !std::ranges::equal(*global, *raw.crystal.cell, [](double a, double b) {
+        return std::abs(a - b) < 0.005 * b;
+      }))
+    raw.result.warnings.push_back(
+        fmt::format("The cell of the chosen data set is used, and not the file's overall cell of {}.",
+                    cell_text(*global)));
+  if (const auto room = static_cast<std::size_t>(mtz.header_offset - 21) / table.columns.size();
+      room > table.rows())
+    raw.result.warnings.push_back(fmt::format(
+        "The header counts {} reflections, and only those are read, but the file has room for {}.",
+        table.rows(), room));
   // Some merged files have an ISYM column too, with another meaning, but none has batches.
   raw.merged = !(table.find_type(column_type::symmetry) &&
                  (table.find_type(column_type::batch) || table.find_label("M/ISYM")) && choice.mean &&

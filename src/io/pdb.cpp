@@ -231,8 +231,10 @@ gemmi::Structure parse_pdb(const InputFile& file, ModelFile& result) {
   while (!parser.at_end()) {
     gemmi::Structure part = parser.read_part();
     if (gemmi::count_atom_sites(part) == 0) continue;
+    if (++parts > limits::max_models || whole.models[0].chains.size() > limits::max_joined_chains)
+      file.fail(fmt::format("joins more than the limit of {} files or {} chains; give it as one mmCIF file",
+                            limits::max_models, limits::max_joined_chains));
     join(whole, part);
-    ++parts;
   }
   if (parts > 1)
     result.notes.push_back(

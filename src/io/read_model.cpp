@@ -1,6 +1,7 @@
 #include "sixfold/io/read_model.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
 #include <gemmi/assembly.hpp>
@@ -47,6 +48,11 @@ gemmi::Structure parse_model_cif(const InputFile& file, StatedCrystal& crystal, 
   if (std::ranges::count_if(document.blocks, has_atoms) > 1)
     result.warnings.push_back(fmt::format("{} has several blocks with atoms; only the first, {}, is read.",
                                           file.name(), printable(block->name)));
+  std::uint64_t models = 0;
+  std::string_view last_model;
+  for (const std::string& number : block->find_values("_atom_site.pdbx_PDB_model_num"))
+    if (std::exchange(last_model, number) != number && ++models > limits::max_models)
+      file.fail(fmt::format("has more than the limit of {} models", limits::max_models));
   crystal = stated_crystal(*block);
   return call_gemmi(
       [&] {

@@ -108,20 +108,19 @@ Table read_rows(const InputFile& file, LineReader& lines, const Labels& names, s
   const auto indices = index_columns(file, table);
   const std::string layout = fmt::format("a row of {} numbers that starts with whole indices", names.size());
   RowSplitter splitter(lines.line());
-  const bool may_lack_last =
-      contains(lines.line(), "\t") || contains(lines.line(), ",") || contains(lines.line(), ";");
   for (bool more = !lines.line().empty(); more; more = lines.next()) {
     if (!end_mark.empty() && trim(lines.line()).starts_with(end_mark)) return table;
-    if (is_comment(lines.line())) continue;
+    if (is_comment(lines.line()) || lines.line().find_first_not_of(",; \t") == std::string_view::npos)
+      continue;
     const auto& words = splitter.split(lines.line());
     const auto is_zero = [&](std::size_t i) { return i < words.size() && splitter.value(words[i]) == 0.F; };
     if (end_mark.empty() && !table.values.empty() && std::ranges::all_of(indices, is_zero) &&
         (words.size() <= 3 || is_zero(std::ranges::max(indices) + 1)))
       return table;
     // Empty fields at the end of a line are trimmed with its tabs, and some programs add a separator there.
-    const bool too_few =
-        words.size() < names.size() &&
-        !(may_lack_last && lines.terminated() && words.size() >= 3 && words.size() * 4 >= names.size());
+    const bool trimmed = splitter.separator() == '\t' && lines.terminated() && words.size() >= 3 &&
+                         words.size() * 4 >= names.size();
+    const bool too_few = words.size() < names.size() && !trimmed;
     if (too_few || words.size() > names.size() + (words.back().empty() ? 1 : 0))
       refuse_row(file, lines, layout);
     for (std::size_t i = 0; i < names.size(); ++i) {

@@ -23,6 +23,7 @@ std::optional<FixedRow> parse_free_row(std::string_view line, std::size_t count)
 class RowSplitter {
  public:
   explicit RowSplitter(std::string_view sample);
+  char separator() const { return separator_; }
   /// Valid until the next call.
   const std::vector<std::string_view>& split(std::string_view line);
   std::optional<float> value(std::string_view word) const;

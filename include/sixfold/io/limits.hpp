@@ -13,7 +13,8 @@ inline constexpr std::uint64_t max_reflections = 100'000'000;  ///< Rows of a fi
 inline constexpr std::uint64_t max_columns = 1000;
 inline constexpr std::uint64_t max_atoms = 10'000'000;  ///< In all MODELs, with MTRIX copies.
 inline constexpr std::uint64_t max_models = 10'000;
-inline constexpr double max_coordinate = 100'000;  ///< In Å.
+inline constexpr std::uint64_t max_joined_chains = 1000;  ///< Of PDB files joined with END between.
+inline constexpr double max_coordinate = 100'000;         ///< In Å.
 inline constexpr std::uint64_t max_line_bytes = 1'000'000;
 
 // Sizes of files, unpacked.
