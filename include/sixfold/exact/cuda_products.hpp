@@ -11,11 +11,7 @@ namespace sixfold {
 
 /// `workspace` is memory of that device, of at least `exact_workspace_bytes`, aligned to 256 bytes. It must
 /// outlive the back end, and no earlier work may still be using it. The first call loads cuBLAS.
-/// Throws ResourceError if the library is missing or the card fails.
+/// Throws ResourceError if the library is missing, and CardFault if the card fails.
 std::unique_ptr<ExactProducts> make_cuda_products(int device, void* workspace, std::size_t bytes);
-
-/// For tests and benchmarks, which have no plan: it allocates its own workspace. Null if there is no such
-/// card.
-std::unique_ptr<ExactProducts> make_unplanned_cuda_products(int device, std::size_t bytes);
 
 }  // namespace sixfold
