@@ -88,7 +88,10 @@ std::optional<std::string> TableReader::read_quoted_cell() {
   std::string cell;
   std::size_t at = 1;
   for (; at < text_.size(); ++at) {
-    if (text_[at] == '"' && text_[++at] != '"') break;
+    if (text_[at] == '"') {
+      ++at;
+      if (text_[at] != '"') break;
+    }
     cell += text_[at];
   }
   while (at < text_.size() && text_[at] == ' ' && separator_ != ' ') ++at;

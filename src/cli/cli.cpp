@@ -13,6 +13,7 @@
 #include "sixfold/options/options.hpp"
 #include "sixfold/options/values.hpp"
 #include "sixfold/report/outputs.hpp"
+#include "sixfold/service/commands.hpp"
 
 namespace sixfold {
 namespace {
@@ -35,6 +36,7 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
   add_job_commands(app, invocation);
   add_query_commands(app, invocation);
   add_simulate_command(app);
+  add_service_commands(app, invocation.exit_code);
   add_manual_commands(app);
 }
 

@@ -56,7 +56,8 @@ JobFiles Roots::admit(const JobWords& job) const {
   fs::path walked;
   for (const fs::path& part : files.prefix.parent_path()) {
     std::error_code error;
-    if (!fs::exists(walked /= part, error)) for_writing(walked);
+    walked /= part;
+    if (!fs::exists(walked, error)) for_writing(walked);
   }
   files.prefix = for_writing(files.prefix.parent_path()) / files.prefix.filename();
   for (const fs::path& output : output_paths(files.prefix)) for_writing(output);

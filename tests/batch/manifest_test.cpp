@@ -25,18 +25,19 @@ TEST_CASE("a manifest reads the same however it was saved") {
   const std::string tabs =
       "id\tdata\tmodel\toptions\nx1\tmy data.mtz\ta.pdb,copies=2\t--space-group \"P 21 21 "
       "21\"\nx2\tb.mtz\tb.pdb\n";
-  const std::vector<std::string> forms{
-      tabs,
-      as_utf16(tabs),
-      "\uFEFFID,Data,MODEL,Options\r\n,,,\r\nx1,my data.mtz,\"a.pdb,copies=2\",\"--space-group \"\"P 21 21 "
-      "21\"\"\"\r\n\r\nx2,b.mtz,b.pdb,\r\n",
-      "sep=;\rid;data;model;options;;\rx1; my data.mtz ;a.pdb,copies=2;--space-group 'P 21 21 "
-      "21'\r;;;\rx2;b.mtz;b.pdb",
-      "# typed by hand\nid  data  model  options\nx1 \"my data.mtz\" a.pdb,copies=2 --space-group \"P 21 21 "
-      "21\"\n  x2\tb.mtz b.pdb \n",
-      "note,model,id,options,data\n\"two\nlines\",\"a.pdb,copies=2\",x1,--space-group P\\ 21\\ 21\\ 21,my "
-      "data.mtz\n,b.pdb,x2,,b.mtz\n"};
-  for (const std::string& form : forms) {
+  const std::string commas =
+      "\uFEFFID,Data,MODEL,Options\r\n,,,\r\n"
+      "x1,my data.mtz,\"a.pdb,copies=2\",\"--space-group \"\"P 21 21 21\"\"\"\r\n\r\nx2,b.mtz,b.pdb,\r\n";
+  const std::string semicolons =
+      "sep=;\rid;data;model;options;;\r"
+      "x1; my data.mtz ;a.pdb,copies=2;--space-group 'P 21 21 21'\r;;;\rx2;b.mtz;b.pdb";
+  const std::string spaces =
+      "# typed by hand\nid  data  model  options\n"
+      "x1 \"my data.mtz\" a.pdb,copies=2 --space-group \"P 21 21 21\"\n  x2\tb.mtz b.pdb \n";
+  const std::string reordered =
+      "note,model,id,options,data\n"
+      "\"two\nlines\",\"a.pdb,copies=2\",x1,--space-group P\\ 21\\ 21\\ 21,my data.mtz\n,b.pdb,x2,,b.mtz\n";
+  for (const std::string& form : {tabs, as_utf16(tabs), commas, semicolons, spaces, reordered}) {
     CAPTURE(form);
     const std::vector<ManifestRow> rows = parse_manifest(form, "m");
     REQUIRE(rows.size() == 2);
