@@ -74,8 +74,9 @@ std::optional<double> local_contrast(const ReflectionData& data) {
   return sum / static_cast<double>(pairs);
 }
 
-Quantity guess_quantity(ReflectionFile& result) {
-  if (std::ranges::any_of(result.data.reflections, [](const Reflection& r) { return r.mean.value < 0; })) {
+Quantity guess_quantity(RawData& raw) {
+  ReflectionFile& result = raw.result;
+  if (std::ranges::any_of(raw.values, [](const RawValue& v) { return v.measurement.value < 0; })) {
     result.notes.emplace_back("The values are taken as intensities, since some are negative.");
     return Quantity::Intensity;
   }
@@ -119,7 +120,7 @@ ReflectionFile parse_reflections(const InputFile& file, const ReflectionOptions&
   if (raw.rows - raw.unmeasured_rows > unique)
     result.notes.push_back(fmt::format("{} rows are merged into {} unique reflections, without scaling.",
                                        raw.rows - raw.unmeasured_rows, unique));
-  result.data.quantity = raw.quantity ? *raw.quantity : guess_quantity(result);
+  result.data.quantity = raw.quantity ? *raw.quantity : guess_quantity(raw);
   const bool amplitudes = result.data.quantity == Quantity::Amplitude;
   if (raw.instructions) result.format += amplitudes ? " HKLF 3" : " HKLF 4";
   if (result.columns.empty()) result.columns = amplitudes ? Labels{"F", "SIGF"} : Labels{"I", "SIGI"};
