@@ -12,6 +12,7 @@
 
 #include "cpu_stream.hpp"
 #include "sixfold/card/card.hpp"
+#include "sixfold/exact/products.hpp"
 
 namespace sixfold {
 namespace {
@@ -50,7 +51,6 @@ class CpuDevice final : public Device {
                        instruction_set_);
   }
   bool is_gpu() const override { return false; }
-  int ordinal() const override { return -1; }
   void make_current() override {}
 
   CardDescription memory() override {
@@ -74,6 +74,9 @@ class CpuDevice final : public Device {
   }
   void release(void* memory) noexcept override { std::free(memory); }
   std::unique_ptr<Stream> new_stream() override { return cpu::make_stream(threads_, *loops_); }
+  std::unique_ptr<ExactProducts> exact_products(void* /*memory*/, std::size_t /*bytes*/) const override {
+    return nullptr;
+  }
 
   int slots(const kernels::MapGrid& grid, std::size_t amplitude_floats) const override {
     constexpr std::size_t kMostBytes = 1'500'000'000;

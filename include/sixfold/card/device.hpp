@@ -10,6 +10,8 @@
 
 namespace sixfold {
 
+class ExactProducts;
+
 namespace kernels {
 struct Scene;
 struct Table;
@@ -59,14 +61,14 @@ class Device {
 
   virtual std::string name() const = 0;
   virtual bool is_gpu() const = 0;
-  /// CUDA's number for it, or −1.
-  virtual int ordinal() const = 0;
   /// Directs the calling thread's work to it. All calls below need this first.
   virtual void make_current() = 0;
   virtual CardDescription memory() = 0;
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
   virtual std::unique_ptr<Stream> new_stream() = 0;
+  /// For the exact transform, working in `memory`; null if the host's threads are to do it.
+  virtual std::unique_ptr<ExactProducts> exact_products(void* memory, std::size_t bytes) const = 0;
 
   /// How many translation items it works on at once, given the floats that each needs beside its map.
   virtual int slots(const kernels::MapGrid& grid, std::size_t amplitude_floats) const = 0;

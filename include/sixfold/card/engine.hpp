@@ -75,10 +75,11 @@ class Engine {
   /// All have the same number of poses.
   void fit(const Setting& setting, const kernels::FitOptions& options, std::span<Fit> fits,
            const RoundDone& done = {});
+  /// At least `bytes` of its memory, for use until the next call.
+  void* memory(Bytes bytes);
 
  private:
   Stream& stream();
-  void* memory(Bytes bytes);
   std::size_t round_size(double look_ups_per_item, std::size_t unit, std::size_t most) const;
   kernels::Table table_of(const BodyTable& body);
   template <typename Work>

@@ -60,18 +60,35 @@ SIXFOLD_HD void pack_cell(const Table& table, const PackedTable& packed, int x, 
   for (int word = 0; word < 4; ++word) cell[word] = pack_pair(c[2 * word], c[2 * word + 1]);
 }
 
-/// |T|² at the table coordinates `mapping`·`s`.
 template <typename R>
-SIXFOLD_HD R look_up(const PackedTable& packed, const Matrix& mapping, const R (&s)[3]) {
-  const R u[3] = {dot(s, mapping.at), dot(s, mapping.at + 3), dot(s, mapping.at + 6)};
-  const R sign = sign_of(u[2]);
+struct CellPoint {
   IntOf<R> cell[3];
   R rest[3];
-  for (int i = 0; i < 3; ++i) split(u[i], sign, cell[i], rest[i]);
-  R words[4];
-  load_cell(packed.centre, packed.index(cell[0], cell[1], cell[2]), words);
+};
+
+/// The table coordinates `mapping`·`s`, or their Friedel mate's.
+template <typename R>
+SIXFOLD_HD CellPoint<R> locate(const Matrix& mapping, const R (&s)[3]) {
+  const R u[3] = {dot(s, mapping.at), dot(s, mapping.at + 3), dot(s, mapping.at + 6)};
+  const R sign = sign_of(u[2]);
+  CellPoint<R> point;
+  for (int i = 0; i < 3; ++i) split(u[i], sign, point.cell[i], point.rest[i]);
+  return point;
+}
+
+template <typename R>
+SIXFOLD_HD R interpolate_cell(R (&words)[4], const R (&rest)[3]) {
   for (R& word : words) word = mul_add(from_bits(bits_of(word) << 16), rest[0], word);
   return mul_add(mul_add(words[3], rest[1], words[2]), rest[2], mul_add(words[1], rest[1], words[0]));
+}
+
+/// |T|² at a reciprocal vector.
+template <typename R>
+SIXFOLD_HD R look_up(const PackedTable& packed, const Matrix& mapping, const R (&s)[3]) {
+  const CellPoint<R> point = locate(mapping, s);
+  R words[4];
+  load_cell(packed.centre, packed.index(point.cell[0], point.cell[1], point.cell[2]), words);
+  return interpolate_cell(words, point.rest);
 }
 
 /// What does not depend on the orientation, for each reflection.
