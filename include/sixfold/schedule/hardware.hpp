@@ -18,6 +18,10 @@ struct HardwareOptions {
   int threads = 0;         ///< Zero for the CPUs that this process may use.
   /// The total bytes of each virtual card (zero for an even share of the device); empty for real cards.
   std::vector<std::uint64_t> virtual_cards;
+  /// Faults to inject, for tests; see faults.hpp. If empty, SIXFOLD_FAULTS is read from the environment.
+  std::string faults;
+  /// For the CPU card; if empty, SIXFOLD_SIMD or else the fastest.
+  std::string instruction_set;
 };
 
 struct CardInfo {

@@ -1,0 +1,1 @@
+sixfold_module(schedule PUBLIC sixfold_card PRIVATE sixfold_cpu sixfold_gpu fmt::fmt)
