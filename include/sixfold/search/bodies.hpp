@@ -1,0 +1,59 @@
+// The models' side of a search: every body that it may place, numbered as Pose::body numbers them.
+#pragma once
+
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "sixfold/card/setting.hpp"
+#include "sixfold/model/placement.hpp"
+#include "sixfold/planner/plan.hpp"
+
+namespace sixfold {
+
+class Hardware;
+class Scheduler;
+
+/// Models never explain all of the scattering.
+constexpr double kMostShare = 0.95;
+
+enum class Splitting { None, Chains, ChainsAndDomains };
+
+class Bodies {
+ public:
+  /// Adds its parts too. Returns its number.
+  int add(Body body, Splitting splitting);
+
+  int size() const { return static_cast<int>(entries_.size()); }
+  const Body& operator[](int body) const { return entries_[body].body; }
+  /// Empty if it has only one.
+  const std::vector<int>& parts_of(int body) const { return entries_[body].parts; }
+  std::vector<const Body*> all() const;
+
+  /// The resolution to which poses are refined: 2 Å, the search's if finer, and the data's if coarser. It is
+  /// coarser still where a transform would pass the limit on size.
+  double refinement_resolution(double data_d_min, std::optional<double> search_d_min) const;
+  /// Call it before anything below.
+  void set_transforms(double d_min, TransformMethod method);
+
+  /// Of all the transforms that may be made.
+  Bytes transform_bytes() const;
+  /// What a card needs while it makes one.
+  Bytes workspace_bytes() const;
+  /// Makes its transform if need be. Without a scheduler, it does so only if no card would take part.
+  void load(int body, Hardware& hardware, Scheduler* scheduler);
+  std::vector<BodyTable> tables() const;
+
+ private:
+  struct Entry {
+    Body body;
+    std::vector<int> parts;
+    std::shared_ptr<const MolecularTransform> transform;
+  };
+
+  std::deque<Entry> entries_;
+  double d_min_ = 0;
+  TransformMethod method_;
+};
+
+}  // namespace sixfold

@@ -1,0 +1,33 @@
+// The tests that a placement must pass to be believed. docs/verdicts.md gives the reasons.
+#pragma once
+
+#include <algorithm>
+
+#include "sixfold/search/workbench.hpp"
+
+namespace sixfold {
+
+constexpr double kLeastTfz = 7;
+constexpr double kMostClashOfASolution = 0.12;
+
+/// The gain that the best of all the trials of a search reaches by chance, about: the logarithm of their
+/// number.
+double chance_gain(const Workbench& bench, int body, int models_tried);
+
+/// The gain that a copy must add to be believed. An unrelated model passes chance by x with a probability
+/// below exp(−x); the rest of the margin is for models that are partly right.
+inline double gain_to_believe(double chance) { return chance + 20; }
+
+/// How far a solution must lead any other, given the least that one of its copies adds.
+inline double lead_to_believe(double weakest_gain) { return std::clamp(0.15 * weakest_gain, 12.0, 40.0); }
+
+bool is_believed(const CopyEvidence& evidence, double chance);
+
+/// Whether `other` is `solution` turned by a twin law, which fits twinned data too and is no less right.
+bool is_twin_mate(const Workbench& bench, const Solution& solution, const Solution& other);
+
+/// The refined peaks of the translation function of `poses`, moved as one, in every space group of the
+/// crystal; best first. Nothing is fixed.
+std::vector<Solution> peaks_in_every_group(const Workbench& bench, std::span<const Pose> poses);
+
+}  // namespace sixfold

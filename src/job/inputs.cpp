@@ -1,0 +1,104 @@
+#include "inputs.hpp"
+
+#include <algorithm>
+
+#include "sixfold/core/errors.hpp"
+#include "sixfold/crystal/free_flags.hpp"
+#include "sixfold/crystal/indexing.hpp"
+#include "sixfold/io/read_reflections.hpp"
+
+namespace sixfold {
+namespace {
+
+template <typename File>
+void list_input(Result& result, const char* role, const std::filesystem::path& path, const File& file) {
+  result.inputs.push_back({role, path.filename().string(), file.format, file.notes});
+  result.warnings.insert(result.warnings.end(), file.warnings.begin(), file.warnings.end());
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> input_paths(const Request& request) {
+  std::vector<std::filesystem::path> paths{request.data, request.fixed, request.sequence, request.reference,
+                                           request.free_from};
+  for (const ModelRequest& model : request.models) paths.push_back(model.file);
+  std::erase(paths, std::filesystem::path());
+  return paths;
+}
+
+ModelFile read_listed_model(const std::filesystem::path& path, const char* role, Result& result) {
+  ModelFile file = read_model(path);
+  list_input(result, role, path, file);
+  return file;
+}
+
+Inputs read_inputs(const Request& request, Result& result) {
+  Inputs inputs;
+  for (const ModelRequest& model : request.models)
+    inputs.models.push_back(read_listed_model(model.file, "model", result));
+  if (!request.fixed.empty()) inputs.fixed = read_listed_model(request.fixed, "fixed", result);
+  if (!request.reference.empty())
+    inputs.reference = read_listed_model(request.reference, "reference", result);
+  if (!request.sequence.empty()) {
+    inputs.sequence_mass = read_sequence_mass(request.sequence);
+    result.inputs.push_back({"sequence", request.sequence.filename().string(), "sequence", {}});
+  }
+
+  ReflectionOptions options{request.cell, request.space_group, request.labels};
+  const ModelFile* placed = inputs.fixed            ? &*inputs.fixed
+                            : inputs.models.empty() ? nullptr
+                                                    : &inputs.models.front();
+  if (placed != nullptr && placed->space_group != nullptr) {
+    options.model_cell = placed->cell;
+    options.model_space_group = placed->space_group;
+  }
+  ReflectionFile file = read_reflections(request.data, options);
+  list_input(result, "data", request.data, file);
+  std::ranges::rotate(result.inputs, result.inputs.end() - 1);
+  result.data = std::move(file.data);
+
+  if (!request.free_from.empty()) {
+    ReflectionFile donor =
+        read_reflections(request.free_from, {{}, {}, {}, result.data.cell, result.data.space_group});
+    const std::string name = request.free_from.filename().string();
+    if (std::ranges::count(donor.data.reflections, FreeFlag::Free, &Reflection::flag) == 0) {
+      throw InputError(name + ": it has no free flags for --free-from to take");
+    }
+    if (find_indexings(donor.data.cell, *donor.data.space_group, result.data.cell, *result.data.space_group)
+            .empty()) {
+      throw InputError(name +
+                       ": its cell or point group is not the data's, so --free-from cannot take its flags");
+    }
+    result.inputs.push_back({"free flags", name, donor.format, {}});
+    inputs.flag_donor = std::move(donor.data);
+  }
+  return inputs;
+}
+
+void prepare_data(const Request& request, Result& result, ThreadPool& threads) {
+  try {
+    result.observations = prepare_observations(result.data, threads);
+  } catch (const InputError& error) {
+    throw InputError(request.data.filename().string() + ": " + error.what());
+  }
+}
+
+std::string assign_free_flags(ReflectionData& data, const Inputs& inputs) {
+  if (!inputs.flag_donor) return complete_free_flags(data);
+  ReflectionData donor = *inputs.flag_donor;
+  const std::vector<Indexing> indexings =
+      find_indexings(donor.cell, *donor.space_group, data.cell, *data.space_group);
+  if (!indexings.empty()) reindex(donor, indexings.front(), *data.space_group);
+  return complete_free_flags(data, &donor);
+}
+
+void add_notes(Result& result, const std::string& role, const std::string& name,
+               const std::vector<std::string>& notes) {
+  for (InputSummary& input : result.inputs) {
+    if (input.role != role || (!name.empty() && input.name != name)) continue;
+    input.notes.insert(input.notes.end(), notes.begin(), notes.end());
+    return;
+  }
+}
+
+}  // namespace sixfold

@@ -1,0 +1,74 @@
+// Choosing a job's route.
+#include "sixfold/job/job.hpp"
+
+#include "conduct.hpp"
+
+namespace sixfold {
+namespace {
+
+void check_validation_request(const Request& request, const Inputs& inputs) {
+  if (inputs.models.size() != 1 || inputs.fixed) {
+    throw InputError(
+        "validate takes one --model and no --fixed: join the parts in one file, or use `sixfold mr`");
+  }
+  if (inputs.models.front().space_group == nullptr) {
+    throw InputError(request.models.front().file.filename().string() +
+                     ": it has no cell, so there is no placement to validate; use `sixfold mr` to place it");
+  }
+}
+
+/// Empty if validation should be tried.
+std::string why_not_validate(const Request& request, const Inputs& inputs, bool cell_fits) {
+  if (request.task == Task::MolecularReplacement) return "Molecular replacement was asked for.";
+  if (inputs.models.size() > 1 || inputs.fixed) return "There are several parts to place.";
+  if (request.task == Task::Run && request.models.front().copies.value_or(1) > 1)
+    return "Several copies were asked for.";
+  if (inputs.models.front().space_group == nullptr) return "The model has no cell.";
+  return cell_fits ? "" : "The model's cell or point group is not the data's.";
+}
+
+void find_answer(const JobContext& job, Result& result) {
+  const Request& request = job.request;
+  if (request.models.empty()) throw InputError("no model was given: use --model");
+  job.monitor.progress("reading", 0);
+  const Inputs inputs = read_inputs(request, result);
+  job.record.lap("read");
+  if (request.task == Task::Validate) check_validation_request(request, inputs);
+  prepare_data(request, result, job.hardware.threads());
+  job.record.lap("prepare");
+
+  const std::vector<Indexing> indexings = indexings_that_fit(inputs.models.front(), result.data);
+  std::string route_reason = why_not_validate(request, inputs, !indexings.empty());
+  if (route_reason.empty()) {
+    ValidationRoute route(request, inputs, indexings, result);
+    Result validated = result;
+    route.run(job, inputs, validated);
+    if (request.task == Task::Validate || validated.verdict == Verdict::Solved) {
+      result = std::move(validated);
+      result.route_reason = "The model's cell fits the data.";
+      return;
+    }
+    route_reason = "Validation failed. " + validated.reason;
+    job.monitor.message(route_reason);
+  } else if (request.task == Task::Validate) {
+    result.verdict = Verdict::NoSolution;
+    result.route = Route::RigidBody;
+    result.reason = route_reason + " They are not of one crystal form, in any indexing.";
+    result.next_step = "Place the model by molecular replacement, with `sixfold mr` or `sixfold run`.";
+    return;
+  }
+
+  const ModelFile* frame = inputs.reference    ? &*inputs.reference
+                           : indexings.empty() ? nullptr
+                                               : &inputs.models.front();
+  SearchRoute(request, inputs, result).run(job, inputs, frame, result);
+  result.route_reason = route_reason;
+}
+
+}  // namespace
+
+Outcome run_job(const Request& request, Hardware& hardware, const Monitor& monitor) {
+  return conduct(request, hardware, monitor, input_paths(request), find_answer);
+}
+
+}  // namespace sixfold

@@ -1,0 +1,95 @@
+// `sixfold plan`: the plans of both routes, in words and as JSON.
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "routes.hpp"
+#include "sixfold/job/job.hpp"
+
+namespace sixfold {
+namespace {
+
+/// Of each call that the cards have room for.
+double slice_share(const JobPlan& plan, const CardShare& card) {
+  const auto takes_slices = [](const CardShare& share) { return share.call_bytes > 0; };
+  return takes_slices(card) ? 1.0 / static_cast<double>(std::ranges::count_if(plan.cards, takes_slices)) : 0;
+}
+
+std::string plan_text(const char* title, const JobPlan& job) {
+  std::string text = fmt::format("\n{}\n  working set {}, transforms and reflections {}, each engine {}\n",
+                                 title, readable_bytes(job.sizes.working_set),
+                                 readable_bytes(job.sizes.transform), readable_bytes(job.sizes.engine));
+  text += fmt::format("  {:>4}  {:>10}  {:>7}  {:>4}  {:>10}  {:>6}  {:>13}\n", "card", "budget", "engines",
+                      "copy", "planned", "slice", "room for it");
+  for (const CardShare& card : job.cards) {
+    text += fmt::format("  {:>4}  {:>10}  {:>7}  {:>4}  {:>10}  {:>5.0f}%  {:>13}{}{}\n", card.info.index,
+                        readable_bytes(card.plan.budget_bytes), card.plan.engines,
+                        card.plan.transform ? "yes" : "no", readable_bytes(card.plan.planned_bytes),
+                        100 * slice_share(job, card), readable_bytes(card.call_bytes),
+                        card.plan.left_out.empty() ? "" : "  left out: ", card.plan.left_out);
+  }
+  if (!job.plan.fits) {
+    return text + fmt::format("  It does not fit: it needs {} bytes, and {} are available.\n",
+                              job.plan.needed_bytes, job.plan.available_bytes);
+  }
+  return text + fmt::format("  It holds at most {} on a card. A second such job {} run beside it.\n",
+                            readable_bytes(job.plan.gpu_bytes), job.plan.beside ? "may" : "may not");
+}
+
+std::string plan_json(const JobPlan& search, const JobPlan& validation) {
+  using Json = nlohmann::ordered_json;
+  const auto summary = [](const JobPlan& job) {
+    return Json{{"fits", job.plan.fits},
+                {"needed_bytes", job.plan.needed_bytes},
+                {"available_bytes", job.plan.available_bytes},
+                {"gpu_bytes", job.plan.gpu_bytes},
+                {"beside", job.plan.beside},
+                {"working_set_bytes", job.sizes.working_set},
+                {"transform_bytes", job.sizes.transform},
+                {"engine_bytes", job.sizes.engine}};
+  };
+  Json json{{"device", search.device}};
+  json.update(summary(search));
+  json["validation"] = summary(validation);
+  for (const CardShare& card : search.cards) {
+    const CardPlan& validating = validation.cards[card.info.index].plan;
+    json["cards"].push_back(
+        {{"index", card.info.index},
+         {"name", card.info.name},
+         {"budget_bytes", card.plan.budget_bytes},
+         {"engines", card.plan.engines},
+         {"transform", card.plan.transform},
+         {"planned_bytes", card.plan.planned_bytes},
+         {"slice_share", slice_share(search, card)},
+         {"slice_room_bytes", card.call_bytes},
+         {"left_out", card.plan.left_out.empty() ? Json() : Json(card.plan.left_out)},
+         {"validation_engines", validating.engines},
+         {"validation_left_out", validating.left_out.empty() ? Json() : Json(validating.left_out)}});
+  }
+  return json.dump(2) + "\n";
+}
+
+}  // namespace
+
+PlanReport plan_job(const Request& request, Hardware& hardware) {
+  Result result;
+  Inputs inputs = read_inputs(request, result);
+  if (inputs.models.empty()) throw InputError("no model was given: use --model");
+  prepare_data(request, result, hardware.threads());
+
+  const SearchRoute search(request, inputs, result);
+  // A model with another cell, or none, is planned for as if it had the data's.
+  std::vector<Indexing> indexings = indexings_that_fit(inputs.models.front(), result.data);
+  if (indexings.empty()) {
+    indexings.push_back({gemmi::Op::identity(), result.data.cell});
+    inputs.models.front().space_group = result.data.space_group;
+  }
+  const ValidationRoute validation(request, inputs, indexings, result);
+
+  const JobPlan search_plan = plan_on_hardware(hardware, JobKind::MolecularReplacement, search.sizes());
+  const JobPlan validation_plan = plan_on_hardware(hardware, JobKind::Validation, validation.sizes());
+  return {"Device: " + search_plan.device + "\n" + plan_text("Molecular replacement", search_plan) +
+              plan_text("Validation", validation_plan),
+          plan_json(search_plan, validation_plan)};
+}
+
+}  // namespace sixfold

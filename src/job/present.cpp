@@ -1,0 +1,107 @@
+#include "present.hpp"
+
+#include <algorithm>
+
+#include "reframe.hpp"
+#include "sixfold/search/workbench.hpp"
+
+namespace sixfold {
+namespace {
+
+void copy_findings(const Answer& answer, const Crystal& crystal, Result& result) {
+  result.verdict = answer.verdict;
+  result.reason = answer.reason;
+  result.next_step = answer.next_step;
+  result.llg = answer.final_gain;
+  result.expected_llg = answer.expected_gain;
+  result.time_limit_reached = answer.time_limit_reached;
+  result.alternatives = answer.alternatives;
+  result.null_distribution = answer.null_distribution;
+  for (const std::shared_ptr<const SearchStep>& step : answer.solution.steps) result.steps.push_back(*step);
+  for (const CopyEvidence& evidence : answer.evidence) {
+    if (evidence.tfz) result.tfz = std::min(*evidence.tfz, result.tfz.value_or(*evidence.tfz));
+  }
+  if (answer.final_gain) result.llg_d_min = crystal.table(ReflectionChoice::WorkSet).limits.back().d_min;
+  if (answer.time_limit_reached) {
+    result.warnings.emplace_back(
+        "The time limit cut the search short: this is the best so far, and another run may differ.");
+  }
+}
+
+void frame(std::vector<Placement>& placements, std::size_t fixed, const Framing& framing, Result& result) {
+  // A fixed part is its own frame.
+  const bool has_reference = framing.reference != nullptr && fixed == 0;
+  const gemmi::SpaceGroup* searched_group = result.data.space_group;
+  if (has_reference && move_into_frame(*framing.reference, placements, result)) {
+    for (Alternative& alternative : result.alternatives) {
+      if (alternative.space_group != searched_group->xhm() || alternative.description == "other indexing")
+        continue;
+      alternative.space_group = result.data.space_group->xhm();
+      alternative.reindex = result.reindex;
+    }
+    return;
+  }
+  if (has_reference && framing.reference_demanded) {
+    result.warnings.push_back(
+        framing.reference->name +
+        ": the answer lies on this reference under no origin or indexing, and keeps its own frame.");
+  }
+  if (framing.gather) gather_compactly(placements, fixed, result.data.cell, *result.data.space_group);
+}
+
+}  // namespace
+
+void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies, const Framing& framing,
+             Result& result) {
+  copy_findings(answer, crystal, result);
+  if (answer.solution.copies.empty()) return;
+  result.data.space_group = crystal.groups()[answer.solution.group];
+
+  std::vector<Copy> copies;
+  for (const Pose& pose : answer.fixed) copies.push_back({pose, {}});
+  copies.insert(copies.end(), answer.solution.copies.begin(), answer.solution.copies.end());
+  const auto as_searched = [&](const Pose& pose) { return placement_of(pose, bodies, crystal.cell()); };
+  std::vector<Placement> placements;
+  placements.reserve(copies.size());
+  for (const Copy& copy : copies) placements.push_back(as_searched(copy.pose));
+  frame(placements, answer.fixed.size(), framing, result);
+
+  std::vector<PlacedBody> placed;
+  Mass mass;
+  for (std::size_t i = 0; i < copies.size(); ++i) {
+    const Pose& pose = copies[i].pose;
+    const Body& body = bodies[pose.body];
+    mass = mass + body.mass;
+    PlacedCopy& copy =
+        result.copies.emplace_back(body.model, placements[i].to_crystal.combine(body.to_body_frame));
+    copy.rms = pose.rms;
+    copy.b_shift = pose.b;
+    copy.fixed = i < answer.fixed.size();
+    if (copies[i].parts.empty()) {
+      placed.push_back({placements[i], static_cast<int>(i), pose.b});
+      if (!body.part.empty()) copy.parts.push_back({body.part, copy.transform});
+    }
+    const gemmi::Transform move = placements[i].to_crystal.combine(as_searched(pose).to_crystal.inverse());
+    for (const Pose& part : copies[i].parts) {
+      const Placement placement{&bodies[part.body], move.combine(as_searched(part).to_crystal)};
+      placed.push_back({placement, static_cast<int>(i), part.b});
+      copy.parts.push_back(
+          {placement.body->part, placement.to_crystal.combine(placement.body->to_body_frame)});
+    }
+  }
+  for (const CopyEvidence& evidence : answer.evidence) {
+    for (PlacedCopy& copy :
+         std::span(result.copies).subspan(answer.fixed.size() + evidence.first, evidence.count)) {
+      copy.llg = evidence.gain;
+      copy.tfz = evidence.tfz;
+      copy.clash_share = evidence.clash_share;
+    }
+  }
+  Assembly assembly = assemble(placed, result.data.cell, *result.data.space_group);
+  for (std::size_t i = 0; i < copies.size(); ++i)
+    result.copies[i].chains = std::move(assembly.chains_of_copy[i]);
+  result.model = std::move(assembly.structure);
+  result.solvent_share = solvent_share(mass, crystal.asu_volume());
+}
+
+}  // namespace sixfold

@@ -1,0 +1,21 @@
+// From an answer's poses to the result's model, in the frame that the user expects.
+#pragma once
+
+#include "sixfold/io/read_model.hpp"
+#include "sixfold/search/bodies.hpp"
+#include "sixfold/search/crystal.hpp"
+#include "sixfold/search/solution.hpp"
+
+namespace sixfold {
+
+struct Framing {
+  const ModelFile* reference = nullptr;
+  bool reference_demanded = false;  ///< If so, failing to match it is worth a warning.
+  bool gather = true;               ///< Whether copies with no reference are made into a compact assembly.
+};
+
+/// Moves the result's data to the answer's space group, and to the reference's indexing.
+void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies, const Framing& framing,
+             Result& result);
+
+}  // namespace sixfold

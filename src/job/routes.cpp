@@ -1,0 +1,191 @@
+#include "routes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "present.hpp"
+#include "sixfold/search/search.hpp"
+#include "sixfold/validate/validate.hpp"
+
+namespace sixfold {
+namespace {
+
+/// Time limits beyond a year are no limit, and would overflow the clock.
+constexpr double kLongestTimeLimit = 3e7;
+
+Body listed_body(const ModelFile& file, AtomChoice choice, const char* role, Result& result) {
+  std::vector<std::string> notes;
+  Body body = make_body(*file.structure, file.name, choice, notes);
+  add_notes(result, role, file.name, notes);
+  return body;
+}
+
+/// A fixed part settles the indexing and the space group.
+void adopt_fixed_frame(const ModelFile& fixed, Result& result) {
+  if (fixed.space_group == nullptr) return;
+  const std::vector<Indexing> indexings = indexings_that_fit(fixed, result.data);
+  if (indexings.empty()) {
+    const auto describe = [](const gemmi::UnitCell& c, const gemmi::SpaceGroup& group) {
+      return fmt::format("{:.1f} {:.1f} {:.1f} {:.0f} {:.0f} {:.0f}, {}", c.a, c.b, c.c, c.alpha, c.beta,
+                         c.gamma, group.xhm());
+    };
+    throw InputError(fmt::format(
+        "{}: the --fixed part is in another cell ({}) than the data ({}); give it as a --model instead",
+        fixed.name, describe(fixed.cell, *fixed.space_group),
+        describe(result.data.cell, *result.data.space_group)));
+  }
+  reindex(result.data, result.observations, indexings.front(), *fixed.space_group);
+  result.reindex = indexings.front().name();
+}
+
+/// It stays where it is; only its error is refined.
+Pose refine_error(const Workbench& bench, Pose fixed) {
+  bench.set_shares({&fixed, 1});
+  Solution alone{{{fixed, {}}}, 0};
+  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
+  kernels::FitOptions options = Workbench::fit_options(all.limit, 12);
+  options.refine_position = false;
+  bench.refine({&alone, 1}, all, options);
+  return alone.copies.front().pose;
+}
+
+}  // namespace
+
+double resolution_of(const Result& result) {
+  return 1 / std::sqrt(std::ranges::max(result.observations.values, {}, &Observation::s2).s2);
+}
+
+std::vector<Indexing> indexings_that_fit(const ModelFile& model, const ReflectionData& data) {
+  if (model.space_group == nullptr) return {};
+  return find_indexings(data.cell, *data.space_group, model.cell, *model.space_group);
+}
+
+Pose carried_pose(int body, const Bodies& bodies, const ModelFile& model, const gemmi::UnitCell& cell) {
+  return pose_of(body, bodies[body].to_body_frame.inverse(),
+                 model.space_group != nullptr ? model.cell : cell);
+}
+
+void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
+                    const std::function<void(Scheduler&)>& work) {
+  job.record.lap("search");
+  job.monitor.message("device: " + job.hardware.choice());
+  {
+    Scheduler scheduler(job.hardware, kind, sizes, job.monitor);
+    job.record.lap("wait_for_cards");
+    try {
+      work(scheduler);
+    } catch (const ResourceError&) {
+      job.record.add_plans(scheduler.plans());
+      throw;
+    }
+    job.record.add_plans(scheduler.plans());
+    job.record.lap("search");
+  }
+  job.record.lap("release_cards");
+}
+
+SearchRoute::SearchRoute(const Request& request, const Inputs& inputs, Result& result) {
+  std::vector<Component> components;
+  for (std::size_t i = 0; i < inputs.models.size(); ++i) {
+    const ModelRequest& wanted = request.models[i];
+    const int body = bodies_.add(listed_body(inputs.models[i], AtomChoice::Polymer, "model", result),
+                                 Splitting::ChainsAndDomains);
+    components.push_back({body, wanted.copies,
+                          wanted.rms.value_or(estimate_rms(bodies_[body], wanted.identity)),
+                          wanted.rms.has_value()});
+  }
+  Mass fixed_mass;
+  if (inputs.fixed) {
+    adopt_fixed_frame(*inputs.fixed, result);
+    const int body =
+        bodies_.add(listed_body(*inputs.fixed, AtomChoice::All, "fixed", result), Splitting::None);
+    fixed_ = carried_pose(body, bodies_, *inputs.fixed, result.data.cell);
+    fixed_mass = bodies_[body].mass;
+  }
+  contents_ = estimate_contents(std::move(components), bodies_, fixed_mass, inputs.sequence_mass,
+                                asymmetric_unit_volume(result.data.cell, *result.data.space_group));
+  add_notes(result, "data", "", {assign_free_flags(result.data, inputs)});
+  const double d_min = bodies_.refinement_resolution(resolution_of(result), request.resolution);
+  bodies_.set_transforms(d_min, request.transform);
+  crystal_.emplace(result.data, result.observations,
+                   fixed_ ? SpaceGroupChoice::None : request.try_space_groups, d_min, request.resolution);
+}
+
+SizesOn SearchRoute::sizes() const {
+  return [this](const Device& device) {
+    return job_sizes(std::array{&*crystal_}, bodies_, JobKind::MolecularReplacement, device);
+  };
+}
+
+void SearchRoute::run(const JobContext& job, const Inputs& inputs, const ModelFile* frame, Result& result) {
+  SearchOptions options{job.request.depth, {}, job.request.models_tried};
+  if (job.request.time_limit && *job.request.time_limit < kLongestTimeLimit) {
+    options.deadline = job.record.started() + std::chrono::duration_cast<Scheduler::Clock::duration>(
+                                                  std::chrono::duration<double>(*job.request.time_limit));
+  }
+  // While the CUDA context is still starting.
+  for (const Component& component : contents_.components) bodies_.load(component.body, job.hardware, nullptr);
+  Answer answer;
+  with_scheduler(job, JobKind::MolecularReplacement, sizes(), [&](Scheduler& scheduler) {
+    Workbench bench(*crystal_, bodies_, job.hardware, scheduler, contents_.asu_mass);
+    if (fixed_) bench.set_anchor({refine_error(bench, *fixed_)});
+    answer = search_crystal(bench, contents_, options, job.monitor);
+  });
+  result.route = Route::MolecularReplacement;
+  present(answer, *crystal_, bodies_, {frame, inputs.reference.has_value(), true}, result);
+  if (inputs.flag_donor && result.reindex != "h,k,l") assign_free_flags(result.data, inputs);
+}
+
+ValidationRoute::ValidationRoute(const Request& request, const Inputs& inputs,
+                                 std::span<const Indexing> indexings, const Result& result) {
+  const ModelFile& model = inputs.models.front();
+  bodies_.add(make_body(*model.structure, model.name, AtomChoice::All, model_notes_), Splitting::Chains);
+  const double d_min = bodies_.refinement_resolution(resolution_of(result), request.resolution);
+  bodies_.set_transforms(d_min, request.transform);
+  for (const Indexing& indexing : indexings) {
+    Indexed& one = indexed_.emplace_back(indexing.name(), result.data, result.observations);
+    reindex(one.data, one.observations, indexing, *model.space_group);
+    one.free_flag_note = assign_free_flags(one.data, inputs);
+    one.crystal.emplace(one.data, one.observations, SpaceGroupChoice::All, d_min, request.resolution);
+  }
+}
+
+SizesOn ValidationRoute::sizes() const {
+  return [this](const Device& device) {
+    std::vector<const Crystal*> crystals;
+    for (const Indexed& one : indexed_) crystals.push_back(&*one.crystal);
+    return job_sizes(crystals, bodies_, JobKind::Validation, device);
+  };
+}
+
+void ValidationRoute::run(const JobContext& job, const Inputs& inputs, Result& result) {
+  bodies_.load(0, job.hardware, nullptr);
+  const ModelRequest& wanted = job.request.models.front();
+  Validation validation;
+  with_scheduler(job, JobKind::Validation, sizes(), [&](Scheduler& scheduler) {
+    std::deque<Workbench> benches;
+    std::vector<Trial> trials;
+    for (const Indexed& one : indexed_) {
+      const Workbench& bench = benches.emplace_back(*one.crystal, bodies_, job.hardware, scheduler,
+                                                    usual_asu_mass(one.crystal->asu_volume()));
+      Pose start = carried_pose(0, bodies_, inputs.models.front(), one.data.cell);
+      start.rms = static_cast<float>(wanted.rms.value_or(estimate_rms(bodies_[0], wanted.identity)));
+      bench.set_shares({&start, 1});
+      trials.push_back({&bench, one.name, start});
+    }
+    validation = validate_model(trials);
+  });
+  Indexed& best = indexed_[validation.trial];
+  result.route = Route::RigidBody;
+  result.reindex = best.name;
+  result.data = std::move(best.data);
+  result.observations = std::move(best.observations);
+  add_notes(result, "data", "", {best.free_flag_note});
+  add_notes(result, "model", "", model_notes_);
+  present(validation.answer, *best.crystal, bodies_,
+          {inputs.reference ? &*inputs.reference : nullptr, true, false}, result);
+}
+
+}  // namespace sixfold

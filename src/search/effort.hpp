@@ -1,0 +1,44 @@
+// How hard a pass of the search tries. Every figure follows from the problem, and none from the hardware.
+#pragma once
+
+#include <cstddef>
+
+namespace sixfold {
+
+struct Effort {
+  const char* name;
+  bool fast_rotation;  ///< Whether spherical harmonics nominate the orientations, rather than the whole grid.
+  bool every_orientation;  ///< For the first copy.
+  double extra_rms;        ///< Added in quadrature to a model's estimated error, in Å.
+  double gain_wanted;      ///< Sets the resolution.
+
+  /// Each count is the least, and the most that a budget, in look-ups, may raise it to.
+  struct Count {
+    std::size_t least;
+    std::size_t most;
+    double budget;
+
+    std::size_t at(double cost_of_one) const {
+      const double affordable = budget / cost_of_one;
+      if (affordable >= static_cast<double>(most)) return most;
+      return affordable > static_cast<double>(least) ? static_cast<std::size_t>(affordable) : least;
+    }
+  };
+  Count orientations;  ///< Translated.
+  Count candidates;    ///< Refined at the search's resolution.
+  Count finalists;     ///< Refined with all reflections.
+  std::size_t beam;    ///< The partial solutions that go on to the next copy.
+};
+
+constexpr Effort kQuick{"quick", true, false, 0, 225, {40, 40, 0}, {24, 24, 0}, {6, 6, 0}, 3};
+/// For ranking models, of whose error nothing is known.
+constexpr Effort kGlance{"quick", false, false, 0.8, 150, {60, 300, 5e8}, {32, 100, 3e8}, {6, 16, 2e8}, 1};
+constexpr Effort kDeep{"deep", false, false, 0.8, 300, {300, 1000, 4e9}, {100, 400, 2e9}, {16, 60, 1e9}, 4};
+constexpr Effort kFull{"full",          false, true, 0.4, 225, {3000, 30000, 2e10}, {400, 6000, 4e10},
+                       {60, 800, 2e10}, 5};
+
+/// A full search lowers its resolution until translating every orientation costs no more than this: about ten
+/// seconds of a large GPU.
+constexpr double kFullSearchBudget = 2e12;
+
+}  // namespace sixfold

@@ -1,0 +1,149 @@
+#include "tree.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+namespace sixfold {
+namespace {
+
+bool is_due(const Solution& solution, const Component& component) {
+  return copies_of(solution, component) < component.likely_copies;
+}
+
+/// Those still due, or else those that may have more copies; the greatest expected gain first.
+std::vector<const Component*> next_components(const Workbench& bench, const Contents& contents,
+                                              const Solution& solution) {
+  const bool any_due =
+      std::ranges::any_of(contents.components, [&](const Component& c) { return is_due(solution, c); });
+  Mass placed = contents.fixed_mass;
+  for (const Copy& copy : solution.copies) placed = placed + bench.bodies()[copy.pose.body].mass;
+  std::vector<const Component*> open;
+  std::vector<double> expected;
+  for (const Component& component : contents.components) {
+    const bool has_room = copies_of(solution, component) < component.most_copies &&
+                          solvent_share(placed + bench.bodies()[component.body].mass,
+                                        bench.crystal().asu_volume()) >= kLeastLikelySolvent;
+    if (!(any_due ? is_due(solution, component) : has_room)) continue;
+    Pose pose;
+    pose.body = component.body;
+    pose.rms = static_cast<float>(component.rms);
+    bench.set_shares({&pose, 1});
+    open.push_back(&component);
+    expected.push_back(bench.crystal().expected_gain({}, {&pose, 1}, bench.crystal().table().limits.back()));
+  }
+  std::vector<const Component*> ordered;
+  for (const std::size_t i : best_first(expected, expected.size())) ordered.push_back(open[i]);
+  return ordered;
+}
+
+/// Tries the strongest component, and the others unless that was placed beyond doubt.
+std::vector<Solution> children_of(const Workbench& bench, Placer& placer, const Pass& pass,
+                                  const Solution& parent) {
+  constexpr std::size_t kMostComponentsTried = 4;
+  std::vector<Solution> children;
+  std::size_t tried = 0;
+  for (const Component* component : next_components(bench, pass.contents, parent)) {
+    const bool paired = pass.paired && copies_of(parent, *component) + 2 <= component->most_copies;
+    std::vector<Solution> more = placer.extend(parent, *component, paired, pass.effort);
+    const bool is_clear = !more.empty() && more.front().merit - parent.merit >= pass.bar;
+    std::ranges::move(more, std::back_inserter(children));
+    if (is_clear || ++tried == kMostComponentsTried || placer.out_of_time()) break;
+  }
+  return children;
+}
+
+void sort_and_merge(const Workbench& bench, std::vector<Solution>& solutions, std::size_t count) {
+  std::ranges::stable_sort(solutions, std::greater(), &Solution::merit);
+  std::vector<Solution> kept;
+  for (Solution& solution : solutions) {
+    const auto is_same = [&](const Solution& better) {
+      return better.group == solution.group &&
+             bench.are_same(better.whole_poses(), solution.whole_poses(), better.group);
+    };
+    if (kept.size() < count && std::ranges::none_of(kept, is_same)) kept.push_back(std::move(solution));
+  }
+  solutions = std::move(kept);
+}
+
+/// Whether `other` is near enough to the best that it could still overtake it.
+bool is_in_the_race(const Solution& best, const Solution& other) {
+  return other.merit >= best.merit - std::max(15.0, 0.3 * best.last_gain);
+}
+
+/// Lets the earlier copies of the leading solutions move too.
+void refine_together(const Workbench& bench, std::vector<Solution>& sorted, std::size_t most) {
+  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
+  std::size_t count = 1;
+  while (count < std::min(sorted.size(), most) && is_in_the_race(sorted.front(), sorted[count])) ++count;
+  std::stable_sort(sorted.begin(), sorted.begin() + static_cast<std::ptrdiff_t>(count),
+                   [](const Solution& a, const Solution& b) { return a.copies.size() < b.copies.size(); });
+  for (std::size_t begin = 0, end = 0; begin < count; begin = end) {
+    while (end < count && sorted[end].copies.size() == sorted[begin].copies.size()) ++end;
+    const std::span<Solution> same_size = std::span(sorted).subspan(begin, end - begin);
+    if (same_size.front().copies.size() == 1) continue;
+    for (Solution& solution : same_size) solution.merit -= solution.gain, solution.last_gain -= solution.gain;
+    bench.refine(same_size, all, Workbench::fit_options(all.limit, 12));
+    for (Solution& solution : same_size) solution.merit += solution.gain, solution.last_gain += solution.gain;
+  }
+}
+
+std::vector<Solution> choose_beam(const Workbench& bench, const Pass& pass,
+                                  const std::vector<Solution>& sorted) {
+  // A strong copy's fellows in its own group are other right copies, and lead to the same end. Not so under
+  // translational NCS, where a copy on a false origin is nearly as strong as a right one.
+  const bool one_for_each_group = sorted.front().last_gain >= 2 * pass.bar && !bench.crystal().tncs();
+  std::vector<Solution> beam;
+  for (const Solution& solution : sorted) {
+    if (beam.size() == pass.effort.beam || !is_in_the_race(sorted.front(), solution)) break;
+    if (!one_for_each_group || std::ranges::count(beam, solution.group, &Solution::group) == 0)
+      beam.push_back(solution);
+  }
+  return beam;
+}
+
+/// How many doubtful steps in a row a pass will build on. A later copy can confirm the earlier ones.
+int patience(const Pass& pass, const Solution& best) {
+  const auto& components = pass.contents.components;
+  if (std::ranges::none_of(components, [&](const Component& c) { return is_due(best, c); })) return 1;
+  const bool counts_given =
+      std::ranges::all_of(components, [](const Component& c) { return c.copies.has_value(); });
+  return counts_given && !pass.effort.fast_rotation ? 4 : 3;
+}
+
+}  // namespace
+
+int copies_of(const Solution& solution, const Component& component) {
+  return static_cast<int>(std::ranges::count_if(
+      solution.copies, [&](const Copy& copy) { return copy.pose.body == component.body; }));
+}
+
+Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const Solution& start,
+              std::vector<Solution>& seen, const Monitor& monitor) {
+  std::vector<Solution> beam{start};
+  int doubtful_steps = 0;
+  do {
+    std::vector<Solution> children;
+    for (const Solution& parent : beam) {
+      if (children.empty() || !placer.out_of_time())
+        std::ranges::move(children_of(bench, placer, pass, parent), std::back_inserter(children));
+    }
+    if (children.empty()) break;
+    sort_and_merge(bench, children, 4 * pass.effort.beam);
+    refine_together(bench, children, pass.effort.beam + 1);
+    sort_and_merge(bench, children, children.size());
+    seen.insert(seen.end(), children.begin(), children.end());
+
+    const double added = children.front().merit - beam.front().merit;
+    doubtful_steps = added < pass.bar ? doubtful_steps + 1 : 0;
+    beam = choose_beam(bench, pass, children);
+    const Solution& best = beam.front();
+    monitor.message(fmt::format("{} search: {} {} in {}, gain {:.0f} ({:+.0f})", pass.effort.name,
+                                best.copies.size(), best.copies.size() == 1 ? "copy" : "copies",
+                                bench.crystal().groups()[best.group]->xhm(), best.gain, best.last_gain));
+  } while (doubtful_steps < patience(pass, beam.front()) && !placer.out_of_time());
+  return beam.front();
+}
+
+}  // namespace sixfold

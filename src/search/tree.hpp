@@ -1,0 +1,21 @@
+// One pass of the search: a beam of partial solutions, grown a copy at a time.
+#pragma once
+
+#include "placer.hpp"
+
+namespace sixfold {
+
+struct Pass {
+  const Contents& contents;
+  const Effort& effort;
+  bool paired;  ///< Whether copies go in two at a time, where they can.
+  double bar;   ///< The gain at which a step is taken to be right.
+};
+
+int copies_of(const Solution& solution, const Component& component);
+
+/// The best solution that grows from `start`, or `start` itself. Adds everything that it weighed to `seen`.
+Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const Solution& start,
+              std::vector<Solution>& seen, const Monitor& monitor);
+
+}  // namespace sixfold

@@ -1,0 +1,1 @@
+sixfold_module(validate PUBLIC sixfold_search PRIVATE fmt::fmt)
