@@ -82,6 +82,7 @@ class PrunedFft {
         planes_(static_cast<std::size_t>(grid.size(2)) * density_.size(1) * blocks_) {}
 
   std::size_t slabs() const { return density_.slabs(); }
+  std::size_t bytes() const { return planes_.size() * sizeof(ComplexLanes); }
 
   /// Samples one slab of density and transforms it along z. Two real lines travel as one complex line.
   void transform_slab(std::size_t index) {
@@ -172,6 +173,10 @@ MolecularTransform transform_by_fft(const Body& body, const TransformGrid& grid,
                    [&](std::size_t k) { fft.transform_plane(static_cast<int>(k), transform.values.data()); });
   normalise(transform, threads);
   return transform;
+}
+
+std::size_t fft_workspace_bytes(const Body& body, const TransformGrid& grid) {
+  return PrunedFft(grid, weighted_atoms(body, grid)).bytes();
 }
 
 }  // namespace sixfold

@@ -5,9 +5,11 @@
 #include <hwy/targets.h>
 
 #include "model/molecules.hpp"
+#include "sixfold/card/card.hpp"
 #include "sixfold/core/errors.hpp"
 #include "sixfold/exact/direct_sum.hpp"
 #include "sixfold/exact/products.hpp"
+#include "sixfold/gpu/gpu_device.hpp"
 
 namespace sixfold::test {
 namespace {
@@ -32,6 +34,36 @@ class LayoutCheck final : public ExactProducts {
   }
   std::size_t bytes = 0;
 };
+
+/// Every term of an atom adds the same product to a sum, and there are 400,000 of them.
+Body heap_of_atoms() {
+  Body body;
+  body.members = {std::vector<Scatterer>(80000, {{0.7, -0.4, 0.9}})};
+  return body;
+}
+constexpr TransformGrid kTinyGrid{{20, 20, 20}, {2, 2, 2}, 20};
+
+void require_gpu() {
+  const GpuCensus census = count_gpus();
+  if (census.count == 0) SKIP("no GPU: " << census.why_none);
+}
+
+/// Twice in one workspace, so that the second time it holds leftovers.
+ExactSums sums_on_gpu(const Body& body, const TransformGrid& grid, TransformMethod method,
+                      ThreadPool& threads) {
+  Card card(0, make_gpu_device(0));
+  card.measure();
+  const CurrentCard current(card);
+  ByteCounter counter;
+  const std::size_t bytes = exact_workspace_bytes(grid, count_scatterers(body), method);
+  const Buffer workspace(card, counter, bytes, bytes);
+  const std::unique_ptr<ExactProducts> products = card.device().exact_products(workspace.data(), bytes);
+  REQUIRE(products);
+  const ExactSums first = exact_sums(body, grid, method, threads, products.get());
+  ExactSums second = exact_sums(body, grid, method, threads, products.get());
+  CHECK((first.values == second.values));
+  return second;
+}
 
 TEST_CASE("residues reconstruct the integer that they came from") {
   const exact::Moduli all = exact::make_moduli(20);
@@ -81,11 +113,9 @@ TEST_CASE("against a long-double direct sum, the error falls steadily with the m
 }
 
 TEST_CASE("an inner dimension beyond 2^17 does not overflow, even if every term is alike") {
-  Body body = body_of(globule(1));
-  body.members[0].assign(80000, {{0.7, -0.4, 0.9}});
-  const TransformGrid grid{{20, 20, 20}, {2, 2, 2}, 20};
+  const Body body = heap_of_atoms();
   ThreadPool threads(2);
-  CHECK(error_of(body, grid, DirectSums(body, grid, 10, threads), {Kind::Int8, 16}) < 1e-13);
+  CHECK(error_of(body, kTinyGrid, DirectSums(body, kTinyGrid, 10, threads), {Kind::Int8, 16}) < 1e-13);
 }
 
 TEST_CASE("the exact routes give the table that the FFT route gives") {
@@ -143,6 +173,28 @@ TEST_CASE("the planned workspace holds what a card lays out, with any mix of ele
   CHECK(exact_workspace_bytes(grid, 200, {}) == 0);
   CHECK_THROWS_AS(exact_workspace_bytes(grid, 200, {Kind::Int8, 1}), InputError);
   CHECK_THROWS_AS(compute_transform(body, grid, {Kind::Int8, 21}, threads, nullptr), InputError);
+}
+
+TEST_CASE("a GPU gives the CPU's bits in INT8, and the direct sum in FP64", "[gpu]") {
+  require_gpu();
+  ThreadPool threads(available_threads());
+  // Several tiles of rows; then several tiles deep; then deep enough for the sums to be reduced.
+  const Body small = body_of(globule(25));
+  const Body deep = body_of(globule(250));
+  const Body heap = heap_of_atoms();
+  for (const auto& [body, grid] : {std::pair{&small, TransformGrid{{70, 160, 150}, {37, 82, 77}, 2}},
+                                   {&deep, transform_grid(deep, 8)},
+                                   {&heap, kTinyGrid}}) {
+    CAPTURE(count_scatterers(*body));
+    for (const int moduli : {2, 7, 16, 20}) {
+      CAPTURE(moduli);
+      const TransformMethod method{Kind::Int8, moduli};
+      CHECK((sums_on_gpu(*body, grid, method, threads).values ==
+             exact_sums(*body, grid, method, threads, nullptr).values));
+    }
+    const DirectSums reference(*body, grid, 100, threads);
+    CHECK(reference.largest_error(sums_on_gpu(*body, grid, {Kind::Fp64}, threads).values) < 1e-13);
+  }
 }
 
 }  // namespace

@@ -47,6 +47,9 @@ TransformGrid transform_grid(const Body& body, double d_min);
 /// By sampling the density and transforming it. The bytes do not depend on the thread count.
 MolecularTransform transform_by_fft(const Body& body, const TransformGrid& grid, ThreadPool& threads);
 
+/// The host memory that it needs beside the table, less a slab and a plane for each thread.
+std::size_t fft_workspace_bytes(const Body& body, const TransformGrid& grid);
+
 /// The trilinear value at `q`, in Å⁻¹ in the body frame, with |q| ≤ 1/d_min. Kernels have their own.
 std::complex<double> interpolate(const MolecularTransform& transform, const std::array<double, 3>& q);
 
