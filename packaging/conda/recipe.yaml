@@ -48,10 +48,8 @@ requirements:
         - cuda-cudart-static
         - libcufft-dev
         - libcublas-dev
-  run:
-    - gemmi 0.7.5.*
   ignore_run_exports:
-    from_package: [cpp-httplib, highfive]
+    from_package: [cpp-httplib, highfive, cuda-cudart-dev]
 
 tests:
   - script:

@@ -1,6 +1,3 @@
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/job/CMakeLists.txt)
-  return()
-endif()
 # libsixfold.so holds the other modules, and shows nothing but include/sixfold/sixfold.hpp.
 add_library(sixfold_api SHARED api.cpp)
 add_library(sixfold::sixfold ALIAS sixfold_api)

@@ -1,5 +1,3 @@
-sixfold_module(cli PRIVATE sixfold_inspect sixfold_options sixfold_report sixfold_simulate fmt::fmt nlohmann_json::nlohmann_json)
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/job/CMakeLists.txt)
-  target_link_libraries(sixfold_cli PRIVATE sixfold_job sixfold_schedule)
-endif()
+sixfold_module(cli
+  PRIVATE sixfold_inspect sixfold_job sixfold_options sixfold_simulate fmt::fmt nlohmann_json::nlohmann_json)
 set_source_files_properties(cli.cpp PROPERTIES COMPILE_DEFINITIONS SIXFOLD_VERSION="${PROJECT_VERSION}")

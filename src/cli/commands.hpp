@@ -15,6 +15,7 @@ namespace sixfold::cli {
 /// What the options fill in, and what a command leaves. It is never destroyed.
 struct Invocation {
   Request request;
+  std::filesystem::path library;
   HardwareOptions hardware_options;
   bool json = false;
   bool quiet = false;

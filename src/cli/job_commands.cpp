@@ -5,7 +5,7 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "interrupt.hpp"
-#include "sixfold/job/job.hpp"
+#include "sixfold/job/screen.hpp"
 #include "sixfold/options/options.hpp"
 #include "sixfold/options/values.hpp"
 #include "sixfold/report/outputs.hpp"
@@ -14,15 +14,18 @@
 namespace sixfold::cli {
 namespace {
 
-using Job = std::function<Outcome(Hardware&, const Monitor&)>;
+/// It may leave a table, to be shown above the summary.
+using Job = std::function<Outcome(Hardware&, const Monitor&, std::string& table)>;
 
-void report(const Outcome& outcome, const std::filesystem::path& prefix, Console& console) {
+void report(const Outcome& outcome, const std::string& table, const std::filesystem::path& prefix,
+            Console& console) {
   console.erase_bar();
   if (outcome.result.verdict == Verdict::Error) {
     print_error(outcome.result.reason);
     return;
   }
   for (const std::string& warning : outcome.result.warnings) console.warn(warning);
+  if (!table.empty()) print_text(table + "\n");
   print_text(text_summary(outcome.result));
   print_text("Report: " + printable(prefix.string()) + "_report.html");
 }
@@ -41,8 +44,9 @@ void supervise(Invocation& invocation, const Job& job) {
   Hardware& hardware = invocation.start_hardware();
   invocation.job_started = true;
   try {
-    const Outcome outcome = job(hardware, monitor);
-    report(outcome, invocation.request.prefix, *console);
+    std::string table;
+    const Outcome outcome = job(hardware, monitor, table);
+    report(outcome, table, invocation.request.prefix, *console);
     invocation.exit_code = static_cast<int>(outcome.exit_code);
   } catch (const Cancelled&) {
     yield_to_interrupt();
@@ -65,8 +69,24 @@ void add_task_command(CLI::App& app, Invocation& invocation, Task task, const ch
   add_shared_options(command, invocation);
   command.callback([&invocation, task] {
     invocation.request.task = task;
-    supervise(invocation, [&](Hardware& hardware, const Monitor& monitor) {
+    supervise(invocation, [&](Hardware& hardware, const Monitor& monitor, std::string& /*table*/) {
       return run_job(invocation.request, hardware, monitor);
+    });
+  });
+}
+
+void add_screen_command(CLI::App& app, Invocation& invocation) {
+  CLI::App& command = *app.add_subcommand("screen", "Rank many candidate models against one data set");
+  add_value_option(command, "--library", "DIR", "A folder of models", [&](const std::string& text) {
+    invocation.library = parse_path(text);
+  })->required();
+  add_shared_options(command, invocation);
+  command.callback([&invocation] {
+    invocation.request.task = Task::MolecularReplacement;
+    supervise(invocation, [&](Hardware& hardware, const Monitor& monitor, std::string& table) {
+      ScreenOutcome outcome = screen_library(invocation.request, invocation.library, hardware, monitor);
+      table = outcome.table_text;
+      return std::move(outcome.best);
     });
   });
 }
@@ -80,6 +100,7 @@ void add_job_commands(CLI::App& app, Invocation& invocation) {
                    "Place models by molecular replacement");
   add_task_command(app, invocation, Task::Validate, "validate",
                    "Fit and judge a model that is already placed");
+  add_screen_command(app, invocation);
 }
 
 }  // namespace sixfold::cli

@@ -55,12 +55,14 @@ class Usage(ProgramTest):
 
     def test_a_refused_command_spares_its_inputs(self) -> None:
         for name, words in {
-            "p.mtz": ("p.mtz", "--model", "m.pdb"),
-            "p_model.pdb": ("c.mtz", "--modle=p_model.pdb,copies=2"),
+            "p.mtz": ("mr", "p.mtz", "--model", "m.pdb"),
+            "p_model.cif": ("screen", "c.mtz", "--library", "."),
+            "p_model.pdb": ("mr", "c.mtz", "--modle=p_model.pdb,copies=2"),
         }.items():
             (self.folder / name).write_text("precious")
-            self.refusal("mr", *words, "--depth", "deep", "-o", "p")
+            self.refusal(*words, "--depth", "deep", "-o", "p")
             self.assertEqual((self.folder / name).read_text(), "precious")
+            (self.folder / name).unlink()
 
 
 class Jobs(ProgramTest):
