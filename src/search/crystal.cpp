@@ -5,6 +5,7 @@
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/crystal/contents.hpp"
+#include "sixfold/harmonics/fast_rotation.hpp"
 
 namespace sixfold {
 namespace {
@@ -127,6 +128,21 @@ Limit Crystal::limit_reaching(double d_min) const {
 
 MapGrid Crystal::map_grid(bool with_fixed, const Limit& limit) const {
   return map_grids_.grid(with_fixed, map_spacing(with_fixed, limit.d_min));
+}
+
+std::vector<WeightedVector> patterson_weights(const Crystal& crystal, const Pose& model, const Limit& limit) {
+  const ReflectionTable& table = crystal.table();
+  std::vector<WeightedVector> vectors(limit.reflections);
+  for (std::size_t i = 0; i < vectors.size(); ++i) {
+    using T = ReflectionTable;
+    const auto at = [&](T::Column column) { return table.column(column)[i]; };
+    const gemmi::Vec3 s = crystal.cell().frac.mat.left_multiply({at(T::kH), at(T::kK), at(T::kL)});
+    const float explained =
+        at(T::kD) * at(T::kD) * std::exp(-kernels::kErrorFalloff * model.rms * model.rms * at(T::kS2));
+    vectors[i] = {{static_cast<float>(s.x), static_cast<float>(s.y), static_cast<float>(s.z)},
+                  at(T::kInvW) * (at(T::kE) * at(T::kE) - 1) * explained};
+  }
+  return vectors;
 }
 
 }  // namespace sixfold

@@ -63,23 +63,12 @@ const std::vector<Quaternion>& Nominator::fast_peaks(const Setting& setting, con
   const auto [entry, is_new] = fast_peaks_.try_emplace(model.body);
   if (!is_new) return entry->second;
   const Crystal& crystal = bench_.crystal();
-  const ReflectionTable& table = crystal.table();
   const Limit limit = crystal.search_limit({}, {&model, 1}, kQuick.gain_wanted);
-  std::vector<WeightedVector> vectors(limit.reflections);
-  for (std::size_t i = 0; i < vectors.size(); ++i) {
-    using T = ReflectionTable;
-    const auto at = [&](T::Column column) { return table.column(column)[i]; };
-    const gemmi::Vec3 s = crystal.cell().frac.mat.left_multiply({at(T::kH), at(T::kK), at(T::kL)});
-    const float explained =
-        at(T::kD) * at(T::kD) * std::exp(-kernels::kErrorFalloff * model.rms * model.rms * at(T::kS2));
-    vectors[i] = {{static_cast<float>(s.x), static_cast<float>(s.y), static_cast<float>(s.z)},
-                  at(T::kInvW) * (at(T::kE) * at(T::kE) - 1) * explained};
-  }
   const Body& body = bench_.bodies()[model.body];
   const ModelExpansion expansion(*setting.bodies[model.body].transform, 2 * body.half_extent.length(),
                                  body.spread.length(), limit.d_min, bench_.threads());
-  const FastRotationFunction function(expansion, vectors, crystal.point_group().rotations(),
-                                      bench_.threads());
+  const FastRotationFunction function(expansion, patterson_weights(crystal, model, limit),
+                                      crystal.point_group().rotations(), bench_.threads());
   std::vector<Quaternion>& peaks = entry->second;
   for (std::size_t i = 0; i < kChanceOrientations; ++i) {
     Random random(1, i);

@@ -134,6 +134,15 @@ std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> 
       if (!fit.poses.empty() && kept.size() < count) kept.push_back(std::move(fit));
     }
   }
+  // Every space group is given a candidate, so that all can be ranked.
+  for (int group = 0; group < step.setting.groups && !kept.empty(); ++group) {
+    if (std::ranges::count(kept, group, &Fit::group) > 0) continue;
+    const auto found = std::ranges::find_if(order, [&](std::size_t peak) {
+      return static_cast<int>(peak / kPeaksPerMap % step.setting.groups) == group &&
+             clash_share(step, fit_of(peak)) < kMostClash;
+    });
+    if (found != order.end()) kept.push_back(fit_of(*found));
+  }
   // The best placement is written whatever the verdict, so a first copy is placed even if nothing packs.
   if (kept.empty() && !order.empty() && step.fixed.empty()) kept.push_back(fit_of(order.front()));
   return kept;
@@ -193,7 +202,7 @@ std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fi
   std::ranges::transform(fits, gains.begin(), &Fit::gain);
   std::vector<Fit> kept;
   for (const std::size_t i : best_first(gains, fits.size())) {
-    if (kept.size() == count) break;
+    if (kept.size() >= count && std::ranges::count(kept, fits[i].group, &Fit::group) > 0) continue;
     const auto is_same = [&](const Fit& better) {
       return better.group == fits[i].group &&
              (!body.symmetries.empty() || bench_.crystal().point_group().are_near(
@@ -203,6 +212,18 @@ std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fi
     if (std::ranges::none_of(kept, is_same)) kept.push_back(fits[i]);
   }
   return kept;
+}
+
+/// `fits` are best first. Behind a clear winner, the also-rans get only enough refinement to be ranked.
+void Placer::refine_finalists(const Setting& all, std::span<Fit> fits) const {
+  constexpr double kClearLead = 80;
+  if (fits.empty()) return;
+  const double median = fits[fits.size() / 2].gain;
+  const double lead = fits.front().gain - median;
+  const auto is_close = [&](const Fit& fit) { return lead < kClearLead || fit.gain > median + lead / 3; };
+  const auto close = static_cast<std::size_t>(std::ranges::count_if(fits, is_close));
+  bench_.scheduler().fit(all, Workbench::fit_options(all.limit, 14), fits.first(close));
+  bench_.scheduler().fit(all, Workbench::fit_options(all.limit, 2), fits.subspan(close));
 }
 
 std::vector<Solution> Placer::extend(const Solution& parent, const Component& component, bool paired,
@@ -244,7 +265,7 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
   const std::size_t finalists =
       effort.finalists.at(fit_cost(shape_of(all), static_cast<int>(step.moving.size()), 12));
   fits = distinct_best(step, fits, out_of_time() ? 2 : finalists);
-  scheduler.fit(all, Workbench::fit_options(all.limit, 14), fits);
+  refine_finalists(all, fits);
   fits = distinct_best(step, fits, 4 * effort.beam);
 
   std::vector<Solution> children;

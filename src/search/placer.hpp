@@ -28,6 +28,8 @@ class Placer {
   double clash_share(const Step& step, const Fit& fit) const;
   std::vector<Fit> distinct_best(const Step& step, std::span<const Fit> fits, std::size_t count) const;
 
+  void refine_finalists(const Setting& all, std::span<Fit> fits) const;
+
   const Workbench& bench_;
   Nominator nominator_;
   std::optional<Scheduler::Clock::time_point> deadline_;

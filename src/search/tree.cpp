@@ -62,7 +62,9 @@ void sort_and_merge(const Workbench& bench, std::vector<Solution>& solutions, st
       return better.group == solution.group &&
              bench.are_same(better.whole_poses(), solution.whole_poses(), better.group);
     };
-    if (kept.size() < count && std::ranges::none_of(kept, is_same)) kept.push_back(std::move(solution));
+    const bool is_wanted =
+        kept.size() < count || std::ranges::count(kept, solution.group, &Solution::group) == 0;
+    if (is_wanted && std::ranges::none_of(kept, is_same)) kept.push_back(std::move(solution));
   }
   solutions = std::move(kept);
 }

@@ -64,6 +64,8 @@ kernels::FitOptions Workbench::fit_options(const Limit& limit, int evaluations) 
   kernels::FitOptions options;
   options.evaluations = evaluations;
   options.longest_step = static_cast<float>(0.2 * limit.d_min);
+  // Interpolation makes the gain rough on a scale that grows with the number of reflections.
+  options.tolerance = 0.02F + 2e-6F * static_cast<float>(limit.reflections);
   return options;
 }
 
@@ -121,8 +123,8 @@ bool Workbench::bend_hinges(Solution& solution) const {
     refine(std::span(tries).first(d_min > 5 ? 1 : 2), crystal_.setting(limit), options);
   }
   const Setting all = crystal_.full_setting(ReflectionChoice::All);
-  refine(tries, all, fit_options(all.limit, 30));
-  const Solution& best = tries[tries[0].gain > tries[1].gain ? 0 : 1];
+  Solution& best = tries[tries[0].gain > tries[1].gain ? 0 : 1];
+  refine({&best, 1}, all, fit_options(all.limit, 24));
   if (best.gain < solution.gain + kGainForAPart * static_cast<double>(poses - solution.copies.size()))
     return false;
   solution = best;

@@ -80,4 +80,8 @@ class Crystal {
   std::vector<Limit> search_limits_;
 };
 
+struct WeightedVector;
+/// The coefficients of the likelihood's first-order term, with nothing fixed, for the fast rotation function.
+std::vector<WeightedVector> patterson_weights(const Crystal& crystal, const Pose& model, const Limit& limit);
+
 }  // namespace sixfold

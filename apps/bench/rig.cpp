@@ -1,0 +1,52 @@
+#include "rig.hpp"
+
+#include <numbers>
+
+#include "sixfold/core/random.hpp"
+#include "sixfold/cpu/cpu_device.hpp"
+
+namespace sixfold::bench {
+namespace {
+
+std::shared_ptr<Device> choose_device(const Context& context, std::shared_ptr<ThreadPool> threads,
+                                      TableAccess access) {
+  const HardwareOptions& options = context.hardware;
+  if (options.device == DeviceChoice::Cpu ||
+      (options.device == DeviceChoice::Auto && count_gpus().count == 0)) {
+    return make_cpu_device(std::move(threads));
+  }
+  return make_gpu_device(options.cards.empty() ? 0 : options.cards.front(), access);
+}
+
+}  // namespace
+
+Rig::Rig(const Context& context, TableAccess access)
+    : threads_(std::make_shared<ThreadPool>(context.hardware.threads > 0 ? context.hardware.threads
+                                                                         : available_threads())),
+      card_(0, choose_device(context, threads_, access)),
+      current_(card_),
+      room_(card_, budget_of(card_.description())),
+      engine_(room_, room_.limit() / 2) {}
+
+Body random_body(const gemmi::Vec3& half_axes) {
+  constexpr double kVolumePerAtom = 20;
+  const double volume = 4 * std::numbers::pi / 3 * half_axes.x * half_axes.y * half_axes.z;
+  Body body;
+  std::vector<Scatterer>& atoms = body.members.emplace_back();
+  for (Random random(7); static_cast<double>(atoms.size()) < volume / kVolumePerAtom;) {
+    const gemmi::Vec3 unit{random.uniform(-1, 1), random.uniform(-1, 1), random.uniform(-1, 1)};
+    if (unit.length_sq() <= 1)
+      atoms.push_back(
+          {{unit.x * half_axes.x, unit.y * half_axes.y, unit.z * half_axes.z}, gemmi::El::C, 1, 20});
+  }
+  body.half_extent = half_axes;
+  body.spread = half_axes / std::sqrt(5.0);
+  return body;
+}
+
+BodyTable table_of(const Body& body, double d_min, ThreadPool& threads) {
+  return {std::make_shared<MolecularTransform>(transform_by_fft(body, transform_grid(body, d_min), threads)),
+          {body.spread.x, body.spread.y, body.spread.z}};
+}
+
+}  // namespace sixfold::bench
