@@ -53,8 +53,8 @@ Headline headline_of(Json& json) {
 }
 
 int exit_code_of(const std::string& verdict, bool time_limit_reached) {
-  if (verdict == "solved") return kExitSolved;
   if (time_limit_reached) return kExitResources;
+  if (verdict == "solved") return kExitSolved;
   return verdict == "no_solution" ? kExitNoSolution : kExitOpen;
 }
 

@@ -42,11 +42,10 @@ void run_until_signal(bool quiet, const std::function<void(const Monitor&)>& wor
   }
 }
 
-int batch(BatchWords& given) {
-  if (!given.on_slurm && !given.slurm.sbatch_options.empty()) {
-    throw InputError(
-        fmt::format("unexpected word '{}'; a batch takes one manifest, and sbatch's options need --slurm",
-                    given.slurm.sbatch_options[0]));
+int batch(BatchWords& given, const std::vector<std::string>& from_separator) {
+  if (from_separator.size() > 1) {
+    if (!given.on_slurm) throw InputError("the words after -- are for sbatch, and need --slurm");
+    given.slurm.sbatch_options.assign(from_separator.begin() + 1, from_separator.end());
   }
   given.batch.worker = given.settings.worker();
   given.slurm.task_command = given.settings.words("slurm-task");
@@ -70,10 +69,8 @@ void slurm_task(BatchWords& given) {
 }
 
 void add_slurm_options(CLI::App& command, BatchWords& given) {
-  constexpr int kMostSbatchWords = 1000;
-  add_value_option(command, "SBATCH_OPTIONS", "", "With --slurm, and after --: passed to sbatch as they are",
-                   [&](Text text) { given.slurm.sbatch_options.push_back(text); })
-      ->expected(0, kMostSbatchWords);
+  command.usage("sixfold batch MANIFEST -o DIR [OPTIONS] [--slurm [-- SBATCH_OPTIONS...]]");
+  command.prefix_command(CLI::PrefixCommandMode::SeparatorOnly);
   command.option_defaults()->group("Slurm");
   CLI::Option* slurm =
       add_switch(command, "--slurm", "Run the jobs as a Slurm job array, and follow it", given.on_slurm);
@@ -88,11 +85,16 @@ void add_slurm_options(CLI::App& command, BatchWords& given) {
 
 void add_batch_commands(CLI::App& app, int& exit_code) {
   const auto given = std::make_shared<BatchWords>();
-  const auto read_file = [given](Text text) { given->batch.manifest = parse_path(text); };
+  const auto read_file = [given](Text text) {
+    if (!given->batch.manifest.empty())
+      throw InputError(fmt::format("'{}' is a second one; a batch takes one", text));
+    given->batch.manifest = parse_path(text);
+  };
 
   CLI::App& command = *app.add_subcommand("batch", "Run the jobs of a manifest, here or through Slurm");
   add_value_option(command, "MANIFEST", "", "A table with the header: id data model options", read_file)
-      ->required();
+      ->required()
+      ->allow_extra_args();
   add_value_option(command, "-o,--output", "DIR", "Job ID writes DIR/ID/ID; a rerun does only what is left",
                    [given](Text text) { given->batch.output = parse_path(text); })
       ->required();
@@ -105,7 +107,7 @@ void add_batch_commands(CLI::App& app, int& exit_code) {
   add_switch(command, "-q,--quiet", "Show only warnings, errors and the tally", given->quiet);
   add_worker_options(command, given->settings);
   add_slurm_options(command, *given);
-  command.callback([given, &exit_code] { exit_code = batch(*given); });
+  command.callback([given, &command, &exit_code] { exit_code = batch(*given, command.remaining()); });
 
   CLI::App& task = *app.add_subcommand("slurm-task", "Run one task of a batch's array")->group("");
   add_value_option(task, "PLAN", "", "The jobs of the array", read_file)->required();
