@@ -111,10 +111,10 @@ class Chooser {
   ColumnChoice by_content(ReflectionFile& result) const {
     std::vector<Candidate> candidates = find_candidates();
     if (candidates.empty())
-      file_.fail(
-          fmt::format("has no measured intensities or amplitudes; name the columns to use with "
-                      "--labels, from: {}",
-                      all_labels()));
+      file_.fail(fmt::format(
+          "has no observed intensities or amplitudes with positive sigmas; name the columns to use with "
+          "--labels, from: {}",
+          all_labels()));
     const Candidate best = best_of(candidates);
     if (!best.varies && best.measured > 10)
       file_.fail(fmt::format(
