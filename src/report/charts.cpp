@@ -80,10 +80,10 @@ class Chart {
       add(R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="{}"/>)", style, column(point.x), row(point.y),
           radius);
   }
-  /// From zero to `height`.
+  /// From the foot of the chart, so that higher is better for negative values too.
   void bar(const char* style, double from, double to, double height) {
-    add(R"(<path class="{}" d="M{:.1f} {:.1f}V{:.1f}H{:.1f}V{:.1f}z"/>)", style, column(from), row(0),
-        row(height), column(to), row(0));
+    add(R"(<path class="{}" d="M{:.1f} {:.1f}V{:.1f}H{:.1f}V{:.1f}z"/>)", style, column(from), kBottom,
+        row(height), column(to), kBottom);
   }
   std::string svg() const { return text_ + "</svg>"; }
 
@@ -118,7 +118,7 @@ std::string ranked_bars(const char* description, const char* label, const std::v
   if (values.empty()) return "";
   const auto [least, most] = std::ranges::minmax(values);
   const Axis ranks{0.4, std::max<double>(values.size(), 10) + 0.6, values.size() > 10 ? 5.0 : 1.0};
-  Chart chart(description, ranks, "Rank", Axis::covering(std::min(least, 0.0), std::max(most, 0.0)), label);
+  Chart chart(description, ranks, "Rank", Axis::covering(std::min(1.1 * least, 0.0), most), label);
   chart.mark_numbers();
   for (std::size_t i = 0; i < values.size(); ++i)
     chart.bar(i == 0 ? "first" : "muted", i + 0.62, i + 1.38, values[i]);

@@ -54,7 +54,8 @@ std::string figure(const std::string& svg, const std::string& caption = "") {
 
 std::string null_section(const Result& result, ThreadPool& /*threads*/) {
   return enclose(note("The same model, in the same orientation, was also scored in wrong positions. A right "
-                      "placement stands far above them all."),
+                      "placement stands far above them all. These gains come before the last refinement, so "
+                      "they may differ from the final LLG."),
                  row(figure(null_chart(result.null_distribution)) + render(null_table(result))), "");
 }
 
@@ -66,10 +67,14 @@ std::string alternatives_section(const Result& result, ThreadPool& /*threads*/) 
 
 std::string agreement_section(const Result& result, ThreadPool& /*threads*/) {
   if (!result.finish) return "";
-  return enclose(
-      note("The model is placed but not refined, so R is higher than it will be after refinement."),
-      row(figure(r_chart(result.finish->shells)) + render(chains_table(result))),
-      folded("R by shell, as a table", render(shells_table(result))));
+  const std::string chains = enclose("<div>", render(chains_table(result)),
+                                     note("The map has the model's own phases, so even a wrong chain "
+                                          "correlates with it. Compare the chains with each other.") +
+                                         "</div>");
+  return enclose(note("The model is not refined, so R can be high for a right placement. The verdict does "
+                      "not rest on it."),
+                 row(figure(r_chart(result.finish->shells)) + chains),
+                 folded("R by shell, as a table", render(shells_table(result))));
 }
 
 std::string data_section(const Result& result, ThreadPool& /*threads*/) {

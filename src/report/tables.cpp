@@ -94,8 +94,8 @@ const char* verdict_title(Verdict verdict) {
 Table solution_table(const Result& result) {
   Table table{"Result", {}, "ll"};
   if (result.route) {
-    const std::string route = *result.route == Route::RigidBody ? "rigid-body fit" : "molecular replacement";
-    add_fact(table, "Route", result.route_reason.empty() ? route : route + ": " + result.route_reason);
+    add_fact(table, "Route", *result.route == Route::RigidBody ? "rigid-body fit" : "molecular replacement");
+    if (!result.route_reason.empty()) add_fact(table, "Why", result.route_reason);
   }
   if (result.data.space_group != nullptr) {
     const gemmi::UnitCell& cell = result.data.cell;
