@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <gemmi/stats.hpp>
+
 #include "sixfold/core/errors.hpp"
 #include "sixfold/crystal/free_flags.hpp"
 #include "sixfold/crystal/indexing.hpp"
@@ -14,6 +16,39 @@ template <typename File>
 void list_input(Result& result, const char* role, const std::filesystem::path& path, const File& file) {
   result.inputs.push_back({role, path.filename().string(), file.format, file.notes});
   result.warnings.insert(result.warnings.end(), file.warnings.begin(), file.warnings.end());
+}
+
+/// The correlation of the amplitudes that two data sets of one indexing share; zero if there are too few.
+double amplitude_correlation(const ReflectionData& first, const ReflectionData& second) {
+  const auto amplitude = [](const ReflectionData& data, const Reflection& reflection) {
+    const double value = std::max(reflection.mean.value, 0.0F);
+    return data.quantity == Quantity::Intensity ? std::sqrt(value) : value;
+  };
+  gemmi::Correlation correlation;
+  for (const Reflection& one : first.reflections) {
+    const auto other = std::ranges::lower_bound(second.reflections, one.hkl, {}, &Reflection::hkl);
+    if (other != second.reflections.end() && other->hkl == one.hkl)
+      correlation.add_point(amplitude(first, one), amplitude(second, *other));
+  }
+  return std::isfinite(correlation.coefficient()) ? correlation.coefficient() : 0;
+}
+
+/// A flag belongs to a reflection and not to its indices, so the donor takes the indexing in which its
+/// amplitudes are the data's. Another must do clearly better than the plainest.
+ReflectionData indexed_like(const ReflectionData& donor, const ReflectionData& data) {
+  constexpr double kClearlyBetter = 0.02;
+  std::optional<ReflectionData> best;
+  double highest = 0;
+  for (const Indexing& indexing :
+       find_indexings(donor.cell, *donor.space_group, data.cell, *data.space_group)) {
+    ReflectionData moved = donor;
+    reindex(moved, indexing, *data.space_group);
+    const double correlation = amplitude_correlation(moved, data);
+    if (best && correlation < highest + kClearlyBetter) continue;
+    best = std::move(moved);
+    highest = correlation;
+  }
+  return best ? std::move(*best) : donor;
 }
 
 }  // namespace
@@ -77,6 +112,11 @@ Inputs read_inputs(const Request& request, Result& result) {
 
 void prepare_data(const Request& request, Result& result, ThreadPool& threads) {
   try {
+    if (!result.data.space_group->is_sohncke()) {
+      throw InputError("its space group, " + result.data.space_group->xhm() +
+                       ", has a mirror or a centre of inversion and cannot hold a chiral molecule; see "
+                       "--space-group");
+    }
     result.observations = prepare_observations(result.data, threads);
   } catch (const InputError& error) {
     throw InputError(request.data.filename().string() + ": " + error.what());
@@ -85,10 +125,7 @@ void prepare_data(const Request& request, Result& result, ThreadPool& threads) {
 
 std::string assign_free_flags(ReflectionData& data, const Inputs& inputs) {
   if (!inputs.flag_donor) return complete_free_flags(data);
-  ReflectionData donor = *inputs.flag_donor;
-  const std::vector<Indexing> indexings =
-      find_indexings(donor.cell, *donor.space_group, data.cell, *data.space_group);
-  if (!indexings.empty()) reindex(donor, indexings.front(), *data.space_group);
+  const ReflectionData donor = indexed_like(*inputs.flag_donor, data);
   return complete_free_flags(data, &donor);
 }
 

@@ -27,7 +27,7 @@ Inputs read_inputs(const Request& request, Result& result);
 ModelFile read_listed_model(const std::filesystem::path& path, const char* role, Result& result);
 /// Fills the result's observations.
 void prepare_data(const Request& request, Result& result, ThreadPool& threads);
-/// For data in their last indexing. Returns a sentence on where the flags came from.
+/// Returns a sentence on where the flags came from.
 std::string assign_free_flags(ReflectionData& data, const Inputs& inputs);
 /// Adds to the notes on the input of that role and name.
 void add_notes(Result& result, const std::string& role, const std::string& name,

@@ -2,6 +2,7 @@
 #include "sixfold/job/job.hpp"
 
 #include "conduct.hpp"
+#include "sixfold/search/evidence.hpp"
 
 namespace sixfold {
 namespace {
@@ -27,6 +28,21 @@ std::string why_not_validate(const Request& request, const Inputs& inputs, bool 
   return cell_fits ? "" : "The model's cell or point group is not the data's.";
 }
 
+void refuse_other_crystal_form(const std::string& reason, Result& result) {
+  result.verdict = Verdict::NoSolution;
+  result.route = Route::RigidBody;
+  result.reason = reason + " They are not of one crystal form, in any indexing.";
+  result.next_step = "Place the model by molecular replacement, with `sixfold mr` or `sixfold run`.";
+}
+
+/// A search that only finds the model's own place again cannot speak for a chain that validation doubted.
+bool improves_on(const Result& searched, const Result& validated) {
+  if (validated.verdict != Verdict::Partial) return searched.verdict <= validated.verdict;
+  const double gain = validated.llg.value_or(0);
+  return searched.verdict <= Verdict::Partial &&
+         searched.llg.value_or(0) > 1.1 * gain + lead_to_believe(gain);
+}
+
 void find_answer(const JobContext& job, Result& result) {
   const Request& request = job.request;
   if (request.models.empty()) throw InputError("no model was given: use --model");
@@ -39,30 +55,40 @@ void find_answer(const JobContext& job, Result& result) {
 
   const std::vector<Indexing> indexings = indexings_that_fit(inputs.models.front(), result.data);
   std::string route_reason = why_not_validate(request, inputs, !indexings.empty());
+  std::optional<Result> validated;
   if (route_reason.empty()) {
-    ValidationRoute route(request, inputs, indexings, result);
-    Result validated = result;
-    route.run(job, inputs, validated);
-    if (request.task == Task::Validate || validated.verdict == Verdict::Solved) {
-      result = std::move(validated);
-      result.route_reason = "The model's cell fits the data.";
+    ValidationRoute(request, inputs, indexings, result).run(job, inputs, validated.emplace(result));
+    validated->route_reason = "The model's cell fits the data.";
+    if (request.task == Task::Validate || validated->verdict == Verdict::Solved) {
+      result = std::move(*validated);
       return;
     }
-    route_reason = "Validation failed. " + validated.reason;
+    route_reason = "Validation failed. " + validated->reason;
     job.monitor.message(route_reason);
   } else if (request.task == Task::Validate) {
-    result.verdict = Verdict::NoSolution;
-    result.route = Route::RigidBody;
-    result.reason = route_reason + " They are not of one crystal form, in any indexing.";
-    result.next_step = "Place the model by molecular replacement, with `sixfold mr` or `sixfold run`.";
+    refuse_other_crystal_form(route_reason, result);
     return;
   }
 
   const ModelFile* frame = inputs.reference    ? &*inputs.reference
                            : indexings.empty() ? nullptr
                                                : &inputs.models.front();
-  SearchRoute(request, inputs, result).run(job, inputs, frame, result);
+  std::optional<SearchRoute> search;
+  try {
+    search.emplace(request, inputs, result, job.hardware.threads());
+  } catch (const InputError& error) {
+    if (!validated) throw;
+    result = std::move(*validated);
+    result.next_step = std::string("Molecular replacement cannot be tried: ") + error.what() + ".";
+    return;
+  }
+  search->run(job, inputs, frame, result);
   result.route_reason = route_reason;
+  if (validated && !result.time_limit_reached && !improves_on(result, *validated)) {
+    validated->route_reason += " Molecular replacement found nothing better.";
+    if (validated->verdict == Verdict::Uncertain) validated->next_step = result.next_step;
+    result = std::move(*validated);
+  }
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ PlanReport plan_job(const Request& request, Hardware& hardware) {
   if (inputs.models.empty()) throw InputError("no model was given: use --model");
   prepare_data(request, result, hardware.threads());
 
-  const SearchRoute search(request, inputs, result);
+  const SearchRoute search(request, inputs, result, hardware.threads());
   // A model with another cell, or none, is planned for as if it had the data's.
   std::vector<Indexing> indexings = indexings_that_fit(inputs.models.front(), result.data);
   if (indexings.empty()) {

@@ -1,6 +1,8 @@
 #include "present.hpp"
 
 #include <algorithm>
+#include <cctype>
+#include <utility>
 
 #include "reframe.hpp"
 #include "sixfold/search/workbench.hpp"
@@ -14,7 +16,7 @@ void copy_findings(const Answer& answer, const Crystal& crystal, Result& result)
   result.next_step = answer.next_step;
   result.llg = answer.final_gain;
   result.expected_llg = answer.expected_gain;
-  result.time_limit_reached = answer.time_limit_reached;
+  result.warnings.insert(result.warnings.end(), answer.warnings.begin(), answer.warnings.end());
   result.alternatives = answer.alternatives;
   result.null_distribution = answer.null_distribution;
   for (const std::shared_ptr<const SearchStep>& step : answer.solution.steps) result.steps.push_back(*step);
@@ -22,17 +24,23 @@ void copy_findings(const Answer& answer, const Crystal& crystal, Result& result)
     if (evidence.tfz) result.tfz = std::min(*evidence.tfz, result.tfz.value_or(*evidence.tfz));
   }
   if (answer.final_gain) result.llg_d_min = crystal.table(ReflectionChoice::WorkSet).limits.back().d_min;
-  if (answer.time_limit_reached) {
-    result.warnings.emplace_back(
-        "The time limit cut the search short: this is the best so far, and another run may differ.");
+  if (answer.time_limit_reached) mark_cut_short(result);
+}
+
+/// Other axes can give a group another name.
+void rename_group(std::string& text, const std::string& from, const std::string& to) {
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + 1)) {
+    if (std::isdigit(static_cast<unsigned char>(text[at + from.size()])) == 0)
+      text.replace(at, from.size(), to);
   }
 }
 
 void frame(std::vector<Placement>& placements, std::size_t fixed, const Framing& framing, Result& result) {
-  // A fixed part is its own frame.
-  const bool has_reference = framing.reference != nullptr && fixed == 0;
+  // A fixed part is its own frame, unless another is asked for.
+  const bool has_reference = framing.reference != nullptr && (fixed == 0 || framing.reference_demanded);
   const gemmi::SpaceGroup* searched_group = result.data.space_group;
   if (has_reference && move_into_frame(*framing.reference, placements, result)) {
+    rename_group(result.reason, searched_group->xhm(), result.data.space_group->xhm());
     for (Alternative& alternative : result.alternatives) {
       if (alternative.space_group != searched_group->xhm() || alternative.description == "other indexing")
         continue;
@@ -50,6 +58,12 @@ void frame(std::vector<Placement>& placements, std::size_t fixed, const Framing&
 }
 
 }  // namespace
+
+void mark_cut_short(Result& result) {
+  if (std::exchange(result.time_limit_reached, true)) return;
+  result.warnings.emplace_back(
+      "The time limit cut the search short: this is the best so far, and another run may differ.");
+}
 
 void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies, const Framing& framing,
              Result& result) {

@@ -14,6 +14,9 @@ struct Framing {
   bool gather = true;               ///< Whether copies with no reference are made into a compact assembly.
 };
 
+/// Says, once, that the time limit ended the job.
+void mark_cut_short(Result& result);
+
 /// Moves the result's data to the answer's space group, and to the reference's indexing.
 void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies, const Framing& framing,
              Result& result);

@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-
+#include "fixed_part.hpp"
 #include "present.hpp"
 #include "sixfold/search/search.hpp"
 #include "sixfold/validate/validate.hpp"
 
 namespace sixfold {
 namespace {
-
-/// Time limits beyond a year are no limit, and would overflow the clock.
-constexpr double kLongestTimeLimit = 3e7;
 
 Body listed_body(const ModelFile& file, AtomChoice choice, const char* role, Result& result) {
   std::vector<std::string> notes;
@@ -22,36 +18,15 @@ Body listed_body(const ModelFile& file, AtomChoice choice, const char* role, Res
   return body;
 }
 
-/// A fixed part settles the indexing and the space group.
-void adopt_fixed_frame(const ModelFile& fixed, Result& result) {
-  if (fixed.space_group == nullptr) return;
-  const std::vector<Indexing> indexings = indexings_that_fit(fixed, result.data);
-  if (indexings.empty()) {
-    const auto describe = [](const gemmi::UnitCell& c, const gemmi::SpaceGroup& group) {
-      return fmt::format("{:.1f} {:.1f} {:.1f} {:.0f} {:.0f} {:.0f}, {}", c.a, c.b, c.c, c.alpha, c.beta,
-                         c.gamma, group.xhm());
-    };
-    throw InputError(fmt::format(
-        "{}: the --fixed part is in another cell ({}) than the data ({}); give it as a --model instead",
-        fixed.name, describe(fixed.cell, *fixed.space_group),
-        describe(result.data.cell, *result.data.space_group)));
-  }
-  reindex(result.data, result.observations, indexings.front(), *fixed.space_group);
-  result.reindex = indexings.front().name();
-}
-
-/// It stays where it is; only its error is refined.
-Pose refine_error(const Workbench& bench, Pose fixed) {
-  bench.set_shares({&fixed, 1});
-  Solution alone{{{fixed, {}}}, 0};
-  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
-  kernels::FitOptions options = Workbench::fit_options(all.limit, 12);
-  options.refine_position = false;
-  bench.refine({&alone, 1}, all, options);
-  return alone.copies.front().pose;
-}
-
 }  // namespace
+
+std::optional<Scheduler::Clock::time_point> deadline_of(const JobContext& job) {
+  // Time limits beyond a year are no limit, and would overflow the clock.
+  constexpr double kLongestTimeLimit = 3e7;
+  if (!job.request.time_limit || *job.request.time_limit >= kLongestTimeLimit) return {};
+  return job.record.started() + std::chrono::duration_cast<Scheduler::Clock::duration>(
+                                    std::chrono::duration<double>(*job.request.time_limit));
+}
 
 double resolution_of(const Result& result) {
   return 1 / std::sqrt(std::ranges::max(result.observations.values, {}, &Observation::s2).s2);
@@ -86,7 +61,7 @@ void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
   job.record.lap("release_cards");
 }
 
-SearchRoute::SearchRoute(const Request& request, const Inputs& inputs, Result& result) {
+SearchRoute::SearchRoute(const Request& request, const Inputs& inputs, Result& result, ThreadPool& threads) {
   std::vector<Component> components;
   for (std::size_t i = 0; i < inputs.models.size(); ++i) {
     const ModelRequest& wanted = request.models[i];
@@ -98,9 +73,9 @@ SearchRoute::SearchRoute(const Request& request, const Inputs& inputs, Result& r
   }
   Mass fixed_mass;
   if (inputs.fixed) {
-    adopt_fixed_frame(*inputs.fixed, result);
     const int body =
         bodies_.add(listed_body(*inputs.fixed, AtomChoice::All, "fixed", result), Splitting::None);
+    adopt_fixed_frame(*inputs.fixed, bodies_[body], result, threads);
     fixed_ = carried_pose(body, bodies_, *inputs.fixed, result.data.cell);
     fixed_mass = bodies_[body].mass;
   }
@@ -120,11 +95,7 @@ SizesOn SearchRoute::sizes() const {
 }
 
 void SearchRoute::run(const JobContext& job, const Inputs& inputs, const ModelFile* frame, Result& result) {
-  SearchOptions options{job.request.depth, {}, job.request.models_tried};
-  if (job.request.time_limit && *job.request.time_limit < kLongestTimeLimit) {
-    options.deadline = job.record.started() + std::chrono::duration_cast<Scheduler::Clock::duration>(
-                                                  std::chrono::duration<double>(*job.request.time_limit));
-  }
+  const SearchOptions options{job.request.depth, deadline_of(job), job.request.models_tried};
   // While the CUDA context is still starting.
   for (const Component& component : contents_.components) bodies_.load(component.body, job.hardware, nullptr);
   Answer answer;
@@ -132,10 +103,11 @@ void SearchRoute::run(const JobContext& job, const Inputs& inputs, const ModelFi
     Workbench bench(*crystal_, bodies_, job.hardware, scheduler, contents_.asu_mass);
     if (fixed_) bench.set_anchor({refine_error(bench, *fixed_)});
     answer = search_crystal(bench, contents_, options, job.monitor);
+    if (fixed_) doubt_fixed_part(bench, answer);
   });
+  for (Alternative& alternative : answer.alternatives) alternative.reindex = result.reindex;
   result.route = Route::MolecularReplacement;
   present(answer, *crystal_, bodies_, {frame, inputs.reference.has_value(), true}, result);
-  if (inputs.flag_donor && result.reindex != "h,k,l") assign_free_flags(result.data, inputs);
 }
 
 ValidationRoute::ValidationRoute(const Request& request, const Inputs& inputs,

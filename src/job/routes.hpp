@@ -20,6 +20,7 @@ struct JobContext {
   RunRecord& record;
 };
 
+std::optional<Scheduler::Clock::time_point> deadline_of(const JobContext& job);
 double resolution_of(const Result& result);
 
 /// Waits for the cards, runs `work` with them, and records the plan and the times.
@@ -29,7 +30,7 @@ void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
 class SearchRoute {
  public:
   /// May reindex the result's data to a fixed part's, and assigns their free flags. Throws InputError.
-  SearchRoute(const Request& request, const Inputs& inputs, Result& result);
+  SearchRoute(const Request& request, const Inputs& inputs, Result& result, ThreadPool& threads);
 
   SizesOn sizes() const;
   /// `frame` is a structure on whose origin to write the answer, if any fits.

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "conduct.hpp"
+#include "present.hpp"
 #include "sixfold/report/atomic_file.hpp"
 #include "sixfold/report/text.hpp"
 #include "sixfold/schedule/engines.hpp"
@@ -28,8 +29,28 @@ struct Entry {
   fs::path file;
   std::optional<Glance> glance;
   int residues = 0;
-  std::string note;
+  std::string note;  ///< Why there is no glance.
+  bool out_of_time = false;
 };
+
+fs::path ranking_path(const Request& request) { return request.prefix.native() + "_screen.tsv"; }
+
+/// What `Outputs` does for the other files.
+void clear_earlier_ranking(const Request& request, const std::vector<fs::path>& inputs) {
+  if (request.prefix.empty()) return;
+  const fs::path ranking = ranking_path(request);
+  std::error_code error;
+  const auto refuse = [&](const std::string& why) {
+    throw InputError("the output " + ranking.string() + why + "; choose another prefix with -o");
+  };
+  for (const fs::path& input : inputs) {
+    if (fs::equivalent(ranking, input, error) || fs::equivalent(staging_path(ranking), input, error))
+      refuse(" would replace the input " + input.string());
+  }
+  if (fs::is_directory(fs::symlink_status(ranking, error))) refuse(" is a folder");
+  fs::remove(ranking, error);
+  if (error) refuse(" cannot be replaced: " + error.message());
+}
 
 std::vector<fs::path> list_library(const fs::path& library) {
   std::error_code error;
@@ -66,20 +87,27 @@ void glance_at_model(const JobContext& job, const Crystal& crystal, double d_min
       },
       quiet);
   entry.glance = glance_at(Workbench(crystal, bodies, job.hardware, scheduler, contents.asu_mass), contents);
+  if (!entry.glance) throw InputError("no placement of it packs in the cell");
 }
 
 std::vector<Entry> rank_models(const JobContext& job, const Crystal& crystal, double d_min,
                                const std::vector<fs::path>& files) {
   std::vector<Entry> entries(files.size());
   std::atomic<std::size_t> next = 0;
+  std::atomic<bool> any_ranked = false;
+  std::size_t done = 0;
   std::mutex progress_mutex;
+  const std::optional<Scheduler::Clock::time_point> deadline = deadline_of(job);
   const std::size_t workers = std::min<std::size_t>(kModelsAtOnce, job.hardware.threads().size());
   run_side_by_side(workers, [&](std::size_t /*worker*/) {
     for (std::size_t i = next++; i < files.size(); i = next++) {
       job.monitor.check_cancelled();
       entries[i].file = files[i];
+      entries[i].out_of_time = any_ranked && deadline && Scheduler::Clock::now() > *deadline;
       try {
+        if (entries[i].out_of_time) throw InputError("the time limit was reached");
         glance_at_model(job, crystal, d_min, entries[i]);
+        any_ranked = true;
       } catch (const InputError& error) {
         entries[i].note = error.what();
         // Result files name inputs by their base names.
@@ -88,7 +116,7 @@ std::vector<Entry> rank_models(const JobContext& job, const Crystal& crystal, do
         }
       }
       const std::lock_guard lock(progress_mutex);
-      job.monitor.progress("ranking models", static_cast<double>(i + 1) / static_cast<double>(files.size()));
+      job.monitor.progress("ranking models", static_cast<double>(++done) / static_cast<double>(files.size()));
     }
   });
   std::ranges::stable_sort(entries, std::greater(),
@@ -121,7 +149,7 @@ void write_ranking(const Request& request, const Crystal& crystal, const std::ve
       shown += fmt::format("{:>4}  {:>8.1f}  {:>5}  {:<12}  {}\n", i + 1, entry.glance->gain, tfz, group,
                            printable(name));
   }
-  if (!request.prefix.empty()) write_file_atomically(request.prefix.string() + "_screen.tsv", table);
+  if (!request.prefix.empty()) write_file_atomically(ranking_path(request), table);
 }
 
 /// `result` holds the prepared data, and receives the best search's answer.
@@ -140,12 +168,14 @@ void search_with_the_best(const JobContext& job, Inputs inputs, std::span<const 
     Result tried = prepared;
     inputs.models = {read_listed_model(entry.file, "model", tried)};
     job.monitor.message("searching with " + printable(inputs.models.front().name));
-    SearchRoute(request, inputs, tried)
+    SearchRoute(request, inputs, tried, job.hardware.threads())
         .run({request, job.hardware, job.monitor, job.record}, inputs,
              inputs.reference ? &*inputs.reference : nullptr, tried);
     tried.route_reason = fmt::format("{} ranked {} of {} models.", inputs.models.front().name,
                                      &entry - ranked.data() + 1, ranked.size());
+    const bool cut_short = tried.time_limit_reached;
     if (is_first || tried.verdict < result.verdict) result = std::move(tried);
+    if (cut_short) mark_cut_short(result);
   }
 }
 
@@ -161,6 +191,7 @@ ScreenOutcome screen_library(const Request& given, const fs::path& library, Hard
 
   ScreenOutcome outcome;
   outcome.best = conduct(request, hardware, monitor, paths, [&](const JobContext& job, Result& result) {
+    clear_earlier_ranking(request, paths);
     if (files.empty()) throw InputError(library.string() + ": --library is not a folder with files in it");
     if (!request.fixed.empty())
       throw InputError("screen ranks models with nothing fixed: use --fixed with `sixfold mr`");
@@ -177,6 +208,7 @@ ScreenOutcome screen_library(const Request& given, const fs::path& library, Hard
     job.record.lap("rank");
     write_ranking(request, crystal, entries, outcome.table_text);
 
+    const bool cut_short = std::ranges::any_of(entries, &Entry::out_of_time);
     const std::size_t skipped = std::erase_if(entries, [](const Entry& entry) { return !entry.glance; });
     if (entries.empty())
       throw InputError(library.string() + ": none of its files is a model that this cell could hold");
@@ -184,6 +216,7 @@ ScreenOutcome screen_library(const Request& given, const fs::path& library, Hard
       result.warnings.push_back(
           fmt::format("{} of the library's files were skipped; the ranking says why.", skipped));
     search_with_the_best(job, std::move(inputs), entries, result);
+    if (cut_short) mark_cut_short(result);
   });
   return outcome;
 }

@@ -1,0 +1,18 @@
+// The part that --fixed gives: its frame, its error, and whether to believe it.
+#pragma once
+
+#include "sixfold/io/read_model.hpp"
+#include "sixfold/search/workbench.hpp"
+
+namespace sixfold {
+
+/// Moves the result's data to the part's indexing and space group. Throws InputError if it has another cell.
+void adopt_fixed_frame(const ModelFile& fixed, const Body& body, Result& result, ThreadPool& threads);
+
+/// It stays where it is; only its error is refined.
+Pose refine_error(const Workbench& bench, Pose fixed);
+
+/// Lowers the verdict if the bench's anchor fits no better than in a random position.
+void doubt_fixed_part(Workbench& bench, Answer& answer);
+
+}  // namespace sixfold
