@@ -128,7 +128,7 @@ int store_mates(HalfSpectrum& spectrum, const CellGrid& grid, const PhaseFactors
 HalfSpectrum::HalfSpectrum(const CellGrid& grid, double d_min)
     : h_max(grid.cell.a * std::sqrt(s2_limit(d_min))), k_max(grid.cell.b * std::sqrt(s2_limit(d_min))) {
   if (static_cast<double>(layer_size()) * grid.size[2] > kMostSpectrumValues)
-    throw ResourceError("the cell is too large for structure factors at this resolution; use --resolution");
+    throw ResourceError("the cell is too large for structure factors at this resolution; cut the data file");
   values.resize(layer_size() * grid.size[2]);
 }
 
