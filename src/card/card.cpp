@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "bound_stream.hpp"
+
 namespace sixfold {
 namespace {
 
@@ -92,7 +94,7 @@ std::unique_ptr<Stream> Card::take_stream() {
       return stream;
     }
   }
-  return device_->new_stream();
+  return std::make_unique<BoundStream>(*this, device_->new_stream());
 }
 
 void Card::return_stream(std::unique_ptr<Stream> stream) {

@@ -12,6 +12,7 @@ namespace {
 using kernels::Sum;
 
 constexpr double kSecondsPerRound = 0.1;
+constexpr double kMostSecondsPerRound = 0.7;
 /// Freeing a GPU's memory waits for all of its streams, so an engine grows seldom.
 constexpr Bytes kLeastAllocation = 256'000'000;
 
@@ -136,10 +137,17 @@ void* Engine::memory(Bytes bytes) {
   return memory_->data();
 }
 
-std::size_t Engine::round_size(double look_ups_per_item, std::size_t unit, std::size_t most) const {
-  const double items = kSecondsPerRound * room_.card().device().look_ups_per_second() / look_ups_per_item;
-  const std::size_t units = static_cast<std::size_t>(std::min(items, 1e9)) / unit + 1;
-  return units * unit <= most ? units * unit : (most > unit ? most / unit * unit : most);
+/// A whole number of `batch`es. Multiples of `busy` batches keep the card busy, but give way where a round
+/// would then be slow to notice a cancellation or a deadline.
+std::size_t Engine::round_size(double look_ups_per_item, std::size_t batch, std::size_t busy,
+                               std::size_t most) const {
+  const auto batches_in = [&](double seconds) {
+    const double items = seconds * room_.card().device().look_ups_per_second() / look_ups_per_item;
+    return static_cast<std::size_t>(std::min(items, 1e9)) / batch;
+  };
+  const std::size_t unit = std::min(busy, batches_in(kMostSecondsPerRound) + 1);
+  const std::size_t batches = (batches_in(kSecondsPerRound) / unit + 1) * unit;
+  return std::min(batches, most / batch) * batch;
 }
 
 template <typename T>
@@ -213,7 +221,8 @@ void Engine::score_orientations(const Setting& setting, const Pose& model,
   const kernels::Scene scene = begin_call(setting, {&model, 1}, work);
   stream().prepare_rotations(scene, table_of(body), work);
 
-  const std::size_t round = round_size(static_cast<double>(shape.rows) * shape.operators, 1024, work.count);
+  const std::size_t round =
+      round_size(static_cast<double>(shape.rows) * shape.operators, 1, 1024, work.count);
   for (std::size_t begin = 0; begin < orientations.size(); begin += round) {
     const std::size_t count = std::min(round, orientations.size() - begin);
     work.count = static_cast<int>(count);
@@ -229,6 +238,8 @@ void Engine::translate(const Setting& setting, const TranslationSearch& search, 
                        std::span<TranslationPeakFound> peaks, const RoundDone& done) {
   const std::size_t total = items.size() / search.poses_per_item;
   if (total == 0) return;
+  if (search.peaks > kernels::kMostPeaks)
+    throw std::logic_error("more peaks were asked for than a map gives");
   const SceneShape shape = shape_of(setting);
   kernels::Translations work = translation_shape(room_.card().device(), shape, search, setting.groups, total);
   const kernels::Scene scene = begin_call(setting, items, work);
@@ -236,7 +247,7 @@ void Engine::translate(const Setting& setting, const TranslationSearch& search, 
 
   // Rounds are whole batches, so that each map's fellows depend on its place in the list alone.
   const std::size_t round =
-      round_size(translation_cost(shape, search, setting.groups), 4 * work.slots, kMostItemsPerRound);
+      round_size(translation_cost(shape, search, setting.groups), work.slots, 4, kMostItemsPerRound);
   const std::size_t per_item = static_cast<std::size_t>(work.groups) * work.peaks;
   for (std::size_t begin = 0; begin < total; begin += round) {
     const std::size_t count = std::min(round, total - begin);
@@ -260,6 +271,7 @@ void Engine::translate(const Setting& setting, const TranslationSearch& search, 
 
 std::vector<double> Engine::score_shifts(const Setting& setting, std::span<const Pose> item,
                                          std::span<const Shift> shifts) {
+  if (shifts.empty()) return {};
   kernels::Translations work = shift_shape(static_cast<int>(item.size()), shifts.size());
   const kernels::Scene scene = begin_call(setting, item, work);
   upload(work.items, item);
@@ -290,7 +302,7 @@ void Engine::fit(const Setting& setting, const kernels::FitOptions& options, std
   const kernels::Scene scene = begin_call(setting, poses, work);
 
   const std::size_t round =
-      round_size(fit_cost(shape_of(setting), work.poses_per_fit, options.evaluations), 64, work.count);
+      round_size(fit_cost(shape_of(setting), work.poses_per_fit, options.evaluations), 1, 64, work.count);
   for (std::size_t begin = 0; begin < fits.size(); begin += round) {
     const std::size_t count = std::min(round, fits.size() - begin);
     work.count = static_cast<int>(count);

@@ -77,6 +77,12 @@ void RigidBodyGPUPool::borrow(Engine& engine) {
   if (engines.empty()) engines.push_back(&engine);
 }
 
+void RigidBodyGPUPool::free_memory(int card) {
+  for (const std::unique_ptr<Engine>& engine : owned_) {
+    if (engine->room().card().index() == card) engine->free_memory();
+  }
+}
+
 /// The cards take turns. One engine keeps all of a CPU card's threads busy.
 std::vector<Engine*> RigidBodyGPUPool::usable_engines(const Setting& setting, std::span<const Fit> fits,
                                                       std::size_t& cards) const {

@@ -132,35 +132,6 @@ std::vector<CardDescription> CardSet::descriptions() const {
   return all;
 }
 
-Admissions::Ticket Admissions::admit(const CardSet& set,
-                                     const std::function<Plan(std::span<const CardDescription>)>& make_plan,
-                                     const Monitor& monitor, Plan& plan) {
-  std::unique_lock lock(mutex_);
-  for (;; changed_.wait_for(lock, std::chrono::milliseconds(100))) {
-    monitor.check_cancelled();
-    if (running_.empty() && std::exchange(stale_, false)) {
-      for (const std::shared_ptr<Card>& card : set.cards) card->measure();
-    }
-    const std::vector<CardDescription> cards = set.descriptions();
-    plan = make_plan(cards);
-    if (!plan.fits) return nullptr;
-    const Bytes together = std::accumulate(running_.begin(), running_.end(), plan.gpu_bytes);
-    const bool room_for_all =
-        std::ranges::all_of(cards, [&](const auto& card) { return together <= budget_of(card); });
-    const bool all_share =
-        std::ranges::all_of(running_, [&](Bytes bytes) { return fits_beside(bytes, cards); });
-    if (running_.empty() || (plan.beside && all_share && room_for_all)) break;
-  }
-  const auto place = running_.insert(running_.end(), plan.gpu_bytes);
-  lock.unlock();
-  return {this, [this, place](void* /*self*/) {
-            const std::lock_guard leaving(mutex_);
-            running_.erase(place);
-            stale_ = true;
-            changed_.notify_all();
-          }};
-}
-
 Hardware::State::State(HardwareOptions chosen)
     : options(std::move(chosen)),
       threads(std::make_shared<ThreadPool>(options.threads > 0 ? options.threads : available_threads())) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -13,12 +14,13 @@ namespace {
 
 Plan make_plan(JobKind kind, std::span<const CardDescription> cards, JobSizes sizes) {
   if (kind == JobKind::MolecularReplacement) return plan_molecular_replacement(cards, sizes);
-  sizes.engine += sizes.transform;  // Another card holds no copy but its engines'.
+  // Each engine is planned with all that it reads. The own card always has one, whose copy the score engine shares.
+  sizes.engine += std::exchange(sizes.transform, 0);
   return plan_model_validation(cards, sizes);
 }
 
 /// Beside its plan, each other card keeps room for a call's buffers, as far as its budget and the job's
-/// `gpu_bytes` allow.
+/// `gpu_bytes` allow. Slices and fits never run together, so that room may overlap its engines'.
 JobPlan share_out(const CardSet& set, Plan plan, const JobSizes& sizes) {
   JobPlan job{std::move(plan), sizes, set.choice, {}};
   for (const std::shared_ptr<Card>& card : set.cards) {
@@ -30,13 +32,12 @@ JobPlan share_out(const CardSet& set, Plan plan, const JobSizes& sizes) {
     share.limit_bytes = planned.planned_bytes;
     if (card->index() == 0) {
       share.call_bytes = job.plan.fits ? sizes.working_set : 0;
-    } else {
-      // In a validation, a card with no engine takes a copy only if the others fail.
-      const Bytes held = std::max(planned.planned_bytes, sizes.transform);
+    } else if (planned.transform || planned.engines > 0 || planned.left_out.empty()) {
+      // In a validation, a card with no engine has no copy in its plan, but needs one for its calls.
       const Bytes most = std::min(planned.budget_bytes, job.plan.gpu_bytes);
-      if ((planned.transform || planned.left_out.empty() || planned.engines > 0) && most > held) {
-        share.call_bytes = std::min(sizes.working_set, most - held);
-        share.limit_bytes = held + share.call_bytes;
+      if (most > sizes.transform) {
+        share.call_bytes = std::min(sizes.working_set, most - sizes.transform);
+        share.limit_bytes = std::min(most, std::max(planned.planned_bytes, sizes.transform) + share.call_bytes);
       }
     }
     job.cards.push_back(std::move(share));
@@ -73,6 +74,12 @@ struct Scheduler::Crew {
     pool.reserve(of_each<int>(plan.cards, [](const CardShare& card) { return card.plan.engines; }),
                  plan.sizes.engine);
     for (int card = 1; card < rooms.size(); ++card) pool.borrow(score_engines.on(card));
+  }
+
+  /// Whether the card's limit is too low for its score engine and its rigid-body engines at once.
+  bool engines_overlap(int card) const {
+    const CardShare& share = plan.cards[card];
+    return plan.sizes.transform + share.plan.engines * plan.sizes.engine + share.call_bytes > share.limit_bytes;
   }
 
   JobPlan report() const {
@@ -133,7 +140,8 @@ void Scheduler::move_to_cpu(const std::string& why) {
   Hardware::State& state = hardware_.state();
   const Card& own = *state.chosen_cards().cards.front();
   const bool on_whole_cpu = (crew_ && crew_->is_spare) || (!own.device().is_gpu() && !own.is_virtual());
-  if (state.options.device != DeviceChoice::Auto || on_whole_cpu) throw ResourceError(why);
+  if (on_whole_cpu) throw ResourceError(why);
+  if (state.options.device != DeviceChoice::Auto) throw ResourceError(why + "; --device auto would go on with the whole CPU");
   if (crew_) abandoned_.push_back(crew_->report());
   crew_.reset();
   monitor_.warning(why + "; going on with the CPU");
@@ -153,8 +161,9 @@ double Scheduler::seconds_for(double look_ups) const {
   double rate = 0;
   for (int index = 0; index < crew_->rooms.size(); ++index) {
     const Card& card = crew_->rooms[index].card();
-    const bool shares_a_gpu = index > 0 && card.is_virtual() && card.device().is_gpu();
-    if (!shares_a_gpu) rate += card.device().look_ups_per_second();
+    const bool shares_a_gpu = card.is_virtual() && card.device().is_gpu();
+    const bool takes_work = crew_->rooms.is_sound(index) && crew_->plan.cards[index].call_bytes > 0;
+    if (index == 0 || (takes_work && !shares_a_gpu)) rate += card.device().look_ups_per_second();
   }
   return look_ups / rate;
 }
@@ -171,6 +180,7 @@ RoundDone Scheduler::progress_of(std::size_t total) {
 
 void Scheduler::run_sliced(std::size_t count, const std::function<std::size_t(const Device&)>& batch_on,
                            const BytesOn& bytes_on, const SliceWork& work) {
+  monitor_.check_cancelled();
   const RoundDone done = progress_of(count);
   for (std::vector<Slice> waiting{{0, 0, count}}; count > 0 && !waiting.empty();) {
     const std::vector<int> cards = crew_->score_engines.cards_with_room(bytes_on);
@@ -185,6 +195,7 @@ void Scheduler::run_sliced(std::size_t count, const std::function<std::size_t(co
     const std::vector<Slice> slices = cut_slices(whole.end - whole.begin, batch, cards);
     std::vector<char> failed(slices.size());
     run_side_by_side(slices.size(), [&](std::size_t i) {
+      if (crew_->engines_overlap(slices[i].card)) crew_->pool.free_memory(slices[i].card);
       Engine& engine = crew_->score_engines.on(slices[i].card);
       failed[i] = static_cast<char>(!crew_->rooms.attempt(engine, done, [&](const RoundDone& round) {
         work(engine, whole.begin + slices[i].begin, whole.begin + slices[i].end, round);
@@ -271,6 +282,10 @@ void Scheduler::with_workspace(Bytes bytes, const std::function<void(const Devic
 }
 
 void Scheduler::fit(const Setting& setting, const kernels::FitOptions& options, std::span<Fit> fits) {
+  monitor_.check_cancelled();
+  for (int card = 0; card < crew_->rooms.size(); ++card) {
+    if (crew_->engines_overlap(card)) crew_->score_engines.on(card).free_memory();
+  }
   const std::vector<std::size_t> left = crew_->pool.run(setting, options, fits, progress_of(fits.size()));
   if (left.empty()) return;
   if (crew_->rooms.is_sound(0)) throw std::logic_error("a fit is larger than the job's plan");

@@ -56,8 +56,13 @@ TransformCache::Shared TransformCache::get(const Body& body, const TransformGrid
   entries_.push_front({key, bytes_of(grid), promise.get_future().share()});
   std::size_t bytes = 0;
   std::size_t count = 0;
-  entries_.remove_if(
-      [&](const Entry& entry) { return (bytes += entry.bytes) > kMostBytes || ++count > kMostEntries; });
+  entries_.remove_if([&](const Entry& entry) {
+    // One that is too large to keep must not drive the others out.
+    if (bytes + entry.bytes > kMostBytes || count == kMostEntries) return true;
+    bytes += entry.bytes;
+    ++count;
+    return false;
+  });
   lock.unlock();
   try {
     Shared transform = std::make_shared<const MolecularTransform>(compute());

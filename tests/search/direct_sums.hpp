@@ -54,6 +54,21 @@ Amplitude trilinear(const MolecularTransform& transform, const gemmi::Vec3& q, V
   return sum;
 }
 
+/// Adds amplitude·exp(2πi index·t) at each point t of the grid.
+inline void add_wave(Amplitude amplitude, const gemmi::Vec3& index, const MapGrid& grid, Amplitude* point) {
+  std::vector<Amplitude> along[3];
+  for (int axis = 0; axis < 3; ++axis) {
+    const double turns = index.dot({grid.basis[axis], grid.basis[3 + axis], grid.basis[6 + axis]});
+    for (int i = 0; i < grid.size[axis]; ++i) along[axis].push_back(phase_of(turns * i / grid.size[axis]));
+  }
+  for (const Amplitude& x : along[0]) {
+    for (const Amplitude& y : along[1]) {
+      const Amplitude line = amplitude * x * y;
+      for (const Amplitude& z : along[2]) *point++ += line * z;
+    }
+  }
+}
+
 class DirectSums {
  public:
   DirectSums(const ToyCrystal& crystal, const Setting& setting, int group = 0)
@@ -107,23 +122,19 @@ class DirectSums {
     return sum;
   }
 
-  /// Σ b·|Ec|² of `item` moved by each shift.
-  std::vector<double> translation_function(const ExactPoses& item,
-                                           const std::vector<gemmi::Vec3>& shifts) const {
-    std::vector<double> heights(shifts.size());
+  /// Σ b·|Ec|² of `item` moved to each point of the grid.
+  std::vector<double> translation_function(const ExactPoses& item, const MapGrid& grid) const {
+    std::vector<double> heights(grid.points());
     for (const Row& row : rows_) {
       const Model model = model_of(row, item);
       const double epsilon = 1 / (row.norm * row.norm * static_cast<double>(operators_.size()));
       double expected = 1 - row.explained - model.explained + std::norm(row.fixed);
       for (const Amplitude& term : model.by_operator) expected += epsilon * std::norm(term);
       const double b = std::min((row.e * row.e / expected - 1) / (expected * (row.centric ? 2 : 1)), 16.0);
-      std::vector<Amplitude> totals(shifts.size(), row.fixed);
-      for (std::size_t k = 0; k < operators_.size(); ++k) {
-        const gemmi::Vec3 index = index_of(row, operators_[k]);
-        for (std::size_t i = 0; i < shifts.size(); ++i)
-          totals[i] += model.by_operator[k] * phase_of(index.dot(shifts[i]));
-      }
-      for (std::size_t i = 0; i < shifts.size(); ++i) heights[i] += b * std::norm(totals[i]);
+      std::vector<Amplitude> totals(grid.points(), row.fixed);
+      for (std::size_t k = 0; k < operators_.size(); ++k)
+        add_wave(model.by_operator[k], index_of(row, operators_[k]), grid, totals.data());
+      for (int i = 0; i < grid.points(); ++i) heights[i] += b * std::norm(totals[i]);
     }
     return heights;
   }

@@ -199,7 +199,7 @@ class DirectMap {
       for (int i = 0; i < 9; ++i)
         shift.at(i / 3) += 1.0 * grid.basis[i] * step_of(point, i % 3) / grid.size[i % 3];
     }
-    heights_ = direct.translation_function(exact(item), shifts_);
+    heights_ = direct.translation_function(exact(item), grid);
   }
 
   /// Each is the highest of the segments' tops that lie apart from the peaks before it.

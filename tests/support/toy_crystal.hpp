@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <cstring>
 #include <numbers>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -23,7 +23,8 @@ inline std::complex<double> phase_of(double turns) { return std::polar(1.0, kTur
 
 template <typename T>
 bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
-  return std::ranges::equal(std::as_bytes(std::span(a)), std::as_bytes(std::span(b)));
+  return a.size() == b.size() &&
+         (a.empty() || std::memcmp(static_cast<const void*>(a.data()), b.data(), a.size() * sizeof(T)) == 0);
 }
 
 /// Rodrigues' formula.

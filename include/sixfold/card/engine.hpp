@@ -77,10 +77,13 @@ class Engine {
            const RoundDone& done = {});
   /// At least `bytes` of its memory, for use until the next call.
   void* memory(Bytes bytes);
+  /// The next call allocates again.
+  void free_memory() { memory_.reset(); }
 
  private:
   Stream& stream();
-  std::size_t round_size(double look_ups_per_item, std::size_t unit, std::size_t most) const;
+  std::size_t round_size(double look_ups_per_item, std::size_t batch, std::size_t busy,
+                         std::size_t most) const;
   kernels::Table table_of(const BodyTable& body);
   template <typename Work>
   kernels::Scene begin_call(const Setting& setting, std::span<const Pose> moving, Work& work);

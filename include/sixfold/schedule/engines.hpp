@@ -70,6 +70,8 @@ class RigidBodyGPUPool {
   void reserve(std::span<const int> engines_of_card, Bytes engine_bytes);
   /// Lets fits use an engine that is idle whenever they run, on a card that has none reserved.
   void borrow(Engine& engine);
+  /// Of the engines reserved on that card.
+  void free_memory(int card);
 
   /// Each piece of `fits` runs on whichever engine is free, and its results take its place.
   /// Returns the places of the fits for which no sound card was left.

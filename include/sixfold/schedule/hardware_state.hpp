@@ -1,6 +1,7 @@
 // The inside of Hardware, for the scheduler and the job.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <future>
 #include <list>
@@ -21,21 +22,31 @@ struct CardSet {
   std::vector<CardDescription> descriptions() const;
 };
 
-/// Lets jobs hold memory side by side only where their plans allow it.
+/// Lets jobs hold memory side by side only where their plans allow it. They start in the order that they
+/// asked, so that small ones cannot keep a large one waiting for ever.
 class Admissions {
  public:
   /// Gives a job's place back when it goes.
   using Ticket = std::shared_ptr<void>;
 
+  Admissions();
+
   /// Plans, and waits until the plan may run. Returns no ticket if `plan.fits` is false. Throws Cancelled.
   Ticket admit(const CardSet& set, const std::function<Plan(std::span<const CardDescription>)>& make_plan,
                const Monitor& monitor, Plan& plan);
+  std::size_t waiting();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  void measure_if_idle(const CardSet& set);
+  bool has_room(const Plan& plan, std::span<const CardDescription> cards) const;
+
   std::mutex mutex_;
   std::condition_variable changed_;
   std::list<Bytes> running_;
-  bool stale_ = false;  ///< Whether a job has run since the cards were measured.
+  std::list<const Plan*> waiting_;
+  Clock::time_point measured_until_;  ///< When the cards' descriptions go stale.
 };
 
 struct Hardware::State {
