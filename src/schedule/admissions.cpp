@@ -20,7 +20,8 @@ void Admissions::measure_if_idle(const CardSet& set) {
   for (const std::shared_ptr<Card>& card : set.cards) {
     try {
       card->measure();
-    } catch (const CardFault&) {  // NOLINT(bugprone-empty-catch): the job meets the fault, and works round it.
+    } catch (
+        const CardFault&) {  // NOLINT(bugprone-empty-catch): the job meets the fault, and works round it.
     }
   }
   measured_until_ = Clock::now() + kMeasurementLasts;
@@ -29,7 +30,8 @@ void Admissions::measure_if_idle(const CardSet& set) {
 bool Admissions::has_room(const Plan& plan, std::span<const CardDescription> cards) const {
   if (running_.empty()) return true;
   const Bytes together = std::accumulate(running_.begin(), running_.end(), plan.gpu_bytes);
-  return plan.beside && std::ranges::all_of(running_, [&](Bytes bytes) { return fits_beside(bytes, cards); }) &&
+  return plan.beside &&
+         std::ranges::all_of(running_, [&](Bytes bytes) { return fits_beside(bytes, cards); }) &&
          std::ranges::all_of(cards, [&](const CardDescription& card) { return together <= budget_of(card); });
 }
 

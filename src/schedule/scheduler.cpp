@@ -14,7 +14,8 @@ namespace {
 
 Plan make_plan(JobKind kind, std::span<const CardDescription> cards, JobSizes sizes) {
   if (kind == JobKind::MolecularReplacement) return plan_molecular_replacement(cards, sizes);
-  // Each engine is planned with all that it reads. The own card always has one, whose copy the score engine shares.
+  // Each engine is planned with all that it reads. The own card always has one, whose copy the score engine
+  // shares.
   sizes.engine += std::exchange(sizes.transform, 0);
   return plan_model_validation(cards, sizes);
 }
@@ -37,7 +38,8 @@ JobPlan share_out(const CardSet& set, Plan plan, const JobSizes& sizes) {
       const Bytes most = std::min(planned.budget_bytes, job.plan.gpu_bytes);
       if (most > sizes.transform) {
         share.call_bytes = std::min(sizes.working_set, most - sizes.transform);
-        share.limit_bytes = std::min(most, std::max(planned.planned_bytes, sizes.transform) + share.call_bytes);
+        share.limit_bytes =
+            std::min(most, std::max(planned.planned_bytes, sizes.transform) + share.call_bytes);
       }
     }
     job.cards.push_back(std::move(share));
@@ -79,7 +81,8 @@ struct Scheduler::Crew {
   /// Whether the card's limit is too low for its score engine and its rigid-body engines at once.
   bool engines_overlap(int card) const {
     const CardShare& share = plan.cards[card];
-    return plan.sizes.transform + share.plan.engines * plan.sizes.engine + share.call_bytes > share.limit_bytes;
+    return plan.sizes.transform + share.plan.engines * plan.sizes.engine + share.call_bytes >
+           share.limit_bytes;
   }
 
   JobPlan report() const {
@@ -141,7 +144,8 @@ void Scheduler::move_to_cpu(const std::string& why) {
   const Card& own = *state.chosen_cards().cards.front();
   const bool on_whole_cpu = (crew_ && crew_->is_spare) || (!own.device().is_gpu() && !own.is_virtual());
   if (on_whole_cpu) throw ResourceError(why);
-  if (state.options.device != DeviceChoice::Auto) throw ResourceError(why + "; --device auto would go on with the whole CPU");
+  if (state.options.device != DeviceChoice::Auto)
+    throw ResourceError(why + "; --device auto would go on with the whole CPU");
   if (crew_) abandoned_.push_back(crew_->report());
   crew_.reset();
   monitor_.warning(why + "; going on with the CPU");

@@ -80,7 +80,9 @@ class Queue {
   /// For a job that holds `bytes` on the own card.
   Admissions::Ticket admit(Bytes bytes, const std::atomic<bool>* cancel = nullptr) {
     Plan plan;
-    return admissions_.admit(set, [&](auto cards) { return plan_model_validation(cards, {bytes, 0, 0, 1}); }, {.cancel = cancel}, plan);
+    return admissions_.admit(
+        set, [&](auto cards) { return plan_model_validation(cards, {bytes, 0, 0, 1}); }, {.cancel = cancel},
+        plan);
   }
 
   /// Returns once the job has either started or had to wait.
@@ -175,14 +177,16 @@ TEST_CASE("a list of faults is read strictly") {
   CHECK_FALSE(faults_for_card(list, 1).out_of_memory);
   CHECK(faults_for_card(list, 2).out_of_memory);
   CHECK(faults_for_card(list, 0).fail_in_round == 0);
-  for (const char* wrong : {"fail", "fail:1", "fail:1@0", "fail:1@2x", "fail@1:2", "oom:-1", "oom:1@2", "melt:1", "oom:0,,oom:1"}) {
+  for (const char* wrong : {"fail", "fail:1", "fail:1@0", "fail:1@2x", "fail@1:2", "oom:-1", "oom:1@2",
+                            "melt:1", "oom:0,,oom:1"}) {
     INFO(wrong);
     CHECK_THROWS_AS(faults_for_card(wrong, 0), InputError);
   }
 }
 
 struct CountedCache {
-  TransformCache::Shared get(double x, const TransformGrid& grid = {{9, 9, 9}, {3, 3, 3}, 4}, TransformMethod method = {}) {
+  TransformCache::Shared get(double x, const TransformGrid& grid = {{9, 9, 9}, {3, 3, 3}, 4},
+                             TransformMethod method = {}) {
     Body body;
     body.members = {{{{x, 0, 0}}}};
     return cache.get(body, grid, method, [&] {

@@ -31,7 +31,8 @@ struct Answers {
 
   /// All but the peaks, which depend on the device's FFT.
   bool exact_parts_match(const Answers& other) const {
-    return same_bits(scores, other.scores) && same_bits(shifted, other.shifted) && same_bits(gains, other.gains) && same_bits(poses, other.poses);
+    return same_bits(scores, other.scores) && same_bits(shifted, other.shifted) &&
+           same_bits(gains, other.gains) && same_bits(poses, other.poses);
   }
   bool match(const Answers& other) const { return exact_parts_match(other) && same_bits(peaks, other.peaks); }
 };
@@ -54,9 +55,12 @@ struct Workload {
     const Setting& setting = crystal.setting;
     const SceneShape scene = shape_of(setting);
     const TransformGrid& grid = setting.bodies[0].transform->grid;
-    return {std::max({bytes_of_call(scene, rotation_shape(scene, packed_shape(grid, {}, setting.limit.d_min), orientations)),
-                      bytes_of_call(scene, translation_shape(device, scene, search, setting.groups, translations))}),
-            bytes_of(grid) + bytes_of(*setting.reflections), bytes_of_call(scene, fit_shape(1, fit_count)), 10};
+    return {
+        std::max(
+            {bytes_of_call(scene,
+                           rotation_shape(scene, packed_shape(grid, {}, setting.limit.d_min), orientations)),
+             bytes_of_call(scene, translation_shape(device, scene, search, setting.groups, translations))}),
+        bytes_of(grid) + bytes_of(*setting.reflections), bytes_of_call(scene, fit_shape(1, fit_count)), 10};
   }
   SizesOn sizes() const {
     return [this](const Device& device) { return sizes(device); };
@@ -68,7 +72,8 @@ struct Workload {
     return all;
   }
   std::vector<double> rotate(Scheduler& scheduler) const {
-    return scheduler.score_orientations(crystal.setting, crystal.truth[0], std::span(turns).first(orientations));
+    return scheduler.score_orientations(crystal.setting, crystal.truth[0],
+                                        std::span(turns).first(orientations));
   }
   std::vector<Fit> fit(Scheduler& scheduler) const {
     std::vector<Fit> fits;
@@ -146,7 +151,10 @@ void check_unequal_budgets(DeviceChoice device) {
   for (const JobKind kind : {JobKind::MolecularReplacement, JobKind::Validation}) {
     CAPTURE(kind);
     // The own card has no byte to spare, and card 2 has no room for a copy.
-    const Run run(work, device, {with_budget(least), kRoomy, sizes.transform, with_budget(2 * sizes.transform + 1000), 3 * least}, {}, kind);
+    const Run run(
+        work, device,
+        {with_budget(least), kRoomy, sizes.transform, with_budget(2 * sizes.transform + 1000), 3 * least}, {},
+        kind);
     CHECK(run.answers.match(alone.answers));
     CHECK(run.warnings.empty());
     CHECK(run.cards()[0].plan.engines == 1);
@@ -168,8 +176,8 @@ void check_faults(DeviceChoice device) {
   CHECK(delayed.warnings.empty());
 
   const std::vector<std::pair<std::string, std::vector<int>>> cases{
-      {"fail:1@1", {1}}, {"fail:0@1", {0}}, {"fail:0@2", {0}}, {"fail:2@2,delay:1@5", {2}}, {"fail:0@3", {0}},
-      {"oom:0", {0}}, {"oom:2,fail:0@2", {0, 2}}, {"fail:0@1,fail:1@1", {0, 1}}};
+      {"fail:1@1", {1}}, {"fail:0@1", {0}}, {"fail:0@2", {0}},          {"fail:2@2,delay:1@5", {2}},
+      {"fail:0@3", {0}}, {"oom:0", {0}},    {"oom:2,fail:0@2", {0, 2}}, {"fail:0@1,fail:1@1", {0, 1}}};
   for (const auto& [faults, failed] : cases) {
     INFO(faults);
     const Run run(work, device, cards, faults);
@@ -182,7 +190,8 @@ void check_faults(DeviceChoice device) {
   const Bytes least = alone.plans.front().plan.needed_bytes;
   CHECK(Run(work, device, {with_budget(least), kRoomy}, "fail:0@1").answers.match(alone.answers));
 
-  CHECK_THROWS_MATCHES(Run(work, device, {kRoomy, kRoomy}, "oom:0,fail:1@2"), ResourceError, MessageMatches(ContainsSubstring("no card is left")));
+  CHECK_THROWS_MATCHES(Run(work, device, {kRoomy, kRoomy}, "oom:0,fail:1@2"), ResourceError,
+                       MessageMatches(ContainsSubstring("no card is left")));
 }
 
 void check_refusal(DeviceChoice device) {
@@ -192,7 +201,8 @@ void check_refusal(DeviceChoice device) {
   Hardware hardware({.device = device, .threads = 1, .virtual_cards = {total, kRoomy}});
   const Monitor monitor;
   // A scheduler that was never made has been given nothing to upload.
-  CHECK_THROWS_MATCHES(Scheduler(hardware, JobKind::MolecularReplacement, work.sizes(), monitor), ResourceError,
+  CHECK_THROWS_MATCHES(Scheduler(hardware, JobKind::MolecularReplacement, work.sizes(), monitor),
+                       ResourceError,
                        MessageMatches(ContainsSubstring(std::to_string(least) + " bytes") &&
                                       ContainsSubstring(std::to_string(budget_of({total, 0})) + " bytes")));
   CHECK_FALSE(plan_on_hardware(hardware, JobKind::MolecularReplacement, work.sizes()).plan.fits);
@@ -210,8 +220,10 @@ TEST_CASE("a job too large for its GPU card is refused", "[gpu]") { check_refusa
 TEST_CASE("with no card left, auto goes on with the CPU") {
   const Workload work = Workload::on(DeviceChoice::Cpu);
   const Run on_cpu(work, DeviceChoice::Cpu, {});
-  const std::vector<std::pair<Cards, std::string>> cases{
-      {{kRoomy, kRoomy}, "oom:0,oom:1"}, {{kRoomy}, "fail:0@2"}, {{kRoomy, kRoomy}, "fail:0@2,fail:1@1"}, {{1000}, ""}};
+  const std::vector<std::pair<Cards, std::string>> cases{{{kRoomy, kRoomy}, "oom:0,oom:1"},
+                                                         {{kRoomy}, "fail:0@2"},
+                                                         {{kRoomy, kRoomy}, "fail:0@2,fail:1@1"},
+                                                         {{1000}, ""}};
   for (const auto& [cards, faults] : cases) {
     INFO(faults);
     const Run run(work, DeviceChoice::Auto, cards, faults);
@@ -232,10 +244,12 @@ TEST_CASE("a cancelled call throws, and the cards serve the next job") {
   Hardware hardware({.device = DeviceChoice::Cpu, .threads = 3, .virtual_cards = Cards(3, kRoomy)});
   for (const bool fitting : {false, true}) {
     std::atomic<bool> cancel = false;
-    const Monitor monitor{.on_progress = [&](std::string_view /*step*/, double /*done*/) { cancel = true; }, .cancel = &cancel};
+    const Monitor monitor{.on_progress = [&](std::string_view /*step*/, double /*done*/) { cancel = true; },
+                          .cancel = &cancel};
     Scheduler scheduler(hardware, JobKind::MolecularReplacement, work.sizes(), monitor);
     CHECK_THROWS_AS(fitting ? work.fit(scheduler).size() : work.answers(scheduler).scores.size(), Cancelled);
-    CHECK_THROWS_AS(scheduler.with_workspace(1, [](const Device& /*device*/, void* /*memory*/) {}), Cancelled);
+    CHECK_THROWS_AS(scheduler.with_workspace(1, [](const Device& /*device*/, void* /*memory*/) {}),
+                    Cancelled);
   }
   double progress = 0;
   const Monitor monitor{.on_progress = [&](std::string_view /*step*/, double done) { progress = done; }};
@@ -256,18 +270,22 @@ TEST_CASE("past the deadline, a call ends with the scores that it has") {
 }
 
 TEST_CASE("four cards share out ten engines, and all have room for slices") {
-  Hardware hardware({.device = DeviceChoice::Cpu, .threads = 1, .virtual_cards = Cards(4, with_budget(12'180'000'000))});
+  Hardware hardware(
+      {.device = DeviceChoice::Cpu, .threads = 1, .virtual_cards = Cards(4, with_budget(12'180'000'000))});
   const auto engines = [&](JobKind kind, JobSizes sizes) {
     std::vector<int> counts;
-    for (const CardShare& card : plan_on_hardware(hardware, kind, [&](const Device& /*any*/) { return sizes; }).cards) {
+    for (const CardShare& card :
+         plan_on_hardware(hardware, kind, [&](const Device& /*any*/) { return sizes; }).cards) {
       counts.push_back(card.plan.engines);
       CHECK(card.call_bytes == sizes.working_set);
     }
     return counts;
   };
-  CHECK(engines(JobKind::MolecularReplacement, {2'500'000'000, 1'000'000'000, 1'900'000'000, 10}) == std::vector{1, 2, 2, 2});
+  CHECK(engines(JobKind::MolecularReplacement, {2'500'000'000, 1'000'000'000, 1'900'000'000, 10}) ==
+        std::vector{1, 2, 2, 2});
   // A validation's engine is planned with its copy: 1.9 GB in all.
-  CHECK(engines(JobKind::Validation, {2'500'000'000, 1'000'000'000, 900'000'000, 10}) == std::vector{1, 3, 3, 3});
+  CHECK(engines(JobKind::Validation, {2'500'000'000, 1'000'000'000, 900'000'000, 10}) ==
+        std::vector{1, 3, 3, 3});
 }
 
 }  // namespace
