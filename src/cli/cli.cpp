@@ -31,7 +31,8 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
   app.set_version_flag("--version", "sixfold " SIXFOLD_VERSION);
   app.footer(exit_codes);
   app.require_subcommand(0, 1);
-  app.get_formatter()->column_width(36);
+  app.get_formatter()->column_width(32);
+  app.get_formatter()->long_option_alignment_ratio(0.18F);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   add_job_commands(app, invocation);
   add_query_commands(app, invocation);

@@ -42,7 +42,7 @@ class Usage(ProgramTest):
         self.simulate()
         self.assertIn("absent.pdb", self.refusal("mr", "c.mtz", "--model", "absent.pdb", "-o", "p"))
         self.assertEqual(self.read_json("p.json")["verdict"], "error")
-        self.assertIn("c_search.pdb", self.refusal("mr", "c_search.pdb", "--model", "c.mtz", "-o", "p"))
+        self.assertIn("swapped", self.refusal("mr", "c_search.pdb", "--model", "c.mtz", "-o", "p"))
         self.assertRegex(self.refusal("validate", *SEARCH, "-o", "p"), r"\bmr\b")
 
     def test_a_refused_command_replaces_an_earlier_result(self) -> None:
