@@ -35,6 +35,8 @@ if(SIXFOLD_BUNDLE)
   file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
   set_target_properties(sixfold PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib}/sixfold)
   set_target_properties(sixfold_api PROPERTIES INSTALL_RPATH $ORIGIN/sixfold)
+  # Otherwise CMake pads the built files' search paths with empty entries, which mean the working folder.
+  set_target_properties(sixfold sixfold_api PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
   set(opened_libraries "")
   if(SIXFOLD_CUDA)
     find_package(CUDAToolkit REQUIRED)

@@ -1,11 +1,14 @@
 // The rotation function, with the table read through the L1 cache.
 #include <algorithm>
-#include <cstdlib>
 
 #include "launch.cuh"
 
 namespace sixfold::gpu {
 namespace {
+
+/// One large block has a multiprocessor's whole L1 cache for its patches.
+constexpr int kThreads = 1024;
+constexpr int kTile = 16;
 
 __global__ void pack(Table table, PackedTable packed) {
   const int i = blockIdx.x * kBlock + threadIdx.x;
@@ -23,11 +26,11 @@ __global__ void columns(Scene scene, Rotations work) {
 /// A thread for each orientation, and a block for neighbouring ones. For each operator they look up a tile of
 /// neighbouring reflections together, which all fall in one patch of the table. The grid's slow index goes
 /// through the shells, so the part of the table in use stays in the L2 cache.
-template <bool WithFixed, int Threads, int Tile>
-__global__ void __launch_bounds__(Threads) rotate(Rotations work, int reflections_per_block) {
+template <bool WithFixed>
+__global__ void __launch_bounds__(kThreads) rotate(Rotations work, int reflections_per_block) {
   __shared__ float4 vectors[kMostOperators][kReflectionBlock];
   __shared__ float constants[kReflectionBlock][kRotationColumns];
-  const int orientation = blockIdx.x * Threads + threadIdx.x;
+  const int orientation = blockIdx.x * kThreads + threadIdx.x;
   const Matrix mapping =
       to_table(matrix_of(work.orientations[min(orientation, work.count - 1)]), work.packed.box);
   const std::ptrdiff_t stride = work.reflections;
@@ -36,11 +39,11 @@ __global__ void __launch_bounds__(Threads) rotate(Rotations work, int reflection
   Sum sum = 0;
   for (int first = blockIdx.y * reflections_per_block; first < end; first += kReflectionBlock) {
     __syncthreads();
-    for (int i = threadIdx.x; i < work.operators * kReflectionBlock; i += Threads) {
+    for (int i = threadIdx.x; i < work.operators * kReflectionBlock; i += kThreads) {
       const float* from = work.vectors + 3 * (i / kReflectionBlock) * stride + first + i % kReflectionBlock;
       vectors[i / kReflectionBlock][i % kReflectionBlock] = {from[0], from[stride], from[2 * stride], 0};
     }
-    for (int i = threadIdx.x; i < kRotationColumns * kReflectionBlock; i += Threads) {
+    for (int i = threadIdx.x; i < kRotationColumns * kReflectionBlock; i += kThreads) {
       constants[i % kReflectionBlock][i / kReflectionBlock] =
           work.columns[i / kReflectionBlock * stride + first + i % kReflectionBlock];
     }
@@ -48,39 +51,23 @@ __global__ void __launch_bounds__(Threads) rotate(Rotations work, int reflection
 
     std::int32_t block_sum = 0;
 #pragma unroll 1
-    for (int tile = 0; tile < kReflectionBlock; tile += Tile) {
-      float powers[Tile] = {};
+    for (int tile = 0; tile < kReflectionBlock; tile += kTile) {
+      float powers[kTile] = {};
 #pragma unroll 1
       for (int op = 0; op < work.operators; ++op) {
 #pragma unroll
-        for (int j = 0; j < Tile; ++j) {
+        for (int j = 0; j < kTile; ++j) {
           const float4 v = vectors[op][tile + j];
           const float s[3] = {v.x, v.y, v.z};
           powers[j] += look_up(work.packed, mapping, s);
         }
       }
 #pragma unroll
-      for (int j = 0; j < Tile; ++j) block_sum += rotation_term<WithFixed>(powers[j], constants[tile + j]);
+      for (int j = 0; j < kTile; ++j) block_sum += rotation_term<WithFixed>(powers[j], constants[tile + j]);
     }
     sum += block_sum;
   }
   if (orientation < work.count) add_atomically(work.sums + orientation, sum);
-}
-
-template <int Threads, int Tile>
-void launch(cudaStream_t stream, const Rotations& work, int most) {
-  const unsigned orientation_blocks = blocks_for(work.count, Threads);
-  // Enough blocks to fill the card when there are few orientations.
-  const int wanted = static_cast<int>(static_cast<long long>(work.reflections) * orientation_blocks / 2048);
-  const int reflections_per_block =
-      std::max(std::clamp(wanted, 1, most), work.reflections / 60000) / kReflectionBlock * kReflectionBlock +
-      kReflectionBlock;
-  const dim3 grid(orientation_blocks, blocks_for(work.reflections, reflections_per_block));
-  if (work.with_fixed) {
-    rotate<true, Threads, Tile><<<grid, Threads, 0, stream>>>(work, reflections_per_block);
-  } else {
-    rotate<false, Threads, Tile><<<grid, Threads, 0, stream>>>(work, reflections_per_block);
-  }
 }
 
 }  // namespace
@@ -95,15 +82,17 @@ void launch_rotation_setup(cudaStream_t stream, const Scene& scene, const Table&
 }
 
 void launch_rotations(cudaStream_t stream, const Rotations& work) {
-  const char* tuning = std::getenv("SIXFOLD_TUNE");
-  const int variant = tuning == nullptr ? 0 : tuning[0] - '0';
-  const int most = tuning == nullptr ? 255 : (32 << (tuning[1] - '0')) - 1;
-  if (variant == 0) launch<512, 8>(stream, work, most);
-  if (variant == 1) launch<1024, 8>(stream, work, most);
-  if (variant == 2) launch<256, 8>(stream, work, most);
-  if (variant == 3) launch<512, 16>(stream, work, most);
-  if (variant == 4) launch<1024, 4>(stream, work, most);
-  if (variant == 5) launch<1024, 16>(stream, work, most);
+  const unsigned orientation_blocks = blocks_for(work.count, kThreads);
+  // Enough blocks to fill the card when there are few orientations, and no more than a grid may have.
+  const int wanted = static_cast<int>(static_cast<long long>(work.reflections) * orientation_blocks / 2048);
+  const int reflections_per_block =
+      (std::max(std::min(wanted, 255), work.reflections / 60000) / kReflectionBlock + 1) * kReflectionBlock;
+  const dim3 grid(orientation_blocks, blocks_for(work.reflections, reflections_per_block));
+  if (work.with_fixed) {
+    rotate<true><<<grid, kThreads, 0, stream>>>(work, reflections_per_block);
+  } else {
+    rotate<false><<<grid, kThreads, 0, stream>>>(work, reflections_per_block);
+  }
   check_launch("rotation");
 }
 

@@ -3,6 +3,3 @@ add_executable(sixfold-bench ${sources})
 target_link_libraries(sixfold-bench PRIVATE
   sixfold_job sixfold_search sixfold_harmonics sixfold_exact sixfold_cpu sixfold_gpu sixfold_io sixfold_finish
   sixfold_simulate sixfold_options sixfold_flags fmt::fmt nlohmann_json::nlohmann_json)
-if(SIXFOLD_CUDA)
-  set_source_files_properties(transform_bench.cpp PROPERTIES COMPILE_DEFINITIONS SIXFOLD_CUDA)
-endif()

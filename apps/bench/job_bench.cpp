@@ -158,8 +158,7 @@ void one_core(Context& context) {
                         {});
   Setting setting = crystal.full_setting(ReflectionChoice::All);
   context.report("the transform, made once",
-                 best_time(3, [&] { setting.bodies = {table_of(body, kResolution - 0.01, rig.threads())}; }),
-                 "s");
+                 best_time(3, [&] { setting.bodies = {table_of(body, kResolution, rig.threads())}; }), "s");
 
   Pose truth = pose_of(0, body.to_body_frame.inverse(), data.cell);
   truth.share = 0.9F;

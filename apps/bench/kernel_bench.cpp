@@ -99,7 +99,7 @@ void time_rotation_kernel(Context& context, int points, double spacing, std::siz
     context.report(fmt::format("{}-point grid, {} reflections: {}", points, setting.limit.reflections, name),
                    4e-9 * static_cast<double>(orientations.size()) * setting.limit.reflections / seconds,
                    "10⁹ look-ups/s");
-    if (!rig.is_gpu() || std::getenv("SIXFOLD_TUNE")) return;
+    if (!rig.is_gpu()) return;
   }
 }
 

@@ -45,7 +45,8 @@ Body random_body(const gemmi::Vec3& half_axes) {
 }
 
 BodyTable table_of(const Body& body, double d_min, ThreadPool& threads) {
-  return {std::make_shared<MolecularTransform>(transform_by_fft(body, transform_grid(body, d_min), threads)),
+  return {std::make_shared<MolecularTransform>(
+              transform_by_fft(body, transform_grid(body, d_min - 0.001), threads)),
           {body.spread.x, body.spread.y, body.spread.z}};
 }
 

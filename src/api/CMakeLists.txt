@@ -10,6 +10,8 @@ set_target_properties(sixfold_api PROPERTIES
 target_compile_features(sixfold_api PUBLIC cxx_std_20)
 target_compile_definitions(sixfold_api PRIVATE SIXFOLD_VERSION="${PROJECT_VERSION}")
 target_link_options(sixfold_api PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+# Its own needs were checked just above. A linker with a sysroot, like conda's, would not find them again.
+target_link_options(sixfold_api INTERFACE LINKER:--allow-shlib-undefined)
 target_link_libraries(sixfold_api
   PRIVATE sixfold_job sixfold_schedule sixfold_options sixfold_report sixfold_flags fmt::fmt)
 

@@ -1,4 +1,4 @@
-// summary.tsv and summary.html. Like the jobs' results, they hold no times, folders or host names.
+// summary.tsv and summary.html. They hold no times or host names, so every route gives the same bytes.
 #pragma once
 
 #include <filesystem>

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "reframe.hpp"
+#include "rejoin.hpp"
 #include "sixfold/search/workbench.hpp"
 
 namespace sixfold {
@@ -79,6 +80,7 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
   placements.reserve(copies.size());
   for (const Copy& copy : copies) placements.push_back(as_searched(copy.pose));
   frame(placements, answer.fixed.size(), framing, result);
+  const std::vector<int> molecules = rejoin_domains(placements, result.data.cell, *result.data.space_group);
 
   std::vector<PlacedBody> placed;
   Mass mass;
@@ -92,13 +94,13 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
     copy.b_shift = pose.b;
     copy.fixed = i < answer.fixed.size();
     if (copies[i].parts.empty()) {
-      placed.push_back({placements[i], static_cast<int>(i), pose.b});
+      placed.push_back({placements[i], molecules[i], pose.b});
       if (!body.part.empty()) copy.parts.push_back({body.part, copy.transform});
     }
     const gemmi::Transform move = placements[i].to_crystal.combine(as_searched(pose).to_crystal.inverse());
     for (const Pose& part : copies[i].parts) {
       const Placement placement{&bodies[part.body], move.combine(as_searched(part).to_crystal)};
-      placed.push_back({placement, static_cast<int>(i), part.b});
+      placed.push_back({placement, molecules[i], part.b});
       copy.parts.push_back(
           {placement.body->part, placement.to_crystal.combine(placement.body->to_body_frame)});
     }
@@ -113,7 +115,7 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
   }
   Assembly assembly = assemble(placed, result.data.cell, *result.data.space_group);
   for (std::size_t i = 0; i < copies.size(); ++i)
-    result.copies[i].chains = std::move(assembly.chains_of_copy[i]);
+    result.copies[i].chains = assembly.chains_of_copy[molecules[i]];
   result.model = std::move(assembly.structure);
   result.solvent_share = solvent_share(mass, crystal.asu_volume());
 }

@@ -65,10 +65,9 @@ SearchRoute::SearchRoute(const Request& request, const Inputs& inputs, Result& r
   std::vector<Component> components;
   for (std::size_t i = 0; i < inputs.models.size(); ++i) {
     const ModelRequest& wanted = request.models[i];
-    const int body = bodies_.add(listed_body(inputs.models[i], AtomChoice::Polymer, "model", result),
-                                 Splitting::ChainsAndDomains);
-    components.push_back({body, wanted.copies,
-                          wanted.rms.value_or(estimate_rms(bodies_[body], wanted.identity)),
+    Body body = listed_body(inputs.models[i], AtomChoice::Polymer, "model", result);
+    const double rms = wanted.rms.value_or(estimate_rms(body, wanted.identity));
+    components.push_back({bodies_.add(std::move(body), Splitting::ChainsAndDomains, rms), wanted.copies, rms,
                           wanted.rms.has_value()});
   }
   Mass fixed_mass;

@@ -18,6 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double kRankingResolution = 2.3;
+/// In Å: that of a fair homologue.
+constexpr double kUnknownError = 0.9;
 /// While one model is on a card, others are being read and transformed.
 constexpr std::size_t kModelsAtOnce = 4;
 /// A whole search is run with each model that gains at least this share of the best, until one is solved.
@@ -69,7 +71,8 @@ void glance_at_model(const JobContext& job, const Crystal& crystal, double d_min
   const ModelFile file = read_model(entry.file);
   std::vector<std::string> notes;
   Bodies bodies;
-  bodies.add(make_body(*file.structure, file.name, AtomChoice::Polymer, notes), Splitting::None);
+  bodies.add(make_body(*file.structure, file.name, AtomChoice::Polymer, notes), Splitting::None,
+             kUnknownError);
   entry.residues = bodies[0].residues;
   if (solvent_share(bodies[0].mass, crystal.asu_volume()) < kLeastLikelySolvent / 2)
     throw InputError("too large for the cell");

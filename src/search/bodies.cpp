@@ -5,6 +5,7 @@
 
 #include "sixfold/exact/exact_transform.hpp"
 #include "sixfold/exact/products.hpp"
+#include "sixfold/model/burial.hpp"
 #include "sixfold/schedule/hardware_state.hpp"
 #include "sixfold/schedule/scheduler.hpp"
 
@@ -32,8 +33,12 @@ std::vector<Body> split(const Body& body, Splitting splitting) {
 
 }  // namespace
 
-int Bodies::add(Body body, Splitting splitting) {
+int Bodies::add(Body body, Splitting splitting, double expected_rms) {
   std::vector<Body> parts = split(body, splitting);
+  if (expected_rms > 0) {
+    weight_by_burial(body, expected_rms);
+    for (Body& part : parts) weight_by_burial(part, expected_rms);
+  }
   const int number = size();
   entries_.push_back({std::move(body), {}, {}});
   for (Body& part : parts) {

@@ -67,6 +67,10 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
   contents.asu_mass = std::max(contents.asu_mass, least.total() / kMostShare);
   for (Component& component : components) {
     const Mass& mass = bodies[component.body].mass;
+    // The mean of an ensemble lies nearer to the target than any one member does.
+    const double variance = component.rms * component.rms;
+    if (!component.rms_given)
+      component.rms = std::sqrt(std::max(variance - bodies[component.body].ensemble_variance, variance / 2));
     int most = 1;
     while (count + most <= kMostCopies &&
            solvent_share(least + mass * most, asu_volume) >= kLeastLikelySolvent)

@@ -69,8 +69,7 @@ Solution believed_core(const Workbench& bench, Solution solution, std::vector<Co
 /// The best other answer with no more copies. What is only a part of this one trails it by a whole copy's
 /// gain.
 std::optional<Solution> find_rival(const Workbench& bench, const Judgement& judgement,
-                                   std::span<const Solution> seen) {
-  const Solution& solution = judgement.solution;
+                                   const Solution& solution, std::span<const Solution> seen) {
   const auto is_of_these_contents = [&](const Copy& copy) {
     return std::ranges::count(judgement.contents->components, copy.pose.body, &Component::body) > 0;
   };
@@ -131,6 +130,16 @@ Doubt doubt_without_a_core(const Judgement& judgement) {
   return any_of_interest && judgement.solution.gain >= by_chance ? Doubt::Weak : Doubt::Chance;
 }
 
+/// A core that barely passes must lead the other answers of its size. A strong one need not: its rivals may
+/// well be the copies that are missing.
+bool core_stands_alone(const Workbench& bench, const Judgement& judgement,
+                       const Circumstances& circumstances) {
+  const Solution& core = judgement.core;
+  if (core.last_gain >= 1.5 * gain_to_believe(judgement.chance)) return true;
+  const std::optional<Solution> rival = find_rival(bench, judgement, core, circumstances.seen);
+  return !rival || core.merit - rival->merit >= lead_to_believe(0);
+}
+
 Doubt find_doubt(const Workbench& bench, const Judgement& judgement, const Circumstances& circumstances) {
   const Solution& solution = judgement.solution;
   if (judgement.core.copies.empty()) return doubt_without_a_core(judgement);
@@ -140,7 +149,8 @@ Doubt find_doubt(const Workbench& bench, const Judgement& judgement, const Circu
       solution.merit - judgement.rival->merit < lead_to_believe(weakest(judgement.evidence).excess)) {
     return Doubt::Rival;
   }
-  if (!is_whole) return Doubt::CopiesDoubtful;
+  if (!is_whole)
+    return core_stands_alone(bench, judgement, circumstances) ? Doubt::CopiesDoubtful : Doubt::Weak;
   for (const Component& component : judgement.contents->components) {
     if (copies_of(solution, component) < component.copies.value_or(1)) return Doubt::CopiesMissing;
   }
@@ -172,9 +182,13 @@ Verdict Judgement::verdict() const {
 
 bool Judgement::is_better_than(const Judgement& other) const {
   if (solution.copies.empty() || other.solution.copies.empty()) return !solution.copies.empty();
-  // Each copy is charged what a wrong one gains, or the answer with the most copies would always win.
-  const auto worth = [](const Judgement& j) {
-    return j.solution.merit - j.chance * static_cast<double>(j.evidence.size());
+  // Where the count of bodies is free, each is charged what a wrong one gains, or the most would always win.
+  const bool count_is_set =
+      contents == other.contents &&
+      std::ranges::all_of(contents->components, [](const Component& c) { return c.copies.has_value(); });
+  const double charge = count_is_set ? 0 : chance + kMarginOfInterest;
+  const auto worth = [&](const Judgement& j) {
+    return j.solution.merit - charge * static_cast<double>(j.solution.copies.size());
   };
   const double lead = worth(*this) - worth(other);
   if (is_open() != other.is_open()) return is_open() ? lead > chance : lead > -chance;
@@ -183,7 +197,7 @@ bool Judgement::is_better_than(const Judgement& other) const {
 
 void reconsider(const Workbench& bench, Judgement& judgement, const Circumstances& circumstances) {
   if (judgement.solution.copies.empty() || judgement.doubt == Doubt::UntriedGroup) return;
-  judgement.rival = find_rival(bench, judgement, circumstances.seen);
+  judgement.rival = find_rival(bench, judgement, judgement.solution, circumstances.seen);
   judgement.doubt = find_doubt(bench, judgement, circumstances);
 }
 

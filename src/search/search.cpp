@@ -35,7 +35,8 @@ class Search {
     if (is_auto && split_) try_with(*split_, kDeep);
     if (options_.depth != Depth::Quick) try_with(whole_, kFull);
     // Parts are weaker than the whole, so the dearest search is spent on them only where they promise more.
-    if (options_.depth != Depth::Quick && split_ && (!is_auto || best_.contents == &*split_))
+    if (options_.depth != Depth::Quick && split_ &&
+        (!is_auto || best_.contents == &*split_ || is_predicted()))
       try_with(*split_, kFull);
     return conclude();
   }
@@ -45,6 +46,12 @@ class Search {
     if (!best_.is_open()) return false;
     cut_short_ = cut_short_ || (placer_.out_of_time() && !best_.solution.copies.empty());
     return !cut_short_;
+  }
+
+  /// Predictions get the domains right far more often than the angles between them.
+  bool is_predicted() const {
+    return std::ranges::any_of(whole_.components,
+                               [&](const Component& c) { return bench_.bodies()[c.body].predicted; });
   }
 
   Circumstances circumstances() const { return {chance_, searched_deeply_, seen_}; }

@@ -12,6 +12,8 @@ constexpr std::size_t kNullTranslations = 500;
 /// A free parameter gains ½ by chance. Each further part has seven, and must gain three times what they
 /// would.
 constexpr double kGainForAPart = 10;
+/// What a wrong pair, or a wrong copy with a hinge, gains from the freedom of each further pose.
+constexpr double kChanceGainOfAPose = 7;
 
 }  // namespace
 
@@ -196,6 +198,7 @@ CopyEvidence Workbench::weigh_copies(const Solution& solution, std::size_t first
     evidence.tfz = (solution.gain - mean) / std::sqrt(std::max(variance, 1e-6));
     evidence.excess = std::min(evidence.gain, solution.gain - mean);
   }
+  evidence.excess -= kChanceGainOfAPose * static_cast<double>(moving.size() - 1);
   const std::size_t first_own = others.size();
   others.insert(others.end(), moving.begin(), moving.end());
   evidence.clash_share = clash_share(others, first_own, moving.size(), solution.group);

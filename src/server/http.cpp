@@ -74,7 +74,9 @@ void demand_token(httplib::Server& server, const std::string& token, const HttpH
         put(handlers.refuse(status::kUnauthorized,
                             "the token is missing or wrong; give --token-file, or set SIXFOLD_TOKEN"),
             response);
-        response.set_header("WWW-Authenticate", R"(Bearer, Basic realm="sixfold")");
+        // Browsers read one challenge from each header.
+        response.set_header("WWW-Authenticate", R"(Basic realm="sixfold")");
+        response.set_header("WWW-Authenticate", R"(Bearer realm="sixfold")");
         return Handled::Handled;
       });
 }

@@ -179,7 +179,7 @@ JobRecord Queue::cancel(std::int64_t id) {
   if (state == JobState::Queued) {
     database_.run("UPDATE jobs SET cancel_requested = 1, state = 'cancelled', ended = ? WHERE id = ?",
                   {now(), id});
-    job_over_.notify_all();
+    note_ending(id);
   } else if (state == JobState::Running) {
     database_.run("UPDATE jobs SET cancel_requested = 1 WHERE id = ?", {id});
   } else if (state != JobState::Cancelled) {
@@ -236,9 +236,7 @@ void Queue::finish(std::int64_t id, const JobOutcome& outcome) {
     statistics_.seconds_queued += *record.started - *record.submitted;
     statistics_.seconds_running += *record.ended - *record.started;
   }
-  job_over_.notify_all();
-  // Counting the history takes some milliseconds when it is long.
-  if (id % (history_ / 100 + 1) == 0) forget_oldest();
+  note_ending(id);
 }
 
 void Queue::put_back(std::int64_t id) {
@@ -265,6 +263,12 @@ JobRecord Queue::get(std::int64_t id) const {
   std::vector<JobRecord> found = select("WHERE id = ?", {id});
   if (found.empty()) throw Refusal(status::kNotFound, fmt::format("there is no job {}", id));
   return std::move(found[0]);
+}
+
+void Queue::note_ending(std::int64_t id) {
+  job_over_.notify_all();
+  // Counting the history takes some milliseconds when it is long.
+  if (id % (history_ / 100 + 1) == 0) forget_oldest();
 }
 
 void Queue::forget_oldest() {

@@ -64,6 +64,7 @@ class Queue {
   std::vector<JobRecord> select(const std::string& clauses,
                                 std::initializer_list<SqlValue> parameters = {}) const;
   JobRecord get(std::int64_t id) const;
+  void note_ending(std::int64_t id);
   void forget_oldest();
 
   mutable std::mutex mutex_;

@@ -194,7 +194,7 @@ TEST_CASE("data in another indexing or setting return to the model's, with their
     CHECK(result.reindex != "h,k,l");
     CHECK(result.data.space_group == crystal.data.space_group);
     CHECK(result.data.cell.approx(crystal.data.cell, 1e-2));
-    CHECK(difference(result.data, expected, Flags | Pairs) == "");
+    CHECK(difference(result.data, expected, Flags | Pairs) == "none");
     CHECK(distance(*result.model, *crystal.simulated.placed_model) < 0.25);
   }
 }

@@ -89,7 +89,7 @@ inline bool agree(Measurement a, Measurement b) {
   return std::abs(a.value - b.value) < 0.11 && std::abs(a.sigma - b.sigma) < 0.06;
 }
 
-/// The first reflection that differs, or nothing.
+/// The first reflection that differs, or "none".
 inline std::string difference(const ReflectionData& read, const ReflectionData& written, unsigned holds = 0) {
   if (read.reflections.size() != written.reflections.size())
     return fmt::format("{} reflections, not {}", read.reflections.size(), written.reflections.size());
@@ -114,7 +114,7 @@ inline std::string difference(const ReflectionData& read, const ReflectionData& 
                          a.mean.sigma, a.plus.value, a.minus.value, static_cast<int>(a.flag), b.hkl,
                          b.mean.value, b.mean.sigma, b.plus.value, b.minus.value, static_cast<int>(b.flag));
   }
-  return "";
+  return "none";
 }
 
 }  // namespace sixfold::testing

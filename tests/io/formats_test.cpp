@@ -38,7 +38,7 @@ TEST_CASE("every form reads back as it was written, in every crystal system") {
       CHECK(file.data.cell.approx(cell, 1e-3));
       CHECK(file.data.has_bijvoet_pairs == form.has(Pairs));
       CHECK((file.data.quantity == Quantity::Amplitude) == form.has(Amplitudes));
-      CHECK(difference(file.data, form.has(Amplitudes) ? amplitudes : data, form.holds) == "");
+      CHECK(difference(file.data, form.has(Amplitudes) ? amplitudes : data, form.holds) == "none");
     }
   }
 }
@@ -56,7 +56,7 @@ TEST_CASE("line ends, byte-order marks and blank lines change nothing") {
           "\xef\xbb\xbf" + form.content, "\n" + replaced(form.content, "\n", "  \n\n"),
           form.content.substr(0, form.content.size() - 1), utf16}) {
       CAPTURE(form.format, form.holds, variant++);
-      CHECK(difference(read_bytes(content, crystal_options(data)).data, clean, Flags) == "");
+      CHECK(difference(read_bytes(content, crystal_options(data)).data, clean, Flags) == "none");
     }
   }
 }
@@ -85,7 +85,7 @@ TEST_CASE("tables are read with any separator, title or header") {
     CHECK(file.data.quantity == Quantity::Intensity);
     CHECK(std::ranges::count_if(file.data.reflections,
                                 [](const Reflection& r) { return r.flag != FreeFlag::Unassigned; }) == 0);
-    CHECK(difference(file.data, data) == "");
+    CHECK(difference(file.data, data) == "none");
   }
 }
 
@@ -96,10 +96,10 @@ TEST_CASE("an unknown table is not taken for SHELX") {
   CHECK_THAT(data_refusal(table, crystal_options(data)), ContainsSubstring("--labels"));
   const ReflectionFile file = read_bytes(table, with_labels(crystal_options(data), {"F", "SIGF"}));
   CHECK(file.data.quantity == Quantity::Amplitude);
-  CHECK(difference(file.data, data) == "");
+  CHECK(difference(file.data, data) == "none");
   const std::string shifted = rows_text(data, "{0} {1} {2} 0.5 {4} {3} {9}\n", "1", "0");
   CHECK(difference(read_bytes(shifted, with_labels(crystal_options(data), {"-", "SIGF", "F", "FREE"})).data,
-                   data, Flags) == "");
+                   data, Flags) == "none");
 }
 
 TEST_CASE("SHELX rows are read by column, up to 0 0 0") {
@@ -156,7 +156,7 @@ TEST_CASE("the matrix of HKLF takes the indices to the cell of the instructions"
   CHECK(
       difference(
           read_reflections(folder.write("x.hkl", rows_text(data, "{2:4}{0:4}{1:4}{3:8.2f}{4:8.2f}\n"))).data,
-          data) == "");
+          data) == "none");
 }
 
 TEST_CASE("a missing cell comes from the options, a file of the same name, or the model") {
@@ -216,7 +216,7 @@ TEST_CASE("MTZ columns are chosen by type, label and content") {
                                                         value_columns("Iobs", "JQ") + flag_column()));
   const ReflectionFile file = read_bytes(bytes);
   CHECK(file.columns == std::vector<std::string>{"Iobs", "SIGIobs", "FreeR_flag"});
-  CHECK(difference(file.data, data, Flags) == "");
+  CHECK(difference(file.data, data, Flags) == "none");
   CHECK_THAT(remarks(file), ContainsSubstring("Iobs is chosen over"));
 
   for (const auto& labels :
@@ -270,7 +270,7 @@ TEST_CASE("MTZ files of the other byte order, with a number for missing values, 
   gemmi::swap_four_bytes(&bytes[4]);
   bytes.replace(8, 2, "\x11\x11");
   for (std::size_t i = 0; i < 5 * data.reflections.size(); ++i) gemmi::swap_four_bytes(&bytes[80 + 4 * i]);
-  CHECK(difference(read_bytes(bytes).data, data) == "");
+  CHECK(difference(read_bytes(bytes).data, data) == "none");
 
   data.reflections[3].mean.value = -999;
   gemmi::Mtz marked = make_mtz(data, index_columns() + value_columns("I", "JQ"));
@@ -296,7 +296,7 @@ TEST_CASE("mmCIF data are found in a later block, and XDS items in any order") {
                              rows_text(data, "{0} {1} {2} {5} 10\n") + "data_second\n" +
                              cif_loop("_refln", {"intensity_meas", "intensity_sigma"}) +
                              rows_text(data, "{0} {1} {2} {3} {4}\n") + "40 1 1 ? ?\n";
-  CHECK(difference(read_bytes(blocks).data, data) == "");
+  CHECK(difference(read_bytes(blocks).data, data) == "none");
   CHECK(read_bytes(blocks).unmeasured_rows == 1);
 
   std::string xds = xds_text(data, true);
@@ -305,7 +305,7 @@ TEST_CASE("mmCIF data are found in a later block, and XDS items in any order") {
   CHECK(difference(
             read_bytes(xds + "!END_OF_HEADER\n" + rows_text(data, "{4} {1} {2} {3} {0}\n") + "!END_OF_DATA\n")
                 .data,
-            data) == "");
+            data) == "none");
 }
 
 TEST_CASE("a CNS file's remark gives its cell, and X-PLOR's looser syntax is read") {
@@ -315,5 +315,5 @@ TEST_CASE("a CNS file's remark gives its cell, and X-PLOR's looser syntax is rea
       rows_text(data, "index {0} {1} {2} fobs {3} sigma {4} test {9} ! comment\n", "1", "0"));
   CHECK(file.data.space_group == data.space_group);
   CHECK(file.data.cell.approx(data.cell, 1e-6));
-  CHECK(difference(file.data, data, Flags) == "");
+  CHECK(difference(file.data, data, Flags) == "none");
 }

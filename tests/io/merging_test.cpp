@@ -74,7 +74,7 @@ TEST_CASE("rows outside the asymmetric unit keep their Bijvoet signs") {
   CHECK(difference(
             read_bytes(mtz_bytes(moved, value_columns("I", "JQ") + mate_columns("I", "KM") + flag_column()))
                 .data,
-            data, Flags | Pairs) == "");
+            data, Flags | Pairs) == "none");
 }
 
 TEST_CASE("values without a positive sigma are unmeasured, and the other mate stands alone") {
@@ -103,12 +103,12 @@ TEST_CASE("every convention for free flags gives the same test set") {
   const auto any_work = [](const Reflection& r) { return 1 + (r.hkl[0] + 3 * r.hkl[1] + 7 * r.hkl[2]) % 19; };
   CHECK(difference(
             read_with_flags(data, [&](const Reflection& r) { return is_free(r) ? 0 : any_work(r); }).data,
-            data, Flags) == "");
+            data, Flags) == "none");
   for (const auto& [free, work] : {std::pair{0, 1}, {1, 0}, {-1, 1}, {2, 1}}) {
     CAPTURE(free, work);
     CHECK(
         difference(read_with_flags(data, [=](const Reflection& r) { return is_free(r) ? free : work; }).data,
-                   data, Flags) == "");
+                   data, Flags) == "none");
   }
   for (const float constant : {0.F, 1.F, NAN}) {
     const auto all = read_with_flags(data, [&](const Reflection&) { return constant; }).data.reflections;
@@ -163,7 +163,7 @@ TEST_CASE("the cell and the indices decide the setting of a symbol") {
       options.space_group = symbol;
       const ReflectionFile file = read_bytes(shelx_text(data), options);
       CHECK(file.data.space_group == data.space_group);
-      CHECK(difference(file.data, data) == "");
+      CHECK(difference(file.data, data) == "none");
     }
   }
 }

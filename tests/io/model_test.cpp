@@ -166,7 +166,7 @@ TEST_CASE("MTRIX copies are made once") {
   const gemmi::Structure explicit_copies = gemmi::read_pdb_string(crystal_record + both, "both");
   const auto expected = structure_factor(explicit_copies.models[0], explicit_copies.cell);
   for (const std::string& atoms : {moved_atoms(0), both}) {
-    const ModelFile file = read_text(crystal_record + shift + atoms);
+    const ModelFile file = read_text(fmt::format("{}{}{}", crystal_record, shift, atoms));
     CHECK(atoms_in(file) == gemmi::count_atom_sites(explicit_copies));
     CHECK(std::abs(structure_factor(file.structure->models[0], file.structure->cell) - expected) < 0.01);
   }

@@ -11,6 +11,7 @@
 
 #include "model/molecules.hpp"
 #include "sixfold/core/errors.hpp"
+#include "sixfold/model/burial.hpp"
 #include "sixfold/model/placement.hpp"
 
 namespace sixfold::test {
@@ -136,6 +137,28 @@ TEST_CASE("pLDDT on either scale is converted and trimmed") {
   CHECK_THAT(body.members[0][0].b, WithinRel(8 * gemmi::sq(std::numbers::pi * 1.5) / 3, 1e-5));
   CHECK_FALSE(holds_plddt(*body.atoms));
   CHECK(body_of(structure, AtomChoice::All).residues == 100);
+}
+
+TEST_CASE("the expected error falls on the surface, and the written atoms keep their B") {
+  const Body plain = body_of(globule(200));
+  Body weighted = plain;
+  weight_by_burial(weighted, 1.2);
+  std::vector<std::pair<double, double>> added_by_radius;
+  for (std::size_t i = 0; i < plain.members[0].size(); ++i) {
+    const Scatterer& atom = plain.members[0][i];
+    added_by_radius.emplace_back(atom.position.length(), weighted.members[0][i].b - atom.b);
+  }
+  std::ranges::sort(added_by_radius);
+  const auto mean_of_tenth = [&](std::size_t tenth) {
+    const std::size_t count = added_by_radius.size() / 10;
+    double sum = 0;
+    for (std::size_t i = 0; i < count; ++i) sum += added_by_radius[tenth * count + i].second;
+    return sum / static_cast<double>(count);
+  };
+  const double uniform = 8 * gemmi::sq(std::numbers::pi * 1.2) / 3;
+  CHECK(mean_of_tenth(0) < 0.7 * uniform);
+  CHECK(mean_of_tenth(9) > 1.5 * uniform);
+  CHECK(gemmi::calculate_b_iso_range(weighted.atoms->models[0]).second <= 50);
 }
 
 TEST_CASE("real B factors are left alone, and a prediction with nothing reliable is refused") {

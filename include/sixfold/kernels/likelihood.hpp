@@ -17,7 +17,7 @@ template <typename R>
 struct Gain {
   R value;
   R by_model;     ///< d value = by_model·Re(Ec*·dEc)
-  R by_variance;  ///< ∂ value/∂V
+  R by_variance;  ///< ∂ value/∂V; zero where V is held at its least.
 };
 
 /// With no calculated amplitude.
@@ -53,7 +53,9 @@ SIXFOLD_HD Gain<R> rice_gain(R e2, R model2, R variance, R inv_w) {
       select(centric, 1.0F - decay, mul_add(inverse, mul_add(3.0F * inverse, fit_slope, R(-0.5F)), R(1.0F)));
   const R agreement = merit_over_x * scale * e2;  // m·E/|Ec|
   gain.by_model = scale * (agreement - 1.0F);
-  gain.by_variance = inv_w * inv_v * mul_add(mul_add(-2.0F * agreement, model2, total2), inv_v, R(-1.0F));
+  gain.by_variance =
+      select(R(kLeastVariance) < variance,
+             inv_w * inv_v * mul_add(mul_add(-2.0F * agreement, model2, total2), inv_v, R(-1.0F)), R(0.0F));
   return gain;
 }
 

@@ -21,8 +21,8 @@ enum class Splitting { None, Chains, ChainsAndDomains };
 
 class Bodies {
  public:
-  /// Adds its parts too. Returns its number.
-  int add(Body body, Splitting splitting);
+  /// Adds its parts too, and returns its number. A search model's `expected_rms` weights down its surface.
+  int add(Body body, Splitting splitting, double expected_rms = 0);
 
   int size() const { return static_cast<int>(entries_.size()); }
   const Body& operator[](int body) const { return entries_[body].body; }

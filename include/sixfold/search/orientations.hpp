@@ -29,8 +29,8 @@ class PointGroup {
 
   /// About as many orientations as `grid` gives.
   double grid_size(double step_rad) const;
-  /// Covers the group's unique part as closely as a cubic lattice of that step would, with fewer points.
-  /// Neighbours in the list are neighbours in space, which the rotation kernel's speed depends on.
+  /// Covers the group's unique part nearly as closely as a cubic lattice of that step would, with fewer
+  /// points. Neighbours in the list are neighbours in space, which the rotation kernel's speed depends on.
   std::vector<Quaternion> grid(double step_rad, ThreadPool& threads) const;
 
   /// The places of up to `count` orientations, best first, each `angle_rad` or more from the better ones.

@@ -39,7 +39,7 @@ struct CopyEvidence {
   std::size_t first = 0;
   std::size_t count = 1;
   double gain = 0;    ///< Over the others alone.
-  double excess = 0;  ///< Over that, or over the mean of its random translations if that is higher.
+  double excess = 0;  ///< The same, less what its random translations, or its extra parameters, would gain.
   std::optional<double> tfz;
   double clash_share = 0;
   std::vector<double> null_gains;
