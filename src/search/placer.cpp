@@ -137,11 +137,15 @@ std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> 
   // Every space group is given a candidate, so that all can be ranked.
   for (int group = 0; group < step.setting.groups && !kept.empty(); ++group) {
     if (std::ranges::count(kept, group, &Fit::group) > 0) continue;
-    const auto found = std::ranges::find_if(order, [&](std::size_t peak) {
-      return static_cast<int>(peak / kPeaksPerMap % step.setting.groups) == group &&
-             clash_share(step, fit_of(peak)) < kMostClash;
-    });
-    if (found != order.end()) kept.push_back(fit_of(*found));
+    std::vector<double> in_group = gains;
+    for (std::size_t peak = 0; peak < gains.size(); ++peak) {
+      if (static_cast<int>(peak / kPeaksPerMap % step.setting.groups) != group) in_group[peak] = -INFINITY;
+    }
+    std::vector<std::size_t> best = best_first(in_group, kMostTriedForEach);
+    std::erase_if(best, [&](std::size_t peak) { return std::isinf(in_group[peak]); });
+    const auto packs = std::ranges::find_if(
+        best, [&](std::size_t peak) { return clash_share(step, fit_of(peak)) < kMostClash; });
+    if (!best.empty()) kept.push_back(fit_of(packs != best.end() ? *packs : best.front()));
   }
   // The best placement is written whatever the verdict, so a first copy is placed even if nothing packs.
   if (kept.empty() && !order.empty() && step.fixed.empty()) kept.push_back(fit_of(order.front()));

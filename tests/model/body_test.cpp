@@ -1,6 +1,7 @@
 #include "sixfold/model/body.hpp"
 
 #include <numbers>
+#include <numeric>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -143,21 +144,21 @@ TEST_CASE("the expected error falls on the surface, and the written atoms keep t
   const Body plain = body_of(globule(200));
   Body weighted = plain;
   weight_by_burial(weighted, 1.2);
-  std::vector<std::pair<double, double>> added_by_radius;
-  for (std::size_t i = 0; i < plain.members[0].size(); ++i) {
-    const Scatterer& atom = plain.members[0][i];
-    added_by_radius.emplace_back(atom.position.length(), weighted.members[0][i].b - atom.b);
+  std::vector<double> contacts;
+  for (const Scatterer& atom : plain.members[0]) {
+    double count = 1;
+    for (const gemmi::Vec3& point : plain.trace)
+      count += 2.5 * std::max(1 - point.dist_sq(atom.position) / 100, 0.0);
+    contacts.push_back(count);
   }
-  std::ranges::sort(added_by_radius);
-  const auto mean_of_tenth = [&](std::size_t tenth) {
-    const std::size_t count = added_by_radius.size() / 10;
-    double sum = 0;
-    for (std::size_t i = 0; i < count; ++i) sum += added_by_radius[tenth * count + i].second;
-    return sum / static_cast<double>(count);
-  };
-  const double uniform = 8 * gemmi::sq(std::numbers::pi * 1.2) / 3;
-  CHECK(mean_of_tenth(0) < 0.7 * uniform);
-  CHECK(mean_of_tenth(9) > 1.5 * uniform);
+  const double mean =
+      std::accumulate(contacts.begin(), contacts.end(), 0.0) / static_cast<double>(contacts.size());
+  CHECK(std::ranges::min(contacts) < 0.5 * mean);
+  for (std::size_t i = 0; i < contacts.size(); i += 37) {
+    const double error = 1.2 * std::min(mean / contacts[i], 4.0);
+    CHECK_THAT(weighted.members[0][i].b - plain.members[0][i].b,
+               WithinRel(8 * gemmi::sq(std::numbers::pi * error) / 3, 1e-4));
+  }
   CHECK(gemmi::calculate_b_iso_range(weighted.atoms->models[0]).second <= 50);
 }
 

@@ -236,7 +236,8 @@ TEST_CASE("with no card left, auto goes on with the CPU") {
 
 TEST_CASE("a GPU gives the CPU's scores, gains and fits", "[gpu]") {
   const Workload work = Workload::on(DeviceChoice::Cpu);
-  CHECK(Run(work, gpu(), {}).answers.exact_parts_match(Run(work, DeviceChoice::Cpu, {}).answers));
+  const DeviceChoice device = gpu();
+  CHECK(Run(work, device, {}).answers.exact_parts_match(Run(work, DeviceChoice::Cpu, {}).answers));
 }
 
 TEST_CASE("a cancelled call throws, and the cards serve the next job") {
