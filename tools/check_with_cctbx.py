@@ -17,11 +17,11 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import iotbx.mtz
 import iotbx.pdb
 import mmtbx.f_model
+from cctbx import miller
 from iotbx import mrcfile
 from iotbx.shelx import hklf
 
@@ -45,13 +45,13 @@ class Comparison:
         )
 
 
-def read_columns(prefix: str) -> dict[str, Any]:
+def read_columns(prefix: str) -> dict[str, miller.array]:
     """The MTZ file's arrays, by the label of each one's first column."""
     arrays = iotbx.mtz.object(f"{prefix}.mtz").as_miller_arrays()
     return {array.info().labels[0]: array for array in arrays}
 
 
-def read_other_files(prefix: str, f_obs: Any) -> None:
+def read_other_files(prefix: str, f_obs: miller.array) -> None:
     """Raises ValueError unless they describe the crystal of the MTZ file."""
     if hklf.reader(file_name=f"{prefix}.hkl").indices().size() != f_obs.size():
         raise ValueError(f"{prefix}.hkl and {prefix}.mtz differ in their reflections")

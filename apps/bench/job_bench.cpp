@@ -1,6 +1,7 @@
 // Whole processes on real data, and the steps that cctbx is compared on.
 #include <algorithm>
 #include <fstream>
+#include <future>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -93,6 +94,23 @@ void report_speed_up(Context& context, const std::string& what, double one, doub
   context.report(what + ": serial share", 100 * (count * many / one - 1) / (count - 1), "%");
 }
 
+/// The mean over separate processes, which share nothing but the hardware: its caches, clock and cores.
+double search_seconds_side_by_side(const Context& context, const Words& job, int count) {
+  std::vector<std::future<double>> runs;
+  runs.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    Context own = context;
+    own.scratch /= std::to_string(i);
+    own.small = true;
+    runs.push_back(std::async(std::launch::async, [own, &job] {
+      return time_job(own, job, {"--device", "cpu", "--threads", "1"}).stage("search");
+    }));
+  }
+  double sum = 0;
+  for (std::future<double>& run : runs) sum += run.get();
+  return sum / count;
+}
+
 void cards(Context& context) {
   Words job = context.case_words("toxd_bpti", "mr");
   if (!context.small) job.insert(job.end(), {"--depth", "full"});
@@ -112,8 +130,11 @@ void cards(Context& context) {
   context.report("toxd_bpti --depth full on one thread: search stage", one, "s");
   report_speed_up(context, "four cards of one thread", one,
                   search_seconds(job, {"--device", "cpu", "--threads", "4", "--virtual-cards", "4"}), 4);
-  report_speed_up(context, fmt::format("{} threads", available_threads()), one,
-                  search_seconds(job, {"--device", "cpu"}), available_threads());
+  const int threads = available_threads();
+  report_speed_up(context, fmt::format("{} threads", threads), one, search_seconds(job, {"--device", "cpu"}),
+                  threads);
+  context.report(fmt::format("{} unrelated jobs of one thread: the most that the machine gives", threads),
+                 threads * one / search_seconds_side_by_side(context, job, threads), "times");
 }
 
 void screen(Context& context) {

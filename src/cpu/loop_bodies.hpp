@@ -15,7 +15,7 @@ SIXFOLD_HD float highest_lane(float x) { return x; }
 template <typename R>
 struct LoopBodies {
   using I = IntOf<R>;
-  static constexpr int kLanes = sizeof(R) / sizeof(float);
+  static constexpr int kLanes = sizeof(R) / sizeof(std::int32_t);
   /// The reflections whose terms fit the lanes' 32-bit sums.
   static constexpr int kRun = kLanes * kTermsPerIntSum;
 

@@ -48,7 +48,7 @@ ReflectionData indexed_like(const ReflectionData& donor, const ReflectionData& d
     best = std::move(moved);
     highest = correlation;
   }
-  return best ? std::move(*best) : donor;
+  return std::move(best).value_or(donor);
 }
 
 }  // namespace

@@ -73,6 +73,7 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
   result.data.space_group = crystal.groups()[answer.solution.group];
 
   std::vector<Copy> copies;
+  copies.reserve(answer.fixed.size() + answer.solution.copies.size());
   for (const Pose& pose : answer.fixed) copies.push_back({pose, {}});
   copies.insert(copies.end(), answer.solution.copies.begin(), answer.solution.copies.end());
   const auto as_searched = [&](const Pose& pose) { return placement_of(pose, bodies, crystal.cell()); };

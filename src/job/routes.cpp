@@ -126,6 +126,7 @@ ValidationRoute::ValidationRoute(const Request& request, const Inputs& inputs,
 SizesOn ValidationRoute::sizes() const {
   return [this](const Device& device) {
     std::vector<const Crystal*> crystals;
+    crystals.reserve(indexed_.size());
     for (const Indexed& one : indexed_) crystals.push_back(&*one.crystal);
     return job_sizes(crystals, bodies_, JobKind::Validation, device);
   };

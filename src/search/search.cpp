@@ -1,6 +1,7 @@
 #include "sixfold/search/search.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "judge.hpp"
 #include "sixfold/search/evidence.hpp"
@@ -33,6 +34,7 @@ class Search {
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
     if (is_auto) try_with(whole_, kDeep);
     if (is_auto && split_) try_with(*split_, kDeep);
+    if (options_.depth == Depth::Full && coarse_pass_is_cheaper()) try_with(whole_, kCoarseFull);
     if (options_.depth != Depth::Quick) try_with(whole_, kFull);
     // Parts are weaker than the whole, so the dearest search is spent on them only where they promise more.
     if (options_.depth != Depth::Quick && split_ &&
@@ -46,6 +48,20 @@ class Search {
     if (!best_.is_open()) return false;
     cut_short_ = cut_short_ || (placer_.out_of_time() && !best_.solution.copies.empty());
     return !cut_short_;
+  }
+
+  /// A pass costs about the square of its reflections.
+  bool coarse_pass_is_cheaper() const {
+    return std::ranges::any_of(whole_.components, [&](const Component& component) {
+      Pose pose;
+      pose.body = component.body;
+      pose.rms = static_cast<float>(std::hypot(component.rms, kFull.extra_rms));
+      bench_.set_shares({&pose, 1});
+      const auto reflections = [&](const Effort& effort) {
+        return bench_.crystal().search_limit(bench_.anchor(), {&pose, 1}, effort.gain_wanted).reflections;
+      };
+      return reflections(kCoarseFull) < 0.7 * reflections(kFull);
+    });
   }
 
   /// Predictions get the domains right far more often than the angles between them.

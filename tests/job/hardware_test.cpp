@@ -49,12 +49,17 @@ void check_cards(const Json& cards, const HardwareOptions& options, bool is_sear
     failed += card.at("fault").is_null() ? 0 : 1;
     working += card.at("items") > 0 ? 1 : 0;
   }
-  CHECK((failed > 0) == options.faults.starts_with("fail"));
+  // One GPU ends a small validation sooner than a second is set up, so no fault on a second can show.
+  const bool is_spread = is_search || options.device == DeviceChoice::Cpu;
+  CHECK((failed > 0) == options.faults.starts_with(is_spread ? "fail" : "fail:0"));
   if (is_search && options.virtual_cards.size() > 1) CHECK(working > 1);
 }
 
 void check_same_bytes(const std::vector<HardwareOptions>& others, DeviceChoice device) {
-  CrystalCase job(small_recipe("P 31", {{40, 2}}));
+  // GPUs share out only work that takes some milliseconds.
+  const bool on_gpu = device == DeviceChoice::Gpu;
+  CrystalCase job(small_recipe(on_gpu ? "P 31 2 1" : "P 31", {{on_gpu ? 150 : 40, 2}}));
+  if (on_gpu) job.request.depth = Depth::Full;
   const bool is_search = GENERATE(true, false);
   if (!is_search) job.use_model(*job.crystal.placed_model, Task::Validate);
   job.check_solved(job.run({device, {}, 1}));
