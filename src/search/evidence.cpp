@@ -72,4 +72,13 @@ std::vector<Solution> peaks_in_every_group(const Workbench& bench, std::span<con
   return solutions;
 }
 
+TranslationPeak describe_peak(const Workbench& bench, const Pose& pose, int group, double gain) {
+  const Quaternion q =
+      kernels::product(pose.rotation, quaternion_of(bench.bodies()[pose.body].to_body_frame.mat));
+  return {{q.w, q.x, q.y, q.z},
+          {pose.centre[0], pose.centre[1], pose.centre[2]},
+          bench.crystal().groups()[group]->xhm(),
+          gain};
+}
+
 }  // namespace sixfold

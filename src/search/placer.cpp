@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "sixfold/search/evidence.hpp"
+
 namespace sixfold {
 namespace {
 
@@ -187,15 +189,8 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
   std::vector<Fit> fits =
       best_that_pack(step, items, peaks, out_of_time() ? kQuick.candidates.least : candidates);
 
-  const Quaternion from_file = quaternion_of(body.to_body_frame.mat);
-  for (const Fit& fit : std::span(fits).first(std::min(fits.size(), kPeaksReported))) {
-    const Quaternion q = kernels::product(fit.poses[0].rotation, from_file);
-    const float* x = fit.poses[0].centre;
-    record.translation_peaks.push_back({{q.w, q.x, q.y, q.z},
-                                        {x[0], x[1], x[2]},
-                                        bench_.crystal().groups()[step.group_of(fit)]->xhm(),
-                                        fit.gain});
-  }
+  for (const Fit& fit : std::span(fits).first(std::min(fits.size(), kPeaksReported)))
+    record.translation_peaks.push_back(describe_peak(bench_, fit.poses[0], step.group_of(fit), fit.gain));
   return fits;
 }
 

@@ -135,8 +135,7 @@ class Search {
         description += ", given up after copy " + std::to_string(best->copies.size());
       all.push_back({description, crystal.groups()[group]->xhm(), "h,k,l", best->gain});
     }
-    std::stable_sort(all.begin() + 1, all.end(),
-                     [](const Alternative& a, const Alternative& b) { return a.llg > b.llg; });
+    std::ranges::stable_sort(all, std::greater(), &Alternative::llg);
     return all;
   }
 

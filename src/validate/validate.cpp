@@ -58,6 +58,16 @@ std::vector<std::string> idle_chains(const Workbench& bench, const Solution& sol
   return idle;
 }
 
+std::shared_ptr<const SearchStep> record_of(const Workbench& bench, const Solution& own,
+                                            std::span<const Solution> peaks) {
+  const Limit& limit = bench.crystal().table().limits.back();
+  SearchStep step{bench.bodies()[own.copies[0].pose.body].model, "validation", limit.d_min,
+                  static_cast<std::size_t>(limit.reflections), 1};
+  for (const Solution& peak : peaks)
+    step.translation_peaks.push_back(describe_peak(bench, peak.copies[0].pose, peak.group, peak.gain));
+  return std::make_shared<const SearchStep>(std::move(step));
+}
+
 struct Findings {
   double rigid_gain;
   double best_null;
@@ -155,7 +165,9 @@ Validation validate_model(std::span<const Trial> trials) {
 
   std::vector<Alternative> others;
   std::vector<bool> listed(bench.crystal().groups().size());
-  for (const Solution& peak : peaks_in_every_group(bench, own.whole_poses())) {
+  const std::vector<Solution> peaks = peaks_in_every_group(bench, own.whole_poses());
+  own.steps = {record_of(bench, own, peaks)};
+  for (const Solution& peak : peaks) {
     if (is_own(peak) || listed[peak.group]) continue;
     listed[peak.group] = true;
     if (!findings.rival) findings.rival = peak;

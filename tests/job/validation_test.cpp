@@ -58,6 +58,7 @@ TEST_CASE("a model that stands nearly right is pulled home and validated") {
   const Outcome outcome = job.run();
   check_validated(job, outcome, *job.crystal.structure);
   CHECK(outcome.result.reindex == "h,k,l");
+  CHECK(outcome.result.steps.at(0).translation_peaks.at(0).space_group == group);
   const std::vector<double>& nulls = outcome.result.null_distribution.refined_fits;
   REQUIRE(nulls.size() >= 6);
   CHECK(std::ranges::max(nulls) < 0.7 * outcome.result.null_distribution.llg);

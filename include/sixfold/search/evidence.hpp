@@ -30,4 +30,7 @@ bool is_twin_mate(const Workbench& bench, const Solution& solution, const Soluti
 /// crystal; best first. Nothing is fixed.
 std::vector<Solution> peaks_in_every_group(const Workbench& bench, std::span<const Pose> poses);
 
+/// As reports give it: turned from the frame of the model's file.
+TranslationPeak describe_peak(const Workbench& bench, const Pose& pose, int group, double gain);
+
 }  // namespace sixfold
