@@ -152,7 +152,7 @@ std::unique_ptr<Stream> make_stream(int ordinal, TableAccess access) {
 void sixfold::warm_fft_library() noexcept {
   try {
     const gpu::FftPlan plan({32, 32, 32, 2}, nullptr);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a real plan will meet the fault, and
-                                     // report it.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // A real plan will meet the fault, and report it.
   }
 }

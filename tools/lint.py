@@ -105,7 +105,7 @@ def units() -> list[Unit]:
     """Every source. One that this configuration does not build gets plain flags, and is never remembered."""
     commands = {Path(e["file"]): e for e in json.loads((BUILD / "compile_commands.json").read_text())}
     inputs = inputs_by_object()
-    plain = [*host_flags([]), f"-I{ROOT}/include", f"-I{ROOT}/tests", "-isystem"]
+    plain = [*host_flags([]), *(f"-I{ROOT}/{folder}" for folder in ("include", "src", "tests")), "-isystem"]
     plain.append(os.environ["CONDA_PREFIX"] + "/include")
     found = []
     for source in files_ending(".cpp", ".cu"):

@@ -67,8 +67,8 @@ SearchRoute::SearchRoute(const Request& request, const Inputs& inputs, Result& r
     const ModelRequest& wanted = request.models[i];
     Body body = listed_body(inputs.models[i], AtomChoice::Polymer, "model", result);
     const double rms = wanted.rms.value_or(estimate_rms(body, wanted.identity));
-    components.push_back({bodies_.add(std::move(body), Splitting::ChainsAndDomains, rms), wanted.copies, rms,
-                          wanted.rms.has_value()});
+    components.push_back({bodies_.add(std::move(body), Splitting::ChainsAndDomains, {rms, wanted.identity}),
+                          wanted.copies, rms, wanted.rms.has_value()});
   }
   Mass fixed_mass;
   if (inputs.fixed) {

@@ -18,8 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double kRankingResolution = 2.3;
-/// In Å: that of a fair homologue.
-constexpr double kUnknownError = 0.9;
+/// That of a fair homologue.
+constexpr ExpectedError kUnknownError{0.9, 0.6};
 /// While one model is on a card, others are being read and transformed.
 constexpr std::size_t kModelsAtOnce = 4;
 /// A whole search is run with each model that gains at least this share of the best, until one is solved.

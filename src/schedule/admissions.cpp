@@ -20,8 +20,8 @@ void Admissions::measure_if_idle(const CardSet& set) {
   for (const std::shared_ptr<Card>& card : set.cards) {
     try {
       card->measure();
-    } catch (
-        const CardFault&) {  // NOLINT(bugprone-empty-catch): the job meets the fault, and works round it.
+    } catch (const CardFault&) {  // NOLINT(bugprone-empty-catch)
+      // The job meets the fault, and works round it.
     }
   }
   measured_until_ = Clock::now() + kMeasurementLasts;

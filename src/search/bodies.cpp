@@ -5,7 +5,6 @@
 
 #include "sixfold/exact/exact_transform.hpp"
 #include "sixfold/exact/products.hpp"
-#include "sixfold/model/burial.hpp"
 #include "sixfold/schedule/hardware_state.hpp"
 #include "sixfold/schedule/scheduler.hpp"
 
@@ -33,11 +32,11 @@ std::vector<Body> split(const Body& body, Splitting splitting) {
 
 }  // namespace
 
-int Bodies::add(Body body, Splitting splitting, double expected_rms) {
+int Bodies::add(Body body, Splitting splitting, ExpectedError expected) {
   std::vector<Body> parts = split(body, splitting);
-  if (expected_rms > 0) {
-    weight_by_burial(body, expected_rms);
-    for (Body& part : parts) weight_by_burial(part, expected_rms);
+  if (expected.rms > 0) {
+    weight_by_burial(body, expected);
+    for (Body& part : parts) weight_by_burial(part, expected);
   }
   const int number = size();
   entries_.push_back({std::move(body), {}, {}});
@@ -50,6 +49,7 @@ int Bodies::add(Body body, Splitting splitting, double expected_rms) {
 
 std::vector<const Body*> Bodies::all() const {
   std::vector<const Body*> bodies;
+  bodies.reserve(entries_.size());
   for (const Entry& entry : entries_) bodies.push_back(&entry.body);
   return bodies;
 }
@@ -104,6 +104,7 @@ void Bodies::load(int body, Hardware& hardware, Scheduler* scheduler) {
 
 std::vector<BodyTable> Bodies::tables() const {
   std::vector<BodyTable> tables;
+  tables.reserve(entries_.size());
   for (const Entry& entry : entries_) {
     tables.push_back({entry.transform, {entry.body.spread.x, entry.body.spread.y, entry.body.spread.z}});
   }

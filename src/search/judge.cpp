@@ -9,8 +9,6 @@
 namespace sixfold {
 namespace {
 
-/// A copy that passes chance by this much is worth a look, and `auto` keeps it.
-constexpr double kMarginOfInterest = 8;
 /// A small fragment can sit, partly right, on the wrong helix or out of register; it needs a larger gain.
 constexpr double kSmallShare = 0.2;
 constexpr double kGainOfASmallShare = 120;

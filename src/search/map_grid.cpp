@@ -50,8 +50,8 @@ std::vector<Vec3> fractional_edges(const gemmi::UnitCell& cell, const std::vecto
   for (Vec3& vector : reciprocal) vector = cell.frac.mat.left_multiply(vector);
   if (rank == 2) reciprocal.push_back(reciprocal[0].cross(reciprocal[1]));
   const gemmi::Mat33 dual = gemmi::Mat33::from_columns(reciprocal[0], reciprocal[1], reciprocal[2]).inverse();
-  std::vector<Vec3> edges;
-  for (std::size_t i = 0; i < rank; ++i) edges.push_back(dual.row_copy(static_cast<int>(i)));
+  std::vector<Vec3> edges(rank);
+  for (std::size_t i = 0; i < rank; ++i) edges[i] = dual.row_copy(static_cast<int>(i));
   reduce(edges);
   // The longest edge is the fastest axis, which the FFT halves.
   std::ranges::stable_sort(edges,

@@ -84,7 +84,7 @@ class Search {
       if (!from_core && !core.copies.empty() && is_beyond_doubt(core)) continue;
       for (const bool paired : {true, false}) {
         if ((may_pair || !paired) && should_go_on()) {
-          run_pass({contents, effort, paired, gain_to_believe(chance_)}, from_core ? core : root_);
+          run_pass({contents, effort, paired, chance_}, from_core ? core : root_);
         }
       }
     }

@@ -47,7 +47,7 @@ std::vector<Solution> children_of(const Workbench& bench, Placer& placer, const 
   for (const Component* component : next_components(bench, pass.contents, parent)) {
     const bool paired = pass.paired && copies_of(parent, *component) + 2 <= component->most_copies;
     std::vector<Solution> more = placer.extend(parent, *component, paired, pass.effort);
-    const bool is_clear = !more.empty() && more.front().merit - parent.merit >= pass.bar;
+    const bool is_clear = !more.empty() && more.front().merit - parent.merit >= pass.bar();
     std::ranges::move(more, std::back_inserter(children));
     if (is_clear || ++tried == kMostComponentsTried || placer.out_of_time()) break;
   }
@@ -95,7 +95,7 @@ std::vector<Solution> choose_beam(const Workbench& bench, const Pass& pass,
                                   const std::vector<Solution>& sorted) {
   // A strong copy's fellows in its own group are other right copies, and lead to the same end. Not so under
   // translational NCS, where a copy on a false origin is nearly as strong as a right one.
-  const bool one_for_each_group = sorted.front().last_gain >= 2 * pass.bar && !bench.crystal().tncs();
+  const bool one_for_each_group = sorted.front().last_gain >= 2 * pass.bar() && !bench.crystal().tncs();
   std::vector<Solution> beam;
   for (const Solution& solution : sorted) {
     if (beam.size() == pass.effort.beam || !is_in_the_race(sorted.front(), solution)) break;
@@ -125,6 +125,7 @@ Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const So
               std::vector<Solution>& seen, const Monitor& monitor) {
   std::vector<Solution> beam{start};
   int doubtful_steps = 0;
+  bool is_rising = false;
   do {
     std::vector<Solution> children;
     for (const Solution& parent : beam) {
@@ -138,13 +139,14 @@ Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const So
     seen.insert(seen.end(), children.begin(), children.end());
 
     const double added = children.front().merit - beam.front().merit;
-    doubtful_steps = added < pass.bar ? doubtful_steps + 1 : 0;
+    doubtful_steps = added < pass.bar() ? doubtful_steps + 1 : 0;
+    is_rising = added >= (pass.chance + kMarginOfInterest) * (pass.paired ? 2 : 1);
     beam = choose_beam(bench, pass, children);
     const Solution& best = beam.front();
     monitor.message(fmt::format("{} search: {} {} in {}, gain {:.0f} ({:+.0f})", pass.effort.name,
                                 best.copies.size(), best.copies.size() == 1 ? "copy" : "copies",
                                 bench.crystal().groups()[best.group]->xhm(), best.gain, best.last_gain));
-  } while (doubtful_steps < patience(pass, beam.front()) && !placer.out_of_time());
+  } while ((is_rising || doubtful_steps < patience(pass, beam.front())) && !placer.out_of_time());
   return beam.front();
 }
 

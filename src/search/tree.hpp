@@ -2,6 +2,7 @@
 #pragma once
 
 #include "placer.hpp"
+#include "sixfold/search/evidence.hpp"
 
 namespace sixfold {
 
@@ -9,7 +10,10 @@ struct Pass {
   const Contents& contents;
   const Effort& effort;
   bool paired;  ///< Whether copies go in two at a time, where they can.
-  double bar;   ///< The gain at which a step is taken to be right.
+  double chance;
+
+  /// The gain at which a step is taken to be right.
+  double bar() const { return gain_to_believe(chance); }
 };
 
 int copies_of(const Solution& solution, const Component& component);

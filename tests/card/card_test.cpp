@@ -170,6 +170,7 @@ TEST_CASE("results depend neither on the size of rounds nor on what the engine d
                            peaks, count);
     for (const TranslationPeakFound& peak : peaks) results.push_back(peak.gain);
     std::vector<Fit> fits;
+    fits.reserve(crystal.truth.size());
     for (const Pose& pose : crystal.truth) fits.push_back({{pose}});
     bench.engine.fit(crystal.setting, {.evaluations = 12}, fits, count);
     for (const Fit& fit : fits) results.push_back(fit.gain);

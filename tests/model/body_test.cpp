@@ -143,7 +143,7 @@ TEST_CASE("pLDDT on either scale is converted and trimmed") {
 TEST_CASE("the expected error falls on the surface, and the written atoms keep their B") {
   const Body plain = body_of(globule(200));
   Body weighted = plain;
-  weight_by_burial(weighted, 1.2);
+  weight_by_burial(weighted, {1.2});
   std::vector<double> contacts;
   for (const Scatterer& atom : plain.members[0]) {
     double count = 1;
@@ -160,6 +160,17 @@ TEST_CASE("the expected error falls on the surface, and the written atoms keep t
                WithinRel(8 * gemmi::sq(std::numbers::pi * error) / 3, 1e-4));
   }
   CHECK(gemmi::calculate_b_iso_range(weighted.atoms->models[0]).second <= 50);
+
+  Body distant = plain;
+  weight_by_burial(distant, {1.2, 0.3});
+  int side_chain_atoms = 0;
+  for (std::size_t i = 0; i < contacts.size(); ++i) {
+    const auto is_near = [&](const gemmi::Vec3& ca) { return ca.dist(plain.members[0][i].position) < 2.4; };
+    const bool is_raised = distant.members[0][i].b > weighted.members[0][i].b;
+    CHECK_FALSE((is_raised && std::ranges::any_of(plain.trace, is_near)));
+    side_chain_atoms += is_raised ? 1 : 0;
+  }
+  CHECK(side_chain_atoms > 50);
 }
 
 TEST_CASE("real B factors are left alone, and a prediction with nothing reliable is refused") {

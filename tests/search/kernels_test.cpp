@@ -101,8 +101,8 @@ void check_rotation_function(const Devices& devices) {
 
 /// The gains, and then every number of every pose.
 std::vector<double> numbers_of(const std::vector<Fit>& fits) {
-  std::vector<double> numbers;
-  for (const Fit& fit : fits) numbers.push_back(fit.gain);
+  std::vector<double> numbers(fits.size());
+  std::ranges::transform(fits, numbers.begin(), &Fit::gain);
   for (const Fit& fit : fits) {
     for (const Pose& p : fit.poses) {
       numbers.insert(numbers.end(), {p.rotation.w, p.rotation.x, p.rotation.y, p.rotation.z, p.centre[0],
@@ -367,8 +367,8 @@ void check_fits(const Devices& devices) {
     on_each(
         devices,
         [&](Engine& engine) {
-          std::vector<Fit> fits;
-          for (int i = 0; i < 3; ++i) fits.push_back({displaced(crystal, 2, 0.6, i)});
+          std::vector<Fit> fits(3);
+          for (int i = 0; i < 3; ++i) fits[i] = {displaced(crystal, 2, 0.6, i)};
           engine.fit(setting, {.evaluations = 60, .refine_b = true, .tolerance = 0.002F}, fits);
           for (const Fit& fit : fits) {
             CHECK_THAT(fit.gain, near_gain(direct.gain(exact(fit.poses))));

@@ -5,8 +5,13 @@
 
 namespace sixfold {
 
-/// Shares the expected error `rms` out among the scatterers, as added B, by how few neighbours each has. The
-/// atoms that are written out keep their own B.
-void weight_by_burial(Body& body, double rms);
+struct ExpectedError {
+  double rms = 0;
+  double identity = 1;
+};
+
+/// Shares the expected error out among the scatterers, as added B. Those with few neighbours take more, and
+/// so do the ends of side chains that may not be conserved. The atoms that are written out keep their own B.
+void weight_by_burial(Body& body, ExpectedError expected);
 
 }  // namespace sixfold

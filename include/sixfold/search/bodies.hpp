@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sixfold/card/setting.hpp"
+#include "sixfold/model/burial.hpp"
 #include "sixfold/model/placement.hpp"
 #include "sixfold/planner/plan.hpp"
 
@@ -21,8 +22,8 @@ enum class Splitting { None, Chains, ChainsAndDomains };
 
 class Bodies {
  public:
-  /// Adds its parts too, and returns its number. A search model's `expected_rms` weights down its surface.
-  int add(Body body, Splitting splitting, double expected_rms = 0);
+  /// Adds its parts too, and returns its number. A search model's `expected` error weights down its surface.
+  int add(Body body, Splitting splitting, ExpectedError expected = {});
 
   int size() const { return static_cast<int>(entries_.size()); }
   const Body& operator[](int body) const { return entries_[body].body; }

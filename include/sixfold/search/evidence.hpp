@@ -7,6 +7,8 @@
 
 namespace sixfold {
 
+/// A copy that passes chance by this much is worth a look, and `auto` keeps it.
+constexpr double kMarginOfInterest = 8;
 constexpr double kLeastTfz = 7;
 constexpr double kMostClashOfASolution = 0.12;
 
