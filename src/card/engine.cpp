@@ -16,6 +16,8 @@ constexpr double kMostSecondsPerRound = 0.7;
 /// Freeing a GPU's memory waits for all of its streams, so an engine grows seldom.
 constexpr Bytes kLeastAllocation = 256'000'000;
 
+double gain_of(Sum sum) { return kernels::from_fixed_point(sum); }
+
 bool any_b(std::span<const Pose> poses) {
   return std::ranges::any_of(poses, [](const Pose& pose) { return pose.b != 0; });
 }
@@ -229,7 +231,7 @@ void Engine::score_orientations(const Setting& setting, const Pose& model,
     upload(work.orientations, orientations.subspan(begin, count));
     stream().clear(work.sums, count * sizeof(Sum));
     stream().rotate(work);
-    std::ranges::transform(download(work.sums, count), scores.begin() + begin, kernels::from_fixed_point);
+    std::ranges::transform(download(work.sums, count), scores.begin() + begin, gain_of);
     if (done && !done(count)) return;
   }
 }
@@ -279,7 +281,7 @@ std::vector<double> Engine::score_shifts(const Setting& setting, std::span<const
   stream().clear(work.sums, shifts.size() * sizeof(Sum));
   stream().translate(scene, work);
   std::vector<double> gains(shifts.size());
-  std::ranges::transform(download(work.sums, shifts.size()), gains.begin(), kernels::from_fixed_point);
+  std::ranges::transform(download(work.sums, shifts.size()), gains.begin(), gain_of);
   return gains;
 }
 
