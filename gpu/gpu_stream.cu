@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <array>
 #include <list>
+#include <mutex>
+#include <shared_mutex>
 #include <stdexcept>
 
 #include <cufft.h>
@@ -15,12 +17,19 @@ void check_fft(cufftResult status, const char* step) {
   if (status != CUFFT_SUCCESS) throw CardFault(std::string(step) + ": cuFFT error " + std::to_string(status));
 }
 
+/// Plans share cuFFT's loaded kernels and tables, so none is made or destroyed while another is launched.
+std::shared_mutex& library_mutex() {
+  static std::shared_mutex mutex;
+  return mutex;
+}
+
 /// A batch of inverse transforms. Its work area is the caller's.
 class FftPlan {
  public:
   using Shape = std::array<int, 4>;  ///< The grid, then the batch.
 
   FftPlan(Shape shape, cudaStream_t stream) : shape_(shape) {
+    const std::unique_lock lock(library_mutex());
     check_fft(cufftCreate(&handle_), "cufftCreate");
     try {
       const int skipped = shape[0] == 1 ? 1 : 0;
@@ -29,12 +38,18 @@ class FftPlan {
                                   CUFFT_C2R, shape[3], &work_bytes_),
                 "cufftMakePlanMany");
       check_fft(cufftSetStream(handle_, stream), "cufftSetStream");
+      // Ours does not wait for what planning has put on the default stream.
+      check(cudaStreamSynchronize(nullptr), "making an FFT plan");
     } catch (...) {
       cufftDestroy(handle_);
       throw;
     }
   }
-  ~FftPlan() { cufftDestroy(handle_); }
+  ~FftPlan() {
+    const std::unique_lock lock(library_mutex());
+    cudaDeviceSynchronize();
+    cufftDestroy(handle_);
+  }
   FftPlan(const FftPlan&) = delete;
   FftPlan& operator=(const FftPlan&) = delete;
 
@@ -45,6 +60,7 @@ class FftPlan {
       throw CardFault("cuFFT asks for a work area of " + std::to_string(work_bytes_) + " bytes, and " +
                       std::to_string(work.fft_work_bytes) + " were planned");
     }
+    const std::shared_lock lock(library_mutex());
     check_fft(cufftSetWorkArea(handle_, work.fft_work), "cufftSetWorkArea");
     check_fft(cufftExecC2R(handle_, reinterpret_cast<cufftComplex*>(work.coefficients), work.maps),
               "cufftExecC2R");

@@ -26,13 +26,13 @@ struct Timing {
   double stage(const char* name) const { return run["seconds"][name]; }
 };
 
-/// The faster of two runs, since the first may fill the system's caches.
+/// The faster of two runs, since the first may fill the system's caches. A long one is not repeated.
 Timing time_job(const Context& context, Words words, const Words& options) {
   const fs::path prefix = context.scratch / "job";
   words.insert(words.end(), options.begin(), options.end());
   words.insert(words.end(), {"-o", prefix});
   Timing best;
-  for (int run = 0; run < (context.small ? 1 : 2); ++run) {
+  for (int run = 0; run < (context.small || (best.process > 10 && run > 0) ? 1 : 2); ++run) {
     const double seconds = context.run_program(words);
     if (seconds >= best.process) continue;
     best = {seconds, nlohmann::json::parse(std::ifstream(prefix.string() + "_run.json")),
