@@ -94,7 +94,8 @@ SizesOn SearchRoute::sizes() const {
 }
 
 void SearchRoute::run(const JobContext& job, const Inputs& inputs, const ModelFile* frame, Result& result) {
-  const SearchOptions options{job.request.depth, deadline_of(job), job.request.models_tried};
+  const SearchOptions options{job.request.depth, deadline_of(job), job.request.models_tried,
+                              job.request.auto_goes_to_full};
   // While the CUDA context is still starting.
   for (const Component& component : contents_.components) bodies_.load(component.body, job.hardware, nullptr);
   Answer answer;

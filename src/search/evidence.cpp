@@ -16,8 +16,8 @@ double chance_gain(const Workbench& bench, int body, int models_tried) {
 
 bool is_believed(const CopyEvidence& evidence, double chance) {
   // With no null to stand on, as for the only copy in P1, the gain must make up for it.
-  const bool stands_out =
-      evidence.tfz ? *evidence.tfz >= kLeastTfz : evidence.excess >= 2 * gain_to_believe(chance);
+  const bool stands_out = evidence.tfz ? *evidence.tfz >= tfz_to_believe(evidence.excess, chance)
+                                       : evidence.excess >= 2 * gain_to_believe(chance);
   return stands_out && evidence.excess >= gain_to_believe(chance) &&
          evidence.clash_share <= kMostClashOfASolution;
 }

@@ -38,9 +38,9 @@ std::string reason_for(const Workbench& bench, const Judgement& judgement) {
     return bench.crystal().groups()[solution.group]->xhm();
   };
   const auto [least, most] = std::ranges::minmax_element(judgement.evidence, {}, &CopyEvidence::excess);
-  const std::string bar =
-      fmt::format("chance gives about {:.0f}, and a solution needs {:.0f} with a TFZ of {:.0f}",
-                  judgement.chance, gain_to_believe(judgement.chance), kLeastTfz);
+  const std::string bar = fmt::format(
+      "chance gives about {:.0f}, and a solution needs {:.0f} with a TFZ of {:.1f}", judgement.chance,
+      gain_to_believe(judgement.chance), tfz_to_believe(least->excess, judgement.chance));
   const std::string placed =
       fmt::format("{} in {}", counted(judgement.core.copies.size()), group_of(judgement.solution));
   switch (judgement.doubt) {
@@ -51,8 +51,13 @@ std::string reason_for(const Workbench& bench, const Judgement& judgement) {
       return fmt::format("No placement stands out from chance. The best gains {:.0f} with {}; for each, {}.",
                          judgement.solution.gain, counted(judgement.solution.copies.size()), bar);
     case Doubt::Weak:
-      return fmt::format("The best placement is too weak to believe. Its {} gains {}; {}.",
-                         judgement.evidence.size() == 1 ? "model" : "weakest copy", figures(*least), bar);
+      if (judgement.evidence.size() == 1)
+        return fmt::format("The best placement is too weak to believe. It gains {}; {}.", figures(*least),
+                           bar);
+      return fmt::format(
+          "The best placement is too weak to believe. Its {} gain {:.0f} in all, and the weakest adds {}; "
+          "for each, {}.",
+          counted(judgement.solution.copies.size()), judgement.solution.gain, figures(*least), bar);
     case Doubt::Clashes:
       return fmt::format("The best placement gains {}, but {:.0f}% of its trace clashes with its neighbours.",
                          figures(*most), 100 * most->clash_share);

@@ -138,9 +138,17 @@ bool core_stands_alone(const Workbench& bench, const Judgement& judgement,
   return !rival || core.merit - rival->merit >= lead_to_believe(0);
 }
 
+/// What two copies gain between them is counted for each, so their total must do for both as well.
+bool gains_enough_in_all(const Workbench& bench, const Solution& core, double chance) {
+  double steps = 0;
+  for (const Copy& copy : core.copies) steps += copy.pose.paired != 0 ? 0.5 : 1;
+  return steps <= 1 || core.gain - bench.gain_of({}, core.group) >= steps * gain_to_believe(chance);
+}
+
 Doubt find_doubt(const Workbench& bench, const Judgement& judgement, const Circumstances& circumstances) {
   const Solution& solution = judgement.solution;
   if (judgement.core.copies.empty()) return doubt_without_a_core(judgement);
+  if (!gains_enough_in_all(bench, judgement.core, judgement.chance)) return Doubt::Weak;
   const bool is_whole = judgement.core.copies.size() == solution.copies.size();
   // A rival that differs only in the doubtful copies says nothing against the others.
   if (judgement.rival && (is_whole || judgement.rival->group != solution.group) &&
@@ -156,7 +164,8 @@ Doubt find_doubt(const Workbench& bench, const Judgement& judgement, const Circu
   double share = 0;
   for (const Pose& pose : solution.whole_poses()) share += pose.share;
   for (const Pose& pose : bench.anchor()) share += pose.share;
-  return share < kSmallShare && solution.gain < kGainOfASmallShare ? Doubt::SmallShare : Doubt::None;
+  return share < kSmallShare && weakest(judgement.evidence).excess < kGainOfASmallShare ? Doubt::SmallShare
+                                                                                        : Doubt::None;
 }
 
 }  // namespace

@@ -34,12 +34,11 @@ class Search {
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
     if (is_auto) try_with(whole_, kDeep);
     if (is_auto && split_) try_with(*split_, kDeep);
-    if (options_.depth == Depth::Full && coarse_pass_is_cheaper()) try_with(whole_, kCoarseFull);
-    if (options_.depth != Depth::Quick) try_with(whole_, kFull);
+    if (options_.depth == Depth::Quick || (is_auto && !options_.auto_goes_to_full)) return conclude();
+    if (!is_auto && coarse_pass_is_cheaper()) try_with(whole_, kCoarseFull);
+    try_with(whole_, kFull);
     // Parts are weaker than the whole, so the dearest search is spent on them only where they promise more.
-    if (options_.depth != Depth::Quick && split_ &&
-        (!is_auto || best_.contents == &*split_ || is_predicted()))
-      try_with(*split_, kFull);
+    if (split_ && (!is_auto || best_.contents == &*split_ || is_predicted())) try_with(*split_, kFull);
     return conclude();
   }
 
@@ -194,7 +193,10 @@ std::optional<Glance> glance_at(const Workbench& bench, const Contents& contents
     if (paired && (!bench.crystal().tncs() || component.most_copies < 2)) break;
     const std::vector<Solution> found = placer.extend({}, component, paired, kGlance);
     if (found.empty() || (best && found.front().merit <= best->gain)) continue;
-    best = {found.front().merit, bench.weigh(found.front()).front().tfz, found.front().group};
+    const CopyEvidence evidence = bench.weigh(found.front()).front();
+    best = {found.front().merit, evidence.tfz, found.front().group,
+            evidence.excess >= chance_gain(bench, component.body, 1) + kMarginOfInterest &&
+                evidence.tfz.value_or(kLeastTfz) >= kLeastTfz};
   }
   return best;
 }

@@ -2,18 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace sixfold {
 namespace {
 
 constexpr double kSameWithin = 2.5;
-constexpr std::size_t kNullTranslations = 500;
+
 /// A free parameter gains ½ by chance. Each further part has seven, and must gain three times what they
 /// would.
 constexpr double kGainForAPart = 10;
-/// What a wrong pair, or a wrong copy with a hinge, gains from the freedom of each further pose.
-constexpr double kChanceGainOfAPose = 7;
 
 }  // namespace
 
@@ -169,48 +166,6 @@ bool Workbench::are_same(std::span<const Pose> first, std::span<const Pose> seco
   return first.size() == second.size() &&
          same_solution(placements_with_anchor(first), placements_with_anchor(second), crystal_.cell(),
                        *crystal_.groups()[group], kSameWithin);
-}
-
-CopyEvidence Workbench::weigh_copies(const Solution& solution, std::size_t first, std::size_t count) const {
-  Solution own;
-  Solution rest;
-  for (std::size_t i = 0; i < solution.copies.size(); ++i) {
-    (i >= first && i < first + count ? own : rest).copies.push_back(solution.copies[i]);
-  }
-  const std::vector<Pose> moving = own.poses();
-  std::vector<Pose> others = rest.poses();
-  CopyEvidence evidence{first, count};
-  evidence.excess = evidence.gain = solution.gain - gain_of(others, solution.group);
-
-  const Setting fixed_rest =
-      setting(crystal_.full_setting(ReflectionChoice::All), solution.group, others, moving);
-  if (!fixed_rest.fixed.empty() || crystal_.operators() > 1) {
-    std::vector<Shift> shifts(kNullTranslations);
-    for (std::size_t i = 0; i < shifts.size(); ++i) {
-      Random random(first, i);
-      for (float& x : shifts[i].by) x = static_cast<float>(random.uniform());
-    }
-    const std::vector<double>& gains = evidence.null_gains =
-        scheduler_.score_shifts(fixed_rest, moving, shifts);
-    const double mean = std::accumulate(gains.begin(), gains.end(), 0.0) / kNullTranslations;
-    double variance = 0;
-    for (const double gain : gains) variance += gemmi::sq(gain - mean) / (kNullTranslations - 1);
-    evidence.tfz = (solution.gain - mean) / std::sqrt(std::max(variance, 1e-6));
-    evidence.excess = std::min(evidence.gain, solution.gain - mean);
-  }
-  evidence.excess -= kChanceGainOfAPose * static_cast<double>(moving.size() - 1);
-  const std::size_t first_own = others.size();
-  others.insert(others.end(), moving.begin(), moving.end());
-  evidence.clash_share = clash_share(others, first_own, moving.size(), solution.group);
-  return evidence;
-}
-
-std::vector<CopyEvidence> Workbench::weigh(const Solution& solution) const {
-  std::vector<CopyEvidence> all;
-  for (std::size_t first = 0; first < solution.copies.size(); first += all.back().count) {
-    all.push_back(weigh_copies(solution, first, solution.copies[first].pose.paired != 0 ? 2 : 1));
-  }
-  return all;
 }
 
 }  // namespace sixfold

@@ -43,7 +43,8 @@ struct Request {
   std::optional<double> resolution;  ///< Of the search, in Å.
   std::optional<double> time_limit;  ///< In seconds.
   TransformMethod transform;
-  int models_tried = 1;  ///< In a screen: raises the bar for `solved`.
+  int models_tried = 1;           ///< In a screen: raises the bar for `solved`.
+  bool auto_goes_to_full = true;  ///< In a screen: false for a model that may have come first by chance.
 };
 
 }  // namespace sixfold

@@ -20,6 +20,11 @@ double chance_gain(const Workbench& bench, int body, int models_tried);
 /// below exp(−x); the rest of the margin is for models that are partly right.
 inline double gain_to_believe(double chance) { return chance + 20; }
 
+/// Real crystals hold helices and sheets that any model matches in part, so a modest gain needs a higher TFZ.
+inline double tfz_to_believe(double gain, double chance) {
+  return gain >= 3 * gain_to_believe(chance) ? kLeastTfz : kLeastTfz + 1.5;
+}
+
 /// How far a solution must lead any other, given the least that one of its copies adds.
 inline double lead_to_believe(double weakest_gain) { return std::clamp(0.15 * weakest_gain, 12.0, 40.0); }
 

@@ -11,6 +11,7 @@ struct SearchOptions {
   Depth depth = Depth::Auto;
   std::optional<Scheduler::Clock::time_point> deadline;
   int models_tried = 1;
+  bool auto_goes_to_full = true;
 };
 
 /// Any fixed part is the workbench's anchor, in the crystal's first group.
@@ -21,6 +22,7 @@ struct Glance {
   double gain = 0;
   std::optional<double> tfz;
   int group = 0;
+  bool stands_out = false;  ///< From chance, though perhaps not enough to be believed.
 };
 
 /// The best first copy of a quick search, for ranking models. Nothing if no placement packs.

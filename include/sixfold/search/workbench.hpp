@@ -59,6 +59,7 @@ class Workbench {
  private:
   std::vector<Placement> placements_with_anchor(std::span<const Pose> poses) const;
   CopyEvidence weigh_copies(const Solution& solution, std::size_t first, std::size_t count) const;
+  void weigh_parallel_copies(const Solution& solution, std::span<CopyEvidence> evidence) const;
 
   const Crystal& crystal_;
   Bodies& bodies_;
