@@ -31,6 +31,11 @@ Json plan_json(const JobPlan& plan) {
             {"needed_bytes", plan.plan.needed_bytes},
             {"gpu_bytes", plan.plan.gpu_bytes},
             {"beside", plan.plan.beside},
+            {"seconds",
+             {{"rotation", plan.seconds.rotation},
+              {"translation", plan.seconds.translation},
+              {"shifts", plan.seconds.shifts},
+              {"fits", plan.seconds.fits}}},
             {"cards", Json::array()}};
   for (const CardShare& card : plan.cards) json["cards"].push_back(card_json(card));
   return json;

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "sixfold/core/stopwatch.hpp"
 #include "sixfold/schedule/engines.hpp"
 #include "sixfold/schedule/hardware_state.hpp"
 
@@ -223,12 +224,14 @@ std::vector<double> Scheduler::score_orientations(const Setting& setting, const 
   const auto batch_on = [&](const Device& device) {
     return static_cast<std::size_t>(1e-3 * device.look_ups_per_second() / (shape.rows * shape.operators)) + 1;
   };
+  const Stopwatch watch;
   run_sliced(
       orientations.size(), batch_on, [&](const Device& /*any*/) { return bytes; },
       [&](Engine& engine, std::size_t begin, std::size_t end, const RoundDone& done) {
         engine.score_orientations(setting, model, orientations.subspan(begin, end - begin),
                                   std::span(scores).subspan(begin, end - begin), done);
       });
+  crew_->plan.seconds.rotation += watch.seconds();
   return scores;
 }
 
@@ -251,12 +254,14 @@ std::vector<TranslationPeakFound> Scheduler::translate(const Setting& setting,
            (static_cast<std::size_t>(worthwhile / translation_cost(shape, search, setting.groups)) / slots +
             1);
   };
+  const Stopwatch watch;
   run_sliced(
       count, batch_on, [&](const Device& device) { return bytes_of_call(shape, call_on(device)); },
       [&](Engine& engine, std::size_t begin, std::size_t end, const RoundDone& done) {
         engine.translate(setting, search, items.subspan(begin * poses, (end - begin) * poses),
                          std::span(peaks).subspan(begin * per_item, (end - begin) * per_item), done);
       });
+  crew_->plan.seconds.translation += watch.seconds();
   return peaks;
 }
 
@@ -265,6 +270,7 @@ std::vector<double> Scheduler::score_shifts(const Setting& setting, std::span<co
   const Bytes bytes =
       bytes_of_call(shape_of(setting), shift_shape(static_cast<int>(item.size()), shifts.size()));
   std::vector<double> gains(shifts.size());
+  const Stopwatch watch;
   // A GPU scores them all in the time that it takes to set another card up.
   run_sliced(
       shifts.size(), [&](const Device& device) { return device.is_gpu() ? shifts.size() : 32; },
@@ -274,6 +280,7 @@ std::vector<double> Scheduler::score_shifts(const Setting& setting, std::span<co
                           gains.begin() + begin);
         done(end - begin);
       });
+  crew_->plan.seconds.shifts += watch.seconds();
   return gains;
 }
 
@@ -290,7 +297,9 @@ void Scheduler::fit(const Setting& setting, const kernels::FitOptions& options, 
   for (int card = 0; card < crew_->rooms.size(); ++card) {
     if (crew_->engines_overlap(card)) crew_->score_engines.on(card).free_memory();
   }
+  const Stopwatch watch;
   const std::vector<std::size_t> left = crew_->pool.run(setting, options, fits, progress_of(fits.size()));
+  crew_->plan.seconds.fits += watch.seconds();
   if (left.empty()) return;
   if (crew_->rooms.is_sound(0)) throw std::logic_error("a fit is larger than the job's plan");
   move_to_cpu("no card is left that can take the work");

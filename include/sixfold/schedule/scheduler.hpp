@@ -30,11 +30,20 @@ struct CardShare {
   std::string fault;
 };
 
+/// The time spent in each kind of call.
+struct CallSeconds {
+  double rotation = 0;
+  double translation = 0;
+  double shifts = 0;
+  double fits = 0;
+};
+
 struct JobPlan {
   Plan plan;
   JobSizes sizes;
   std::string device;  ///< Which was taken, and why.
   std::vector<CardShare> cards;
+  CallSeconds seconds;
 };
 
 /// The plan on the chosen cards, whether or not it fits.
