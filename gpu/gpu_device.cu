@@ -46,11 +46,11 @@ class GpuDevice final : public Device {
     return make_cuda_products(ordinal_, memory, bytes);
   }
 
-  /// cuFFT's bits may depend on the batch, so it follows from the problem alone. A batch of this size, with
-  /// its coefficients, about fills a large L2 cache.
+  /// cuFFT's bits may depend on the batch, so it follows from the problem alone. With a smaller batch, the
+  /// kernels that have a thread for each reflection leave most of a large card idle.
   int slots(const MapGrid& grid, std::size_t amplitude_floats) const override {
-    constexpr std::size_t kBatchPoints = 4 << 20;
-    constexpr std::size_t kBatchAmplitudes = 16 << 20;
+    constexpr std::size_t kBatchPoints = 16 << 20;
+    constexpr std::size_t kBatchAmplitudes = 32 << 20;
     return static_cast<int>(std::clamp<std::size_t>(
         std::min(kBatchPoints / grid.points(), kBatchAmplitudes / amplitude_floats), 1, 128));
   }

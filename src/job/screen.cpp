@@ -161,8 +161,9 @@ void search_with_the_best(const JobContext& job, Inputs inputs, std::span<const 
   const Result prepared = result;
   for (const Entry& entry : ranked.first(std::min(ranked.size(), kMostContenders))) {
     const bool is_first = &entry == ranked.data();
-    if (!is_first && (result.verdict == Verdict::Solved || result.time_limit_reached ||
-                      entry.glance->gain < kShareOfAContender * ranked.front().glance->gain)) {
+    if (!is_first &&
+        (result.verdict == Verdict::Solved || result.time_limit_reached || !entry.glance->stands_out ||
+         entry.glance->gain < kShareOfAContender * ranked.front().glance->gain)) {
       break;
     }
     Request request = job.request;

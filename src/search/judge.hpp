@@ -40,7 +40,7 @@ struct Judgement {
 
 struct Circumstances {
   double chance;
-  bool searched_deeply;
+  bool searched_deeply;  ///< Or as deeply as was asked for.
   std::span<const Solution> seen;
 };
 

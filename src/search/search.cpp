@@ -69,7 +69,9 @@ class Search {
                                [&](const Component& c) { return bench_.bodies()[c.body].predicted; });
   }
 
-  Circumstances circumstances() const { return {chance_, searched_deeply_, seen_}; }
+  Circumstances circumstances() const {
+    return {chance_, searched_deeply_ || options_.depth == Depth::Quick, seen_};
+  }
 
   /// Builds on what is believed so far. If that leads nowhere it may itself be at fault, so the search starts
   /// again.

@@ -140,7 +140,9 @@ Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const So
 
     const double added = children.front().merit - beam.front().merit;
     doubtful_steps = added < pass.bar() ? doubtful_steps + 1 : 0;
-    is_rising = added >= (pass.chance + kMarginOfInterest) * (pass.paired ? 2 : 1);
+    // Each right copy gains more than the one before, and wrong ones do not.
+    is_rising =
+        added >= std::max((pass.chance + kMarginOfInterest) * (pass.paired ? 2 : 1), beam.front().last_gain);
     beam = choose_beam(bench, pass, children);
     const Solution& best = beam.front();
     monitor.message(fmt::format("{} search: {} {} in {}, gain {:.0f} ({:+.0f})", pass.effort.name,
