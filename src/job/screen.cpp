@@ -169,7 +169,7 @@ void search_with_the_best(const JobContext& job, Inputs inputs, std::span<const 
     Request request = job.request;
     request.models = {{entry.file}};
     request.models_tried = static_cast<int>(ranked.size());
-    request.auto_goes_to_full = entry.glance->stands_out;
+    request.auto_goes_to_full = false;
     Result tried = prepared;
     inputs.models = {read_listed_model(entry.file, "model", tried)};
     job.monitor.message("searching with " + printable(inputs.models.front().name));

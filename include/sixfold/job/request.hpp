@@ -44,7 +44,7 @@ struct Request {
   std::optional<double> time_limit;  ///< In seconds.
   TransformMethod transform;
   int models_tried = 1;           ///< In a screen: raises the bar for `solved`.
-  bool auto_goes_to_full = true;  ///< In a screen: false for a model that may have come first by chance.
+  bool auto_goes_to_full = true;  ///< Not in a screen, whose best model is often first by chance.
 };
 
 }  // namespace sixfold
