@@ -28,7 +28,7 @@ install(DIRECTORY docs examples TYPE DOC)
 # The library hides all that it is built from, so the package has no dependencies to find.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sixfold)
 install(EXPORT sixfold FILE sixfold-config.cmake NAMESPACE sixfold:: DESTINATION ${package_folder})
-write_basic_package_version_file(${generated}/sixfold-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${generated}/sixfold-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${generated}/sixfold-config-version.cmake DESTINATION ${package_folder})
 
 if(SIXFOLD_BUNDLE)
