@@ -24,7 +24,7 @@ struct Box {
   }
 };
 
-__device__ unsigned shared_address(const void* pointer) {
+[[maybe_unused]] __device__ unsigned shared_address(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
 
