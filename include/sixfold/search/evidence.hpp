@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "sixfold/search/workbench.hpp"
 
@@ -21,8 +22,9 @@ double chance_gain(const Workbench& bench, int body, int models_tried);
 inline double gain_to_believe(double chance) { return chance + 20; }
 
 /// Real crystals hold helices and sheets that any model matches in part, so a modest gain needs a higher TFZ.
+/// Half its square is what the position alone contributes, and that too must pass chance.
 inline double tfz_to_believe(double gain, double chance) {
-  return gain >= 3 * gain_to_believe(chance) ? kLeastTfz : kLeastTfz + 1.5;
+  return gain >= 3 * gain_to_believe(chance) ? kLeastTfz : std::max(8.5, std::sqrt(2 * (chance + 14)));
 }
 
 /// How far a solution must lead any other, given the least that one of its copies adds.
