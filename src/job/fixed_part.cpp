@@ -29,6 +29,18 @@ const Indexing& indexing_of_lowest_r(std::span<const Indexing> indexings, const 
   return indexings[std::ranges::min_element(r_work) - r_work.begin()];
 }
 
+/// In the wrong hand, or on a wrong position, a part still gains from its orientation and from half of the
+/// operators.
+std::optional<Solution> find_better_place(const Workbench& bench, const Pose& fixed) {
+  Solution own{{{fixed, {}}}, 0};
+  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
+  bench.refine({&own, 1}, all, Workbench::fit_options(all.limit, 12));
+  const std::vector<Solution> peaks = peaks_in_every_group(bench, own.whole_poses());
+  const double bar =
+      std::max(own.gain + lead_to_believe(own.gain), gain_to_believe(chance_gain(bench, fixed.body, 1)));
+  return !peaks.empty() && peaks.front().gain > bar ? std::optional(peaks.front()) : std::nullopt;
+}
+
 }  // namespace
 
 void adopt_fixed_frame(const ModelFile& fixed, const Body& body, Result& result, ThreadPool& threads) {
@@ -69,7 +81,16 @@ void doubt_fixed_part(Workbench& bench, Answer& answer) {
   all.copies.insert(all.copies.begin(), {fixed, {}});
   all.gain = bench.gain_of(all.poses(), all.group);
   const CopyEvidence evidence = bench.weigh(all).front();
+  const std::optional<Solution> better = find_better_place(bench, fixed);
   bench.set_anchor({fixed});
+  if (better) {
+    answer.verdict = std::max(answer.verdict, Verdict::Uncertain);
+    answer.reason = fmt::format("The --fixed part, {}, fits better {} {} than where it was given.",
+                                bench.bodies()[fixed.body].model, better->group == 0 ? "elsewhere in" : "in",
+                                bench.crystal().groups()[better->group]->xhm());
+    answer.next_step = "Give the fixed part as a --model instead.";
+    return;
+  }
   if (evidence.excess >= lead_to_believe(0) && evidence.tfz.value_or(kLeastFixedTfz) >= kLeastFixedTfz)
     return;
 

@@ -47,6 +47,15 @@ int Bodies::add(Body body, Splitting splitting, ExpectedError expected) {
   return number;
 }
 
+bool Bodies::has_several_chains(int body) const {
+  const auto chain_of = [&](int part) {
+    const std::string& name = entries_[part].body.part;
+    return name.substr(0, name.find(' '));
+  };
+  const std::vector<int>& parts = parts_of(body);
+  return std::ranges::any_of(parts, [&](int part) { return chain_of(part) != chain_of(parts.front()); });
+}
+
 std::vector<const Body*> Bodies::all() const {
   std::vector<const Body*> bodies;
   bodies.reserve(entries_.size());

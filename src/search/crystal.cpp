@@ -61,6 +61,7 @@ Crystal::Crystal(const ReflectionData& data, const Observations& observations, S
       groups_.push_back(group);
   }
   symmetry_ = make_symmetry(cell_, groups_);
+  twinning_suspected_ = observations.statistics.twinning.suspected;
   for (const gemmi::Op& law : observations.statistics.twinning.laws) {
     const gemmi::Mat33 rotation = in_orthogonal_frame(cell_, law);
     if (rotation.determinant() > 0) twin_rotations_.push_back(quaternion_of(rotation));

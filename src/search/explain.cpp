@@ -43,13 +43,22 @@ std::string reason_for(const Workbench& bench, const Judgement& judgement) {
       gain_to_believe(judgement.chance), tfz_to_believe(least->excess, judgement.chance));
   const std::string placed =
       fmt::format("{} in {}", counted(judgement.core.copies.size()), group_of(judgement.solution));
+  const double added = judgement.solution.gain - bench.gain_of({}, judgement.solution.group);
   switch (judgement.doubt) {
+    case Doubt::SymmetryTooHigh:
+      return fmt::format(
+          "The best placement gains {:.0f}, far less than expected, and the data look twinned though their "
+          "point group allows no twin law.",
+          added);
+    case Doubt::ChainMisplaced:
+      return fmt::format("Placed {}, but chain {} fits better apart from the rest of its model.", placed,
+                         *judgement.misplaced_chain);
     case Doubt::None:
       return fmt::format("Placed {}. The {} gains {}, and no other placement comes near.", placed,
                          judgement.evidence.size() == 1 ? "model" : "weakest", figures(*least));
     case Doubt::Chance:
       return fmt::format("No placement stands out from chance. The best gains {:.0f} with {}; for each, {}.",
-                         judgement.solution.gain, counted(judgement.solution.copies.size()), bar);
+                         added, counted(judgement.solution.copies.size()), bar);
     case Doubt::Weak:
       if (judgement.evidence.size() == 1)
         return fmt::format("The best placement is too weak to believe. It gains {}; {}.", figures(*least),
@@ -57,7 +66,7 @@ std::string reason_for(const Workbench& bench, const Judgement& judgement) {
       return fmt::format(
           "The best placement is too weak to believe. Its {} gain {:.0f} in all, and the weakest adds {}; "
           "for each, {}.",
-          counted(judgement.solution.copies.size()), judgement.solution.gain, figures(*least), bar);
+          counted(judgement.solution.copies.size()), added, figures(*least), bar);
     case Doubt::Clashes:
       return fmt::format("The best placement gains {}, but {:.0f}% of its trace clashes with its neighbours.",
                          figures(*most), 100 * most->clash_share);
@@ -89,6 +98,10 @@ std::string next_step_for(const Workbench& bench, const Judgement& judgement, bo
   switch (judgement.doubt) {
     case Doubt::None:
       return "Look at the maps, and refine the model.";
+    case Doubt::SymmetryTooHigh:
+      return "Merge the data in a lower point group, as the twinning warning suggests, and search again.";
+    case Doubt::ChainMisplaced:
+      return "Give each chain as a --model of its own, and run again.";
     case Doubt::Clashes:
       return "Trim the loops and ends that clash, or search with the domains apart, and run again.";
     case Doubt::Rival:

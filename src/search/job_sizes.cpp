@@ -14,7 +14,7 @@ Bytes largest_search_call(const Crystal& crystal, const Bodies& bodies, JobKind 
   const int groups = static_cast<int>(crystal.groups().size());
   Bytes largest = 0;
   for (const Limit& limit : crystal.search_limits()) {
-    for (const int fixed : {0, is_search ? kMostPosesPerFit : 0}) {
+    for (const int fixed : {0, is_search || bodies.has_several_chains(0) ? kMostPosesPerFit : 0}) {
       const SceneShape scene{limit.rows, crystal.operators(), bodies.size(), fixed};
       const TranslationSearch search{crystal.map_grid(fixed > 0, limit), 2, kernels::kMostPeaks};
       largest = std::max(largest, bytes_of_call(scene, translation_shape(device, scene, search, groups,

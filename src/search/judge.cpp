@@ -50,7 +50,12 @@ const CopyEvidence* find_surplus(const Judgement& judgement) {
 /// Wrong copies prop each other up, so the doubtful go one at a time, and the rest are weighed again.
 Solution believed_core(const Workbench& bench, Solution solution, std::vector<CopyEvidence> evidence,
                        double chance) {
-  while (std::ranges::any_of(evidence, [&](const CopyEvidence& copy) { return is_believed(copy, chance); })) {
+  // A wrong copy may lie on top of a right one.
+  const auto may_be_believed = [&](CopyEvidence copy) {
+    if (evidence.size() > 1) copy.clash_share = 0;
+    return is_believed(copy, chance);
+  };
+  while (std::ranges::any_of(evidence, may_be_believed)) {
     std::erase_if(evidence, [&](const CopyEvidence& copy) { return is_believed(copy, chance); });
     if (evidence.empty()) {
       solution.last_gain = solution.gain / static_cast<double>(solution.copies.size());
@@ -155,6 +160,10 @@ Doubt find_doubt(const Workbench& bench, const Judgement& judgement, const Circu
       solution.merit - judgement.rival->merit < lead_to_believe(weakest(judgement.evidence).excess)) {
     return Doubt::Rival;
   }
+  if (judgement.misplaced_chain) return Doubt::ChainMisplaced;
+  // Data merged across a twin law are matched in part by a model in the group that they only seem to have.
+  if (bench.crystal().is_twinned_without_a_law() && solution.gain < 0.5 * expected_gain(bench, judgement))
+    return Doubt::SymmetryTooHigh;
   if (!is_whole)
     return core_stands_alone(bench, judgement, circumstances) ? Doubt::CopiesDoubtful : Doubt::Weak;
   for (const Component& component : judgement.contents->components) {
@@ -181,6 +190,7 @@ Verdict Judgement::verdict() const {
     case Doubt::Clashes:
     case Doubt::Rival:
     case Doubt::UntriedGroup:
+    case Doubt::SymmetryTooHigh:
       return Verdict::Uncertain;
     default:
       return Verdict::Partial;
@@ -200,6 +210,14 @@ bool Judgement::is_better_than(const Judgement& other) const {
   const double lead = worth(*this) - worth(other);
   if (is_open() != other.is_open()) return is_open() ? lead > chance : lead > -chance;
   return lead > 0;
+}
+
+double expected_gain(const Workbench& bench, const Judgement& judgement) {
+  std::vector<Pose> poses = judgement.solution.whole_poses();
+  for (Pose& pose : poses)
+    pose.rms = static_cast<float>(
+        std::ranges::find(judgement.contents->components, pose.body, &Component::body)->rms);
+  return bench.crystal().expected_gain(bench.anchor(), poses, bench.crystal().table().limits.back());
 }
 
 void reconsider(const Workbench& bench, Judgement& judgement, const Circumstances& circumstances) {
@@ -225,6 +243,8 @@ Judgement judge(const Workbench& bench, const Contents& contents, Solution solut
   if (bench.bend_hinges(judgement.solution) || !any_auto)
     judgement.evidence = bench.weigh(judgement.solution);
   judgement.core = believed_core(bench, judgement.solution, judgement.evidence, judgement.chance);
+  if (!judgement.core.copies.empty())
+    judgement.misplaced_chain = find_misplaced_chain(bench, judgement.solution);
   reconsider(bench, judgement, circumstances);
   if (judgement.core.copies.empty()) return judgement;
   if (std::optional<Solution> elsewhere = find_untried_group(bench, judgement)) {

@@ -15,6 +15,8 @@ enum class Doubt {
   Clashes,
   Rival,
   UntriedGroup,
+  SymmetryTooHigh,
+  ChainMisplaced,
   CopiesDoubtful,
   CopiesMissing,
   MayHoldMore,  ///< With `auto`: Matthews' prior favours another copy, and the search may have missed it.
@@ -27,13 +29,15 @@ struct Judgement {
   std::vector<CopyEvidence> evidence;
   Solution core;  ///< The copies that are believed without the help of the others, unbent.
   std::optional<Solution> rival;
+  std::optional<std::string> misplaced_chain;
   double chance = 0;
   Doubt doubt = Doubt::NothingPlaced;
 
   Verdict verdict() const;
   /// Whether a deeper search could change the verdict.
   bool is_open() const {
-    return doubt != Doubt::None && doubt != Doubt::UntriedGroup && doubt != Doubt::SmallShare;
+    return doubt != Doubt::None && doubt != Doubt::UntriedGroup && doubt != Doubt::SymmetryTooHigh &&
+           doubt != Doubt::SmallShare;
   }
   bool is_better_than(const Judgement& other) const;
 };
@@ -49,6 +53,9 @@ Judgement judge(const Workbench& bench, const Contents& contents, Solution solut
                 const Circumstances& circumstances);
 /// Weighs it again, against solutions seen since.
 void reconsider(const Workbench& bench, Judgement& judgement, const Circumstances& circumstances);
+
+/// What its copies should gain if they are right, and have the error that was estimated for them.
+double expected_gain(const Workbench& bench, const Judgement& judgement);
 
 /// Sets the verdict, its reason and the next step.
 void explain(const Workbench& bench, const Judgement& judgement, bool searched_fully, Answer& answer);

@@ -32,6 +32,7 @@ class Search {
   Answer run() {
     const bool is_auto = options_.depth == Depth::Auto;
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
+    if (split_ && best_.misplaced_chain) try_with(*split_, kQuick);
     if (is_auto) try_with(whole_, kDeep);
     if (is_auto && split_) try_with(*split_, kDeep);
     if (options_.depth == Depth::Quick || (is_auto && !options_.auto_goes_to_full)) return conclude();
@@ -151,13 +152,7 @@ class Search {
     answer.null_distribution.llg = best_.solution.gain;
     answer.null_distribution.random_translations =
         std::ranges::min(best_.evidence, {}, &CopyEvidence::excess).null_gains;
-    std::vector<Pose> as_estimated = best_.solution.whole_poses();
-    for (Pose& pose : as_estimated) {
-      pose.rms =
-          static_cast<float>(std::ranges::find(best_.contents->components, pose.body, &Component::body)->rms);
-    }
-    answer.expected_gain =
-        bench_.crystal().expected_gain(bench_.anchor(), as_estimated, bench_.crystal().table().limits.back());
+    answer.expected_gain = expected_gain(bench_, best_);
     answer.solution = best_.solution;
     bench_.scheduler().set_step("final refinement");
     answer.final_gain = bench_.final_fit(answer.solution);

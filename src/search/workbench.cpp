@@ -93,22 +93,25 @@ double Workbench::gain_of(std::span<const Pose> poses, int group) const {
   return fit.gain;
 }
 
+std::vector<Pose> Workbench::parts_of(const Pose& whole) const {
+  const gemmi::Transform from_file =
+      placement_of(whole, bodies_, crystal_.cell()).to_crystal.combine(bodies_[whole.body].to_body_frame);
+  double mass = 0;
+  for (const int body : bodies_.parts_of(whole.body)) mass += bodies_[body].mass.total();
+  std::vector<Pose> parts;
+  for (const int body : bodies_.parts_of(whole.body)) {
+    Pose& part = parts.emplace_back(
+        pose_of(body, from_file.combine(bodies_[body].to_body_frame.inverse()), crystal_.cell()));
+    part.rms = whole.rms;
+    part.paired = whole.paired;
+    part.share = whole.share * static_cast<float>(bodies_[body].mass.total() / mass);
+  }
+  return parts;
+}
+
 bool Workbench::bend_hinges(Solution& solution) const {
   Solution bent = solution;
-  for (Copy& copy : bent.copies) {
-    const Body& whole = bodies_[copy.pose.body];
-    const gemmi::Transform from_file =
-        placement_of(copy.pose, bodies_, crystal_.cell()).to_crystal.combine(whole.to_body_frame);
-    double mass = 0;
-    for (const int body : bodies_.parts_of(copy.pose.body)) mass += bodies_[body].mass.total();
-    for (const int body : bodies_.parts_of(copy.pose.body)) {
-      Pose part = pose_of(body, from_file.combine(bodies_[body].to_body_frame.inverse()), crystal_.cell());
-      part.rms = copy.pose.rms;
-      part.paired = copy.pose.paired;
-      part.share = copy.pose.share * static_cast<float>(bodies_[body].mass.total() / mass);
-      copy.parts.push_back(part);
-    }
-  }
+  for (Copy& copy : bent.copies) copy.parts = parts_of(copy.pose);
   const std::size_t poses = bent.poses().size();
   if (poses == solution.copies.size() || poses + anchor_.size() > kMostPosesPerFit) return false;
 

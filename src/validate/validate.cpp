@@ -11,8 +11,6 @@ namespace sixfold {
 namespace {
 
 constexpr int kNullFits = 9;
-/// A chain of at least this share of the model must earn its place.
-constexpr double kShareOfALargeChain = 0.08;
 
 Solution alone(const Pose& pose) { return {{{pose, {}}}, 0}; }
 
@@ -121,7 +119,7 @@ void give_verdict(const Workbench& bench, const Findings& findings, Answer& answ
         search);
   } else if (!findings.idle_chains.empty()) {
     say(Verdict::Partial,
-        fmt::format("The model gains {}, but the data do not support chain {}.", gains,
+        fmt::format("The model gains {}, but the data do not support chain {} where it stands.", gains,
                     fmt::join(findings.idle_chains, ", ")),
         "Give the other chains as --fixed to `sixfold mr`, and search for that one.");
   } else {
@@ -180,6 +178,10 @@ Validation validate_model(std::span<const Trial> trials) {
   }
   bench.bend_hinges(own);
   findings.idle_chains = idle_chains(bench, own);
+  if (findings.idle_chains.empty()) {
+    if (const std::optional<std::string> chain = find_misplaced_chain(bench, own))
+      findings.idle_chains = {*chain};
+  }
   answer.evidence = bench.weigh(own);
   give_verdict(bench, findings, answer);
 

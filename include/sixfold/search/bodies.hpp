@@ -29,6 +29,8 @@ class Bodies {
   const Body& operator[](int body) const { return entries_[body].body; }
   /// Empty if it has only one.
   const std::vector<int>& parts_of(int body) const { return entries_[body].parts; }
+  /// Whether its parts belong to more than one chain.
+  bool has_several_chains(int body) const;
   std::vector<const Body*> all() const;
 
   /// The resolution to which poses are refined: 2 Å, the search's if finer, and the data's if coarser. It is

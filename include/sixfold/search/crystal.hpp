@@ -42,6 +42,8 @@ class Crystal {
   const std::optional<TranslationalNcs>& tncs() const { return tncs_; }
   /// The lattice's other rotations, in the orthogonal frame.
   const std::vector<Quaternion>& twin_rotations() const { return twin_rotations_; }
+  /// The mark of data merged in too high a point group.
+  bool is_twinned_without_a_law() const { return twinning_suspected_ && twin_rotations_.empty(); }
   const ReflectionTable& table(ReflectionChoice choice = ReflectionChoice::All) const;
 
   /// In the groups to be tried, with no bodies.
@@ -74,6 +76,7 @@ class Crystal {
   double asu_volume_;
   std::optional<TranslationalNcs> tncs_;
   std::vector<Quaternion> twin_rotations_;
+  bool twinning_suspected_ = false;
   std::shared_ptr<const ReflectionTable> all_;
   std::shared_ptr<const ReflectionTable> work_;
   std::vector<Shell> shells_;

@@ -39,6 +39,13 @@ bool is_twin_mate(const Workbench& bench, const Solution& solution, const Soluti
 /// crystal; best first. Nothing is fixed.
 std::vector<Solution> peaks_in_every_group(const Workbench& bench, std::span<const Pose> poses);
 
+/// A chain of at least this share of its model must earn its place.
+constexpr double kShareOfALargeChain = 0.08;
+
+/// A chain in the right orientation gains wherever it lies, so each large one must top its own translation
+/// function, with all else fixed. Names the chain, or the domain of one, that gains most by moving.
+std::optional<std::string> find_misplaced_chain(const Workbench& bench, const Solution& solution);
+
 /// As reports give it: turned from the frame of the model's file.
 TranslationPeak describe_peak(const Workbench& bench, const Pose& pose, int group, double gain);
 

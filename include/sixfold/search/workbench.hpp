@@ -43,6 +43,8 @@ class Workbench {
   void refine(std::span<Solution> solutions, const Setting& base, const kernels::FitOptions& options) const;
   /// Of the anchor and `poses`, with all reflections.
   double gain_of(std::span<const Pose> poses, int group) const;
+  /// The poses of its chains or domains, unbent. Empty if it has only one.
+  std::vector<Pose> parts_of(const Pose& whole) const;
   /// Refines the parts of each copy apart, from low resolution to high, and keeps the result if the gain
   /// justifies the parameters. Returns whether it did.
   bool bend_hinges(Solution& solution) const;
