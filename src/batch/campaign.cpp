@@ -99,8 +99,13 @@ std::vector<BatchJob*> Campaign::pending() {
 
 void Campaign::conclude(BatchJob& job, JobOutcome outcome) {
   job.outcome = std::move(outcome);
-  monitor.message(
-      fmt::format("[{}/{}] {}: {}", count_ended(jobs), jobs.size(), job.id, describe(job.outcome->headline)));
+  const std::string line =
+      fmt::format("[{}/{}] {}: {}", count_ended(jobs), jobs.size(), job.id, describe(job.outcome->headline));
+  if (job.outcome->failed()) {
+    monitor.warning(line);
+  } else {
+    monitor.message(line);
+  }
   show_progress();
   if (on_conclusion) on_conclusion();
 }

@@ -34,6 +34,8 @@ std::string checksum(const fs::path& path) {
   return fmt::format("{}:{:08x}", size, crc);
 }
 
+std::string result_checksum(const BatchJob& job) { return checksum(job.files.prefix.native() + ".json"); }
+
 /// Whatever might be a file in words that could not be parsed. Reporting the fault must not replace one.
 std::vector<fs::path> possible_inputs(const JobWords& job) {
   std::vector<fs::path> paths;
@@ -89,6 +91,8 @@ std::optional<JobOutcome> Ledger::outcome(const BatchJob& job) {
     return has_content(job.files.prefix.parent_path() / name);
   };
   if (!std::ranges::all_of(std::span(ending).subspan(2), is_there)) return std::nullopt;
+  // Someone may have run another job with this prefix since.
+  if (lines.size() > 2 && lines[2] != Fields{result_checksum(job)}) return std::nullopt;
   if (ending[1].empty()) return finished_outcome(job.files.prefix);
   return failed_outcome({parse_field<int>(ending[0]).value_or(kExitInternal), ending[1]});
 }
@@ -97,7 +101,8 @@ std::optional<JobOutcome> Ledger::lasting_outcome(const BatchJob& job) {
   std::optional<JobOutcome> known = outcome(job);
   if (!known || !known->failed()) return known;
   // If it left no file, the output was at fault, and the fingerprint says nothing of that.
-  if (known->exit_code == kExitBadInput && read(job).back().size() > 2) return known;
+  const std::vector<Fields> lines = read(job);
+  if (known->exit_code == kExitBadInput && lines[lines.size() > 1 ? 1 : 0].size() > 2) return known;
   forget(job);
   return std::nullopt;
 }
@@ -119,7 +124,7 @@ JobOutcome Ledger::end(const BatchJob& job, const JobExit& ending) {
   for (const fs::path& path : output_paths(job.files.prefix)) {
     if (began && has_content(path)) line.push_back(path.filename());
   }
-  write(job, encode_fields(fingerprint(job)) + encode_fields(line));
+  write(job, encode_fields(fingerprint(job)) + encode_fields(line) + encode_fields({result_checksum(job)}));
   return result;
 }
 

@@ -46,11 +46,22 @@ struct Columns {
   std::string repeated;
 };
 
+/// Passes over a title above it.
+std::optional<Columns> read_header(TableReader& reader) {
+  constexpr int kMostTitleRows = 10;
+  for (int i = 0; i <= kMostTitleRows; ++i) {
+    const std::optional<TableRow> row = reader.next();
+    if (!row) break;
+    if (Columns columns(row->cells); columns.complete()) return columns;
+  }
+  return {};
+}
+
 /// The separator is whichever makes sense of the header.
 char find_separator(std::string_view text, const std::string& name) {
   for (const char separator : {'\t', ',', ';', ' '}) {
-    const std::optional<TableRow> header = TableReader(text, separator).next();
-    if (header && Columns(header->cells).complete()) return separator;
+    TableReader reader(text, separator);
+    if (read_header(reader)) return separator;
   }
   throw InputError(fmt::format(
       "{}: the first row must name the columns id, data and model, and may name options; save a spreadsheet "
@@ -66,6 +77,7 @@ const char* objection_to(const std::string& id) {
   if (std::ranges::any_of(id, [](unsigned char c) { return c < 0x20 || c == 0x7f; })) {
     return "has a control character";
   }
+  if (printable(id) != id) return "is not plain UTF-8 text (save the table as CSV UTF-8)";
   const std::string lower = lower_case(id);
   if (lower == "summary.tsv" || lower == "summary.html") return "is the name of the summary";
   return nullptr;
@@ -85,6 +97,10 @@ ManifestRow read_row(const TableRow& source, const Columns& columns, char separa
   } catch (const InputError& error) {
     row.fault = error.what();
   }
+  for (const char* setting : {"copies=", "identity=", "rms="}) {
+    if (cell(columns.options).starts_with(setting))
+      row.fault = fmt::format("{} belongs in the model cell; put that cell in double quotes", setting);
+  }
   if (row.data.empty()) row.fault = "the data cell is empty";
   if (row.model.empty()) row.fault = "the model cell is empty";
   if (source.cells.size() > columns.count) {
@@ -101,7 +117,7 @@ std::vector<ManifestRow> parse_manifest(std::string_view bytes, const std::strin
   const std::string text = plain_text(bytes);
   const char separator = find_separator(text, name);
   TableReader reader(text, separator);
-  const Columns columns(reader.next()->cells);
+  const Columns columns = read_header(reader).value();
   if (!columns.repeated.empty()) {
     throw InputError(fmt::format("{}: the header has two columns named {}", name, columns.repeated));
   }

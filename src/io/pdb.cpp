@@ -23,6 +23,14 @@ bool is_element(std::string_view symbol) { return gemmi::Element(std::string(sym
 
 std::string_view chain_of(std::string_view line) { return trim(field(line, 20, 2)); }
 
+/// An atom's record that is indented, or that follows another where files were joined without a line break.
+bool hides_an_atom(std::string_view line) {
+  if (line.size() <= 54 || line.starts_with("REMARK")) return false;
+  const std::size_t at = std::min(line.find("ATOM  ", 1), line.find("HETATM", 1));
+  return at != std::string_view::npos && parse<double>(field(line.substr(at), 30, 8)) &&
+         parse<double>(field(line.substr(at), 46, 8));
+}
+
 struct Survey {
   bool left_justified = false;  ///< Atom names start in column 13 whatever their element.
   std::set<std::string_view> chains;
@@ -37,6 +45,10 @@ Survey survey(const InputFile& file) {
     const std::string_view line = lines.line();
     if ((line.starts_with("MODEL") || is_end(line)) && ++models > 2 * limits::max_models)
       file.fail_at(lines.number(), fmt::format("more than the limit of {} models", limits::max_models));
+    if (hides_an_atom(line))
+      file.fail_at(
+          lines.number(),
+          "an atom's record does not start its line; remove what stands before it, or add a line break");
     if (!is_atom(line)) continue;
     if (++atoms > limits::max_atoms)
       file.fail_at(lines.number(), fmt::format("more than the limit of {} atoms", limits::max_atoms));

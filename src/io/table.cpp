@@ -71,6 +71,12 @@ Measurement squared(Measurement f, float scale) {
 char type_from_label(std::string_view label) {
   using namespace column_type;
   std::string name = upper(label);
+  if (contains(name, "/") || contains(name, "OVER")) return other;  // A ratio, such as I/sigma.
+  for (const auto& [symbol, spelt] :
+       {std::pair<std::string_view, const char*>{"²", "2"}, {"\xb2", "2"}, {"σ", "SIG"}}) {
+    if (const std::size_t at = name.find(symbol); at != std::string::npos)
+      name.replace(at, symbol.size(), spelt);
+  }
   const bool signed_label =
       name.ends_with('+') || name.ends_with('-') || contains(name, "(+)") || contains(name, "(-)");
   std::erase_if(name, [](char c) { return !is_letter(c) && !is_digit(c); });

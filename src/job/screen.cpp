@@ -8,6 +8,7 @@
 #include "conduct.hpp"
 #include "present.hpp"
 #include "sixfold/report/atomic_file.hpp"
+#include "sixfold/report/outputs.hpp"
 #include "sixfold/report/text.hpp"
 #include "sixfold/schedule/engines.hpp"
 #include "sixfold/search/search.hpp"
@@ -34,25 +35,6 @@ struct Entry {
   std::string note;  ///< Why there is no glance.
   bool out_of_time = false;
 };
-
-fs::path ranking_path(const Request& request) { return request.prefix.native() + "_screen.tsv"; }
-
-/// What `Outputs` does for the other files.
-void clear_earlier_ranking(const Request& request, const std::vector<fs::path>& inputs) {
-  if (request.prefix.empty()) return;
-  const fs::path ranking = ranking_path(request);
-  std::error_code error;
-  const auto refuse = [&](const std::string& why) {
-    throw InputError("the output " + ranking.string() + why + "; choose another prefix with -o");
-  };
-  for (const fs::path& input : inputs) {
-    if (fs::equivalent(ranking, input, error) || fs::equivalent(staging_path(ranking), input, error))
-      refuse(" would replace the input " + input.string());
-  }
-  if (fs::is_directory(fs::symlink_status(ranking, error))) refuse(" is a folder");
-  fs::remove(ranking, error);
-  if (error) refuse(" cannot be replaced: " + error.message());
-}
 
 std::vector<fs::path> list_library(const fs::path& library) {
   std::error_code error;
@@ -152,7 +134,7 @@ void write_ranking(const Request& request, const Crystal& crystal, const std::ve
       shown += fmt::format("{:>4}  {:>8.1f}  {:>5}  {:<12}  {}\n", i + 1, entry.glance->gain, tfz, group,
                            printable(name));
   }
-  if (!request.prefix.empty()) write_file_atomically(ranking_path(request), table);
+  if (!request.prefix.empty()) write_file_atomically(ranking_path(request.prefix), table);
 }
 
 /// `result` holds the prepared data, and receives the best search's answer.
@@ -196,7 +178,6 @@ ScreenOutcome screen_library(const Request& given, const fs::path& library, Hard
 
   ScreenOutcome outcome;
   outcome.best = conduct(request, hardware, monitor, paths, [&](const JobContext& job, Result& result) {
-    clear_earlier_ranking(request, paths);
     if (files.empty()) throw InputError(library.string() + ": --library is not a folder with files in it");
     if (!request.fixed.empty())
       throw InputError("screen ranks models with nothing fixed: use --fixed with `sixfold mr`");

@@ -124,8 +124,10 @@ std::string verdict_mark(const Result& result) {
   return std::string("sixfold verdict: ") + name_of(result.verdict);
 }
 
+fs::path ranking_path(const fs::path& prefix) { return with_suffix(prefix, "_screen.tsv"); }
+
 std::vector<fs::path> output_paths(const fs::path& prefix) {
-  std::vector<fs::path> paths{with_suffix(prefix, kRunSuffix)};
+  std::vector<fs::path> paths{with_suffix(prefix, kRunSuffix), ranking_path(prefix)};
   for (const OutputKind& kind : kKinds) paths.push_back(with_suffix(prefix, kind.suffix));
   return paths;
 }

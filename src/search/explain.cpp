@@ -79,8 +79,8 @@ std::string reason_for(const Workbench& bench, const Judgement& judgement) {
                          group_of(*judgement.rival), group_of(judgement.solution));
     case Doubt::CopiesDoubtful:
       return fmt::format(
-          "Placed {} with confidence, but not {}: the weakest gains {}, with {:.0f}% clashing; {}.", placed,
-          missing_copies(bench, judgement), figures(*least), 100 * least->clash_share, bar);
+          "Placed {} with confidence, but is unsure of {}: the weakest gains {}, with {:.0f}% clashing; {}.",
+          placed, missing_copies(bench, judgement), figures(*least), 100 * least->clash_share, bar);
     case Doubt::CopiesMissing:
       return fmt::format("Placed {} with confidence, but found no place for {}.", placed,
                          missing_copies(bench, judgement));

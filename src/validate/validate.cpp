@@ -71,6 +71,7 @@ struct Findings {
   double best_null;
   std::optional<Solution> rival;
   std::vector<std::string> idle_chains;
+  std::optional<std::string> misplaced_chain;
 };
 
 void give_verdict(const Workbench& bench, const Findings& findings, Answer& answer) {
@@ -119,9 +120,14 @@ void give_verdict(const Workbench& bench, const Findings& findings, Answer& answ
         search);
   } else if (!findings.idle_chains.empty()) {
     say(Verdict::Partial,
-        fmt::format("The model gains {}, but the data do not support chain {} where it stands.", gains,
+        fmt::format("The model gains {}, but the data do not support chain {}.", gains,
                     fmt::join(findings.idle_chains, ", ")),
         "Give the other chains as --fixed to `sixfold mr`, and search for that one.");
+  } else if (findings.misplaced_chain) {
+    say(Verdict::Partial,
+        fmt::format("The model gains {}, but chain {} fits better apart from the rest.", gains,
+                    *findings.misplaced_chain),
+        search);
   } else {
     say(Verdict::Solved,
         fmt::format(
@@ -178,10 +184,7 @@ Validation validate_model(std::span<const Trial> trials) {
   }
   bench.bend_hinges(own);
   findings.idle_chains = idle_chains(bench, own);
-  if (findings.idle_chains.empty()) {
-    if (const std::optional<std::string> chain = find_misplaced_chain(bench, own))
-      findings.idle_chains = {*chain};
-  }
+  findings.misplaced_chain = find_misplaced_chain(bench, own);
   answer.evidence = bench.weigh(own);
   give_verdict(bench, findings, answer);
 

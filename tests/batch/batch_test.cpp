@@ -139,6 +139,10 @@ TEST_CASE("a rerun does only what has changed") {
   batch.options.force = true;
   batch.run();
   CHECK(batch.starts_of(ids) == Counts{4, 4, 4, 4, 4});
+  batch.options.force = false;
+  fs::copy_file(batch.result("b"), batch.result("a"), fs::copy_options::overwrite_existing);
+  batch.run();
+  CHECK(batch.starts_of(ids) == Counts{5, 4, 4, 4, 4});
 }
 
 TEST_CASE("an interrupted batch keeps what was finished, even if it never heard of it") {

@@ -37,7 +37,8 @@ TEST_CASE("a manifest reads the same however it was saved") {
   const std::string reordered =
       "note,model,id,options,data\n"
       "\"two\nlines\",\"a.pdb,copies=2\",x1,--space-group P\\ 21\\ 21\\ 21,my data.mtz\n,b.pdb,x2,,b.mtz\n";
-  for (const std::string& form : {tabs, as_utf16(tabs), commas, semicolons, spaces, reordered}) {
+  for (const std::string& form :
+       {tabs, as_utf16(tabs), "Soaks of May\t\t\n" + tabs, commas, semicolons, spaces, reordered}) {
     CAPTURE(form);
     const std::vector<ManifestRow> rows = parse_manifest(form, "m");
     REQUIRE(rows.size() == 2);

@@ -75,6 +75,8 @@ TEST_CASE("tables are read with any separator, title or header") {
         ",H,K,L,SIGIMEAN,IMEAN,CENTRIC\n" + rows_text(data, "7,{0}.0,{1}.0,{2}.0,{4},{3},False\n"),
         "sigma;h;k;l;I\n" + rows_text(data, "{4};{0};{1};{2};{3}\n") + ";;;;\n",
         "l k h d Iobs sd(I)\n" + rows_text(data, "{2} {1} {0} 3.5 {3} {4}\n"),
+        "h k l I I/sigma sigma\n" + rows_text(data, "{0} {1} {2} {3} 2.5 {4}\n"), "h k l F² σ(F²)\n" + plain,
+        "h k l I σ(I)\n" + plain,
         // Columns that are nearly those of SHELX.
         rows_text(data, "{0:4}{1:4}{2:4}{3:10.2f}{4:10.2f}\n"),
         rows_text(data, "{0:4}{1:4}{2:4} {3:8.2f} {4:8.2f}\n"),

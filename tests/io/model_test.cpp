@@ -157,6 +157,14 @@ TEST_CASE("joined files are read whole, and MODELs stay apart") {
   }
 }
 
+TEST_CASE("an atom that does not start its line is refused, and not lost") {
+  const std::string first = atom(" CA", "GLY", 1);
+  const std::string second = atom(" CA", "GLY", 2, 5);
+  for (const std::string& before :
+       {first + " ", first + "\uFEFF", first + "END", first + first.substr(0, first.size() - 1)})
+    CHECK_THAT(model_refusal(before + second), ContainsSubstring("line 2"));
+}
+
 TEST_CASE("MTRIX copies are made once") {
   const std::string shift =
       "MTRIX1   2  1.000000  0.000000  0.000000       14.00000\nMTRIX2   2  0.000000  1.000000  0.000000     "

@@ -125,6 +125,7 @@ TEST_CASE("the sequence says how much of the crystal a model is") {
   CHECK(outcome.result.verdict == Verdict::Solved);
   CHECK(outcome.result.copies.size() == 1);
   CHECK(job.right_chains() == 1);
+  CHECK(any_contains(outcome.result.warnings, "--sequence"));
 }
 
 TEST_CASE("several components are placed on one origin, and each transform gives the written atoms") {
@@ -351,4 +352,40 @@ TEST_CASE("the exact transforms give the answer of the FFT") {
   }
   CHECK(std::abs(gains[1] - gains[0]) < 0.01);
   CHECK(std::abs(gains[2] / gains[0] - 1) < 0.03);
+}
+
+TEST_CASE("a dimer whose chains lie otherwise in the crystal is taken apart") {
+  CrystalCase job(small_recipe("P 41", {{60, 2}}));
+  gemmi::Structure dimer = *job.crystal.placed_model;
+  dimer.models[0].chains[1] = shifted(dimer, {0, 0, 0.3}).models[0].chains[1];
+  job.use_model(dimer, Task::Validate);
+  CHECK(job.run().result.verdict == Verdict::Partial);
+  job.request.task = GENERATE(Task::Run, Task::MolecularReplacement);
+  job.check_solved(job.run());
+}
+
+TEST_CASE("a fixed part in the wrong hand is not solved, and the right one is named") {
+  CrystalCase job(small_recipe("P 41", {{60, 2}}));
+  job.request.fixed =
+      job.write_model(relabelled(first_chain_of(*job.crystal.placed_model), "P 43"), "fixed.pdb");
+  job.request.models[0].copies = 1;
+  const Outcome outcome = job.run();
+  check_not_believed(outcome);
+  CHECK(contains(outcome.result.reason, "P 41"));
+}
+
+TEST_CASE("data merged in too high a point group are not solved") {
+  CrystalCase job(small_recipe("P 41", {{60, 2}}));
+  job.request.space_group = "P 41 2 2";
+  job.request.models[0].copies = 1;
+  check_not_believed(job.run());
+}
+
+TEST_CASE("one copy too many leaves the right one believed") {
+  SimulationRecipe recipe = small_recipe("P 21 21 21", {{.residues = 70}});
+  recipe.solvent_share = 0.6;
+  CrystalCase job(recipe);
+  job.request.models[0].copies = 2;
+  CHECK(job.run().result.verdict == Verdict::Partial);
+  CHECK(job.right_chains() >= 1);
 }

@@ -38,6 +38,9 @@ class Outputs {
   bool committed_ = false;
 };
 
+/// A screen writes this one itself, before its search.
+std::filesystem::path ranking_path(const std::filesystem::path& prefix);
+
 /// Every final name that a job with this prefix may write, PREFIX.json last.
 std::vector<std::filesystem::path> output_paths(const std::filesystem::path& prefix);
 
