@@ -176,10 +176,20 @@ void pause(double seconds, const Monitor& monitor) {
   }
 }
 
+/// An array that has gone with jobs undone gets a second look, in case a task was just being requeued.
+QueueView look_for(Campaign& campaign, const JobArray& array) {
+  QueueView view = array.look();
+  if (view.may_be_busy() || array.id().empty()) return view;
+  gather(campaign);
+  if (campaign.pending().empty()) return view;
+  pause(1, campaign.monitor);
+  return array.look();
+}
+
 void follow(Campaign& campaign, JobArray& array) {
   const Stopwatch followed;
   std::optional<Stopwatch> silence;
-  for (QueueView view = array.look(); view.may_be_busy(); view = array.look()) {
+  for (QueueView view = look_for(campaign, array); view.may_be_busy(); view = look_for(campaign, array)) {
     if (view.failure.empty()) {
       silence.reset();
     } else if (!silence) {

@@ -248,9 +248,9 @@ TEST_CASE("Slurm: a second run follows the first one's array, and a requeued tas
   batch.run_in_background();
   const std::string task = std::to_string(first) + "_0";
   REQUIRE(run_command({"scontrol", "requeue", task}).succeeded);
-  // Slurm would hold a requeued task for two minutes.
+  // Slurm would hold a requeued task for two minutes, until the old one's revoked credential has expired.
   wait_until([&] { return run_command({"squeue", "-h", "-j", task, "-o", "%t"}).output == "PD\n"; });
-  REQUIRE(run_command({"scontrol", "update", "job=" + task, "StartTime=now"}).succeeded);
+  REQUIRE(run_command({"scontrol", "update", "job=" + task, "StartTime=now+3"}).succeeded);
   batch.folder.write("go", "");
   CHECK(batch.background.get().tally == "2 jobs: 2 solved");
   CHECK(batch.array == first);
