@@ -28,16 +28,19 @@ struct Timing {
 
 /// The faster of two runs, since the first may fill the system's caches. A long one is not repeated.
 Timing time_job(const Context& context, Words words, const Words& options) {
+  constexpr double kLongRunSeconds = 10;
   const fs::path prefix = context.scratch / "job";
   words.insert(words.end(), options.begin(), options.end());
   words.insert(words.end(), {"-o", prefix});
   Timing best;
-  for (int run = 0; run < (context.small || (best.process > 10 && run > 0) ? 1 : 2); ++run) {
+  const auto run = [&] {
     const double seconds = context.run_program(words);
-    if (seconds >= best.process) continue;
+    if (seconds >= best.process) return;
     best = {seconds, nlohmann::json::parse(std::ifstream(prefix.string() + "_run.json")),
             nlohmann::json::parse(std::ifstream(prefix.string() + ".json"))["verdict"]};
-  }
+  };
+  run();
+  if (!context.small && best.process <= kLongRunSeconds) run();
   return best;
 }
 

@@ -105,6 +105,10 @@ std::vector<Op> primitive_operators(const gemmi::SpaceGroup& group) {
   return ops;
 }
 
+gemmi::Mat33 in_orthogonal_frame(const gemmi::UnitCell& cell, const Op& op) {
+  return cell.orth.mat.multiply(gemmi::rot_as_mat33(op)).multiply(cell.frac.mat);
+}
+
 AllowedOrigins allowed_origins(const gemmi::SpaceGroup& group) {
   const gemmi::GroupOps ops = group.operations();
   const std::vector<Triple> polar = polar_directions(ops);
@@ -136,7 +140,7 @@ std::vector<Op> twin_laws(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& 
   std::vector<Op> laws = gemmi::find_twin_laws(cell, &group, kObliquityDeg, false);
   for (Op& law : laws) law = law.as_hkl();
   std::ranges::stable_partition(laws, [&](const Op& law) {
-    const gemmi::Mat33 rotation = cell.orth.mat.multiply(gemmi::rot_as_mat33(law)).multiply(cell.frac.mat);
+    const gemmi::Mat33 rotation = in_orthogonal_frame(cell, law);
     return rotation.multiply(rotation.transpose()).approx({}, 1e-4);
   });
   return laws;

@@ -8,6 +8,7 @@
 
 #include "intensities.hpp"
 #include "sixfold/core/random.hpp"
+#include "sixfold/crystal/symmetry.hpp"
 
 namespace sixfold {
 namespace {
@@ -37,8 +38,7 @@ std::vector<Tensor> invariant_tensors(const ReflectionData& data) {
     u[element] = 1.0 / ops.sym_ops.size();
     Tensor mean{};
     for (const gemmi::Op& op : ops.sym_ops) {
-      const gemmi::Mat33 rotation =
-          data.cell.orth.mat.multiply(gemmi::rot_as_mat33(op)).multiply(data.cell.frac.mat);
+      const gemmi::Mat33 rotation = in_orthogonal_frame(data.cell, op);
       mean = mean + Tensor{u[0], u[1], u[2], u[3], u[4], u[5]}.transformed_by(rotation);
     }
     for (const Tensor& known : basis) mean = mean - known.scaled(inner(mean, known));

@@ -18,10 +18,6 @@ constexpr double kMostMapPoints = 64e6;
 /// Sampling at these loses about a tenth of a peak's height: less than the grid of orientations does.
 double map_spacing(bool with_fixed, double d_min) { return d_min / (with_fixed ? 3.0 : 3.4); }
 
-gemmi::Mat33 in_orthogonal_frame(const gemmi::UnitCell& cell, const gemmi::Op& op) {
-  return cell.orth.mat.multiply(gemmi::rot_as_mat33(op)).multiply(cell.frac.mat);
-}
-
 std::vector<gemmi::Mat33> rotations_of(const ReflectionData& data) {
   if (!data.space_group->is_sohncke()) {
     throw InputError("space group " + data.space_group->xhm() +

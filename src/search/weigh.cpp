@@ -14,10 +14,8 @@ constexpr double kChanceGainOfAPose = 7;
 /// Two copies are parallel if a turn that moves their atoms by about this many Å would make them so.
 constexpr double kParallelWithin = 4;
 
-Copy symmetry_mate(Copy copy, const Crystal& crystal, int group, std::size_t op) {
-  const gemmi::Op move = primitive_operators(*crystal.groups()[group])[op];
-  const Quaternion turn = quaternion_of(
-      crystal.cell().orth.mat.multiply(gemmi::rot_as_mat33(move)).multiply(crystal.cell().frac.mat));
+Copy symmetry_mate(Copy copy, const gemmi::UnitCell& cell, const gemmi::Op& move) {
+  const Quaternion turn = quaternion_of(in_orthogonal_frame(cell, move));
   const auto apply = [&](Pose& pose) {
     const std::array<double, 3> centre = move.apply_to_xyz({pose.centre[0], pose.centre[1], pose.centre[2]});
     for (int axis = 0; axis < 3; ++axis) pose.centre[axis] = static_cast<float>(centre[axis]);
@@ -29,14 +27,14 @@ Copy symmetry_mate(Copy copy, const Crystal& crystal, int group, std::size_t op)
 }
 
 /// The operator that brings `other` parallel to `copy`, if there is one.
-std::optional<std::size_t> parallel_under(const Workbench& bench, int group, const Copy& copy,
-                                          const Copy& other) {
+std::optional<gemmi::Op> parallel_under(const Workbench& bench, int group, const Copy& copy,
+                                        const Copy& other) {
   if (copy.pose.body != other.pose.body) return {};
   const Body& body = bench.bodies()[copy.pose.body];
   const double angle = kParallelWithin / std::max(body.spread.length(), 8.0);
   const PointGroup identity({gemmi::Mat33()});
-  for (std::size_t op = 0; op < static_cast<std::size_t>(bench.crystal().operators()); ++op) {
-    const Quaternion turned = symmetry_mate(other, bench.crystal(), group, op).pose.rotation;
+  for (const gemmi::Op& op : primitive_operators(*bench.crystal().groups()[group])) {
+    const Quaternion turned = symmetry_mate(other, bench.crystal().cell(), op).pose.rotation;
     const auto is_parallel = [&](const gemmi::Transform& own) {
       return identity.are_near(kernels::product(turned, quaternion_of(own.mat)), copy.pose.rotation, angle);
     };
@@ -93,15 +91,14 @@ void Workbench::weigh_parallel_copies(const Solution& solution, std::span<CopyEv
     for (std::size_t i = 0; i < evidence.size(); ++i) {
       const std::span<const Copy> copies =
           std::span(solution.copies).subspan(evidence[i].first, evidence[i].count);
-      const std::optional<std::size_t> op =
+      const std::optional<gemmi::Op> op =
           parallel_under(*this, solution.group, solution.copies[evidence[lead].first], copies.front());
       if (!op) {
         rest.insert(rest.end(), copies.begin(), copies.end());
         continue;
       }
       members.push_back(i);
-      for (const Copy& copy : copies)
-        sorted.copies.push_back(symmetry_mate(copy, crystal_, solution.group, *op));
+      for (const Copy& copy : copies) sorted.copies.push_back(symmetry_mate(copy, crystal_.cell(), *op));
     }
     if (members.size() < 2) continue;
     const std::size_t count = sorted.copies.size();

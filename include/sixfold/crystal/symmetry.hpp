@@ -18,6 +18,9 @@ std::vector<const gemmi::SpaceGroup*> candidate_space_groups(const gemmi::SpaceG
 /// the same order.
 std::vector<gemmi::Op> primitive_operators(const gemmi::SpaceGroup& group);
 
+/// The rotation of `op`, as it acts on orthogonal coordinates.
+gemmi::Mat33 in_orthogonal_frame(const gemmi::UnitCell& cell, const gemmi::Op& op);
+
 /// The shifts u for which every (S_k − 1)u is a lattice vector, centring included.
 struct AllowedOrigins {
   std::vector<gemmi::Fractional> shifts;            ///< Zero first; none differ only along polar directions.
