@@ -50,7 +50,6 @@ bool improves_on(const Result& searched, const Result& validated) {
 
 void take_route(const JobContext& job, const Inputs& inputs, Result& result) {
   const Request& request = job.request;
-
   const std::vector<Indexing> indexings = indexings_that_fit(inputs.models.front(), result.data);
   std::string route_reason = why_not_validate(request, inputs, !indexings.empty());
   std::optional<Result> validated;

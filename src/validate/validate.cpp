@@ -70,8 +70,6 @@ struct Findings {
   double rigid_gain;
   double best_null;
   std::optional<Solution> rival;
-  std::vector<std::string> idle_chains;
-  std::optional<std::string> misplaced_chain;
 };
 
 void give_verdict(const Workbench& bench, const Findings& findings, Answer& answer) {
@@ -118,15 +116,14 @@ void give_verdict(const Workbench& bench, const Findings& findings, Answer& answ
         fmt::format("The model's gain of {} is too weak to believe; wrong positions gain up to {:.0f}.",
                     gains, findings.best_null),
         search);
-  } else if (!findings.idle_chains.empty()) {
+  } else if (const auto idle = idle_chains(bench, answer.solution); !idle.empty()) {
     say(Verdict::Partial,
         fmt::format("The model gains {}, but the data do not support chain {}.", gains,
-                    fmt::join(findings.idle_chains, ", ")),
+                    fmt::join(idle, ", ")),
         "Give the other chains as --fixed to `sixfold mr`, and search for that one.");
-  } else if (findings.misplaced_chain) {
+  } else if (const auto misplaced = find_misplaced_chain(bench, answer.solution)) {
     say(Verdict::Partial,
-        fmt::format("The model gains {}, but chain {} fits better apart from the rest.", gains,
-                    *findings.misplaced_chain),
+        fmt::format("The model gains {}, but chain {} fits better apart from the rest.", gains, *misplaced),
         search);
   } else {
     say(Verdict::Solved,
@@ -160,7 +157,7 @@ Validation validate_model(std::span<const Trial> trials) {
   const auto is_own = [&](const Solution& other) {
     return other.group == 0 && bench.are_same(other.whole_poses(), own.whole_poses(), 0);
   };
-  Findings findings{own.gain, 0, {}, {}};
+  Findings findings{own.gain, 0, {}};
   for (const Solution& null : std::span(fits).subspan(1)) {
     if (is_own(null)) continue;  // In a small cell, a wrong start can slide home.
     answer.null_distribution.refined_fits.push_back(null.gain);
@@ -183,8 +180,6 @@ Validation validate_model(std::span<const Trial> trials) {
       others.push_back({"other indexing", group_name(0), trials[i].indexing, gain_of_trial[i]});
   }
   bench.bend_hinges(own);
-  findings.idle_chains = idle_chains(bench, own);
-  findings.misplaced_chain = find_misplaced_chain(bench, own);
   answer.evidence = bench.weigh(own);
   give_verdict(bench, findings, answer);
 
