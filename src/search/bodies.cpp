@@ -17,9 +17,7 @@ constexpr std::size_t kMostParts = 24;
 constexpr std::size_t kMostPartsWithDomains = 8;
 constexpr std::size_t kMostDomainsOfAChain = 4;
 
-std::vector<Body> split(const Body& body, Splitting splitting) {
-  if (splitting == Splitting::None) return {};
-  std::vector<Body> parts = split_into_chains(body);
+std::vector<Body> split_further(std::vector<Body> parts, Splitting splitting) {
   if (splitting == Splitting::ChainsAndDomains && parts.size() < kMostPartsWithDomains) {
     std::vector<Body> domains;
     for (const Body& chain : parts)
@@ -33,27 +31,20 @@ std::vector<Body> split(const Body& body, Splitting splitting) {
 }  // namespace
 
 int Bodies::add(Body body, Splitting splitting, ExpectedError expected) {
-  std::vector<Body> parts = split(body, splitting);
+  std::vector<Body> chains = splitting == Splitting::None ? std::vector<Body>() : split_into_chains(body);
+  const bool several_chains = chains.size() > 1;
+  std::vector<Body> parts = split_further(std::move(chains), splitting);
   if (expected.rms > 0) {
     weight_by_burial(body, expected);
     for (Body& part : parts) weight_by_burial(part, expected);
   }
   const int number = size();
-  entries_.push_back({std::move(body), {}, {}});
+  entries_.push_back({std::move(body), {}, {}, several_chains && !parts.empty()});
   for (Body& part : parts) {
     entries_[number].parts.push_back(size());
     entries_.push_back({std::move(part), {}, {}});
   }
   return number;
-}
-
-bool Bodies::has_several_chains(int body) const {
-  const auto chain_of = [&](int part) {
-    const std::string& name = entries_[part].body.part;
-    return name.substr(0, name.find(' '));
-  };
-  const std::vector<int>& parts = parts_of(body);
-  return std::ranges::any_of(parts, [&](int part) { return chain_of(part) != chain_of(parts.front()); });
 }
 
 std::vector<const Body*> Bodies::all() const {

@@ -135,6 +135,7 @@ class Search {
       std::string description = "best in this space group";
       if (best->copies.size() < chosen.copies.size())
         description += ", given up after copy " + std::to_string(best->copies.size());
+      if (best->gain > chosen.gain && best->merit < chosen.merit) description += ", but with more clashes";
       all.push_back({description, crystal.groups()[group]->xhm(), "h,k,l", best->gain});
     }
     std::ranges::stable_sort(all, std::greater(), &Alternative::llg);

@@ -30,7 +30,7 @@ class Bodies {
   /// Empty if it has only one.
   const std::vector<int>& parts_of(int body) const { return entries_[body].parts; }
   /// Whether its parts belong to more than one chain.
-  bool has_several_chains(int body) const;
+  bool has_several_chains(int body) const { return entries_[body].has_several_chains; }
   std::vector<const Body*> all() const;
 
   /// The resolution to which poses are refined: 2 Å, the search's if finer, and the data's if coarser. It is
@@ -52,6 +52,7 @@ class Bodies {
     Body body;
     std::vector<int> parts;
     std::shared_ptr<const MolecularTransform> transform;
+    bool has_several_chains = false;
   };
 
   std::deque<Entry> entries_;
