@@ -5,6 +5,12 @@ target_compile_options(sixfold_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${SIXFOLD_WERROR}>>:-Werror>")
 
+# sixfold_unity(TARGET): most of a file's compile time goes on the standard library's and gemmi's headers, so
+# neighbouring files are compiled together. Names that are local to a file must then be unique in its target.
+function(sixfold_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8 UNITY_BUILD_RELOCATABLE ON)
+endfunction()
+
 # sixfold_tests(NAME [DEPENDS targets...]): the Catch2 program test_NAME, from tests/NAME/*.cpp.
 function(sixfold_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "DEPENDS")
@@ -31,6 +37,7 @@ function(sixfold_module name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(sixfold_${name} STATIC ${sources})
   set_target_properties(sixfold_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  sixfold_unity(sixfold_${name})
   target_include_directories(sixfold_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(sixfold_${name} PUBLIC ${arg_PUBLIC}
     PRIVATE ${arg_PRIVATE} $<BUILD_INTERFACE:sixfold_flags>)

@@ -10,6 +10,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -44,7 +45,7 @@ def content_hash(path: Path) -> bytes:
 
 @dataclass
 class Unit:
-    """One source file, as clang should see it."""
+    """One source file or unity batch, as clang should see it."""
 
     source: Path
     flags: list[str]
@@ -101,19 +102,26 @@ def cuda_flags() -> list[str]:
     ]
 
 
+def members_of(source: Path) -> list[Path]:
+    """The files of a unity batch, or else the file itself."""
+    if source.parent.name != "Unity":
+        return [source]
+    return [ROOT / name for name in re.findall(r'^#include "(.+)"', source.read_text(), re.MULTILINE)]
+
+
 def units() -> list[Unit]:
     """Every source. One that this configuration does not build gets plain flags, and is never remembered."""
-    commands = {Path(e["file"]): e for e in json.loads((BUILD / "compile_commands.json").read_text())}
     inputs = inputs_by_object()
+    found = []
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        source = Path(entry["file"])
+        flags = host_flags(shlex.split(entry["command"])) + (cuda_flags() if source.suffix == ".cu" else [])
+        found.append(Unit(source, flags, inputs.get(BUILD / entry["output"], [])))
+    built = {member for unit in found for member in members_of(unit.source)}
     plain = [*host_flags([]), *(f"-I{ROOT}/{folder}" for folder in ("include", "src", "tests")), "-isystem"]
     plain.append(os.environ["CONDA_PREFIX"] + "/include")
-    found = []
-    for source in files_ending(".cpp", ".cu"):
-        entry = commands.get(source)
-        flags = host_flags(shlex.split(entry["command"])) if entry else plain
-        if source.suffix == ".cu":
-            flags = flags + cuda_flags()
-        found.append(Unit(source, flags, inputs.get(BUILD / entry["output"], []) if entry else []))
+    for source in sorted(set(files_ending(".cpp", ".cu")) - built):
+        found.append(Unit(source, plain + (cuda_flags() if source.suffix == ".cu" else []), []))
     return found
 
 
@@ -135,7 +143,11 @@ def passes_tidy(unit: Unit) -> bool:
 
 def all_pass_tidy(jobs: int, only: list[Path]) -> bool:
     CACHE.mkdir(parents=True, exist_ok=True)
-    chosen = [unit for unit in units() if not only or any(map(unit.source.is_relative_to, only))]
+    chosen = [
+        unit
+        for unit in units()
+        if not only or any(file.is_relative_to(path) for file in members_of(unit.source) for path in only)
+    ]
     with ThreadPoolExecutor(jobs) as pool:
         return all(list(pool.map(passes_tidy, chosen)))
 

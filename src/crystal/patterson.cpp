@@ -12,7 +12,7 @@ namespace {
 constexpr double kUsualResolution = 5;
 constexpr double kSamplesPerResolution = 2.5;
 constexpr double kMostPoints = 1.5e6;
-constexpr double kFewestReflections = 500;
+constexpr double kFewestForPatterson = 500;
 constexpr double kReflectionsPerOperator = 250;  // For a pair at a general u to stand 8 deviations high.
 constexpr double kLeastDistance = 15;            // Å: nearer peaks come from helices and sheets.
 constexpr double kLeastSample = 0.5;             // Of a peak's height, when it falls between grid points.
@@ -37,7 +37,7 @@ double choose_resolution(const ReflectionData& data, const std::vector<Intensity
   for (const Intensity& intensity : intensities) longest = std::max<double>(longest, intensity.length);
   const double asu_volume = data.cell.volume / data.space_group->operations().order();
   const double wanted =
-      std::max(kFewestReflections, kReflectionsPerOperator * data.space_group->operations().sym_ops.size());
+      std::max(kFewestForPatterson, kReflectionsPerOperator * data.space_group->operations().sym_ops.size());
   const double enough = std::cbrt(2 * gemmi::pi() / 3 * asu_volume / wanted);
   const double affordable = kSamplesPerResolution * std::cbrt(data.cell.volume / kMostPoints);
   return std::max({std::min(kUsualResolution, enough), affordable, 1 / longest});

@@ -21,7 +21,7 @@ constexpr double kLargestRho = 0.98;
 constexpr double kLargestBeta = 500;
 constexpr double kSampleSize = 6000;
 constexpr std::size_t kGrain = 512;
-constexpr int kMostSteps = 30;
+constexpr int kMostTncsSteps = 30;
 
 using Vector = Eigen::Matrix<double, 5, 1>;  // u in Å along each cell edge, then ρ and β.
 using Matrix = Eigen::Matrix<double, 5, 5>;
@@ -152,7 +152,7 @@ double refine(const ReflectionData& data, const std::vector<Intensity>& intensit
   const std::vector<Sample> sample = draw_sample(data, intensities, longest);
   Score best = score(Modulation(data, ncs, longest), sample, threads);
   double damping = 10;
-  for (int steps = 0; steps < kMostSteps; ++steps) {
+  for (int steps = 0; steps < kMostTncsSteps; ++steps) {
     const Vector step = damped_step(best, ncs, damping);
     if (step.dot(best.gradient) < 0.2) break;
     const TranslationalNcs next = moved(ncs, step, data.cell);

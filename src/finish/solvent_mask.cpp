@@ -15,7 +15,7 @@ constexpr double kProbeRadius = 1.1;
 constexpr double kShrinkRadius = 0.9;
 constexpr double kSpacing = 0.6;
 constexpr double kFinestResolution = 3;
-constexpr double kMostPoints = 1e8;
+constexpr double kMostMaskPoints = 1e8;
 constexpr double kLeastPointsPerResolution = 3;
 
 using Offset = std::array<int, 3>;
@@ -117,7 +117,7 @@ void draw_solvent(const CellGrid& grid, const std::vector<BytePlane>& accessible
 std::vector<Complex> solvent_structure_factors(const std::vector<Site>& sites, const ReflectionData& data,
                                                double d_min, std::span<const MapTerm> terms,
                                                ThreadPool& threads) {
-  const double spacing = std::max(kSpacing, std::cbrt(data.cell.volume / kMostPoints));
+  const double spacing = std::max(kSpacing, std::cbrt(data.cell.volume / kMostMaskPoints));
   const CellGrid grid(data.cell, *data.space_group, spacing);
   const std::vector<float> weights = plane_weights(grid);
   const std::vector<Offset> offsets = offsets_within(grid, kShrinkRadius);

@@ -6,7 +6,7 @@ namespace sixfold::harmonics {
 namespace {
 
 /// Smaller values are stored as zero, so that no product of two turns denormal.
-constexpr double kNegligible = 1e-9;
+constexpr double kNegligibleTerm = 1e-9;
 
 /// By the recurrence down from m = l, which is stable (Trapani & Navaza 2006).
 std::vector<Quad> table_of_order(int l) {
@@ -21,7 +21,7 @@ std::vector<Quad> table_of_order(int l) {
     const double over_down = m > 0 ? 1 / std::sqrt((l + m) * (l - m + 1.0)) : 0;
     for (int k = 0; k <= l; ++k) {
       table[m * width + k / kLanes][k % kLanes] =
-          std::abs(here[k]) < kNegligible ? 0 : static_cast<float>(here[k]);
+          std::abs(here[k]) < kNegligibleTerm ? 0 : static_cast<float>(here[k]);
       above[k] = -(2 * k * here[k] + up * above[k]) * over_down;
     }
     above.swap(here);

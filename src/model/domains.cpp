@@ -13,7 +13,7 @@ namespace sixfold {
 namespace {
 
 /// Reaches across packed helices and sheets.
-constexpr double kContactDistance = 10;
+constexpr double kDomainContact = 10;
 /// A cut is made if its interface is at most this share of that which halves a uniform ball.
 constexpr double kLargestInterface = 0.45;
 /// Contacts across a plane, per (mean contacts of an atom)·(atoms on the smaller side)^⅔, for such a ball.
@@ -26,7 +26,7 @@ class ContactGraph {
  public:
   ContactGraph(std::span<const gemmi::Vec3> trace, const Indices& members) {
     for (const std::size_t member : members) positions_.push_back(trace[member]);
-    const PointGrid grid(positions_, kContactDistance);
+    const PointGrid grid(positions_, kDomainContact);
     for (const gemmi::Vec3& position : positions_) {
       grid.for_neighbours(position,
                           [&](std::size_t n, double) { neighbours_.push_back(static_cast<int>(n)); });

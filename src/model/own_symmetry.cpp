@@ -11,8 +11,8 @@ namespace sixfold {
 namespace {
 
 constexpr double kCoincidence = 2;
-constexpr double kLeastShare = 0.85;
-constexpr std::size_t kSamples = 200;
+constexpr double kLeastMatchedShare = 0.85;
+constexpr std::size_t kSampledAtoms = 200;
 
 using Residues = std::vector<const gemmi::Residue*>;
 
@@ -40,11 +40,11 @@ bool maps_onto_itself(const gemmi::Transform& move, std::span<const gemmi::Vec3>
                       const PointGrid& grid) {
   double tried = 0;
   double matched = 0;
-  for (std::size_t n = 0; n < trace.size(); n += trace.size() / kSamples + 1) {
+  for (std::size_t n = 0; n < trace.size(); n += trace.size() / kSampledAtoms + 1) {
     ++tried;
     matched += grid.nearest(move.apply(trace[n])) ? 1 : 0;
   }
-  return matched >= kLeastShare * tried;
+  return matched >= kLeastMatchedShare * tried;
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ constexpr double kMostClash = 0.35;
 /// A grid point misses a pose by about this share of the resolution, which adds to the model's error.
 constexpr double kGridErrorPerResolution = 0.2;
 constexpr double kSecondsWorthAWarning = 2;
-constexpr std::size_t kPeaksReported = 20;
+constexpr std::size_t kTranslationsReported = 20;
 constexpr std::size_t kOrientationsRemembered = 8;
 
 /// The distinct symmetry mates of the Patterson vector; u and −u give the same pairs.
@@ -189,7 +189,7 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
   std::vector<Fit> fits =
       best_that_pack(step, items, peaks, out_of_time() ? kQuick.candidates.least : candidates);
 
-  for (const Fit& fit : std::span(fits).first(std::min(fits.size(), kPeaksReported)))
+  for (const Fit& fit : std::span(fits).first(std::min(fits.size(), kTranslationsReported)))
     record.translation_peaks.push_back(describe_peak(bench_, fit.poses[0], step.group_of(fit), fit.gain));
   return fits;
 }
