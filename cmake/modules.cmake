@@ -11,13 +11,15 @@ function(sixfold_unity target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8 UNITY_BUILD_RELOCATABLE ON)
 endfunction()
 
-# sixfold_tests(NAME [DEPENDS targets...]): the Catch2 program test_NAME, from tests/NAME/*.cpp.
+# sixfold_tests(NAME [DEPENDS targets...]): the Catch2 program test_NAME, from tests/NAME/*.cpp and
+# tests/NAME/*/*_test.cpp.
 function(sixfold_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "DEPENDS")
   if(NOT SIXFOLD_TESTS)
     return()
   endif()
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS
+    ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp ${PROJECT_SOURCE_DIR}/tests/${name}/*/*_test.cpp)
   if(NOT sources)
     return()
   endif()
@@ -30,11 +32,15 @@ function(sixfold_tests name)
     PROPERTIES SKIP_RETURN_CODE 4)
 endfunction()
 
-# sixfold_module(NAME [PUBLIC targets...] [PRIVATE targets...] [TEST_DEPENDS targets...]):
-# the library sixfold_NAME from this folder's *.cpp, and its tests.
+# sixfold_module(NAME [FOLDERS folders...] [PUBLIC targets...] [PRIVATE targets...] [TEST_DEPENDS targets...]):
+# the library sixfold_NAME from this folder's *.cpp and all those under FOLDERS, and its tests.
 function(sixfold_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;TEST_DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;PUBLIC;PRIVATE;TEST_DEPENDS")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  foreach(folder IN LISTS arg_FOLDERS)
+    file(GLOB_RECURSE below CONFIGURE_DEPENDS ${folder}/*.cpp)
+    list(APPEND sources ${below})
+  endforeach()
   add_library(sixfold_${name} STATIC ${sources})
   set_target_properties(sixfold_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   sixfold_unity(sixfold_${name})

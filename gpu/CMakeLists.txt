@@ -11,7 +11,7 @@ set_target_properties(sixfold_gpu PROPERTIES POSITION_INDEPENDENT_CODE ON CUDA_S
 target_link_libraries(sixfold_gpu PUBLIC sixfold_card PRIVATE $<BUILD_INTERFACE:sixfold_flags>)
 
 if(SIXFOLD_CUDA)
-  target_link_libraries(sixfold_gpu PRIVATE sixfold_exact CUDA::cudart_static CUDA::cufft ${CMAKE_DL_LIBS})
+  target_link_libraries(sixfold_gpu PRIVATE sixfold_transform CUDA::cudart_static CUDA::cufft ${CMAKE_DL_LIBS})
   # Contraction would give other bits than the CPU's.
   target_compile_options(sixfold_gpu PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;-Xcompiler=-ffp-contract=off,-Wall,-Wextra>"

@@ -10,7 +10,7 @@
 #include <dlfcn.h>
 
 #include "sixfold/card/device.hpp"
-#include "sixfold/exact/cuda_products.hpp"
+#include "sixfold/mr/transform/exact/cuda_products.hpp"
 
 namespace sixfold::exact {
 namespace {

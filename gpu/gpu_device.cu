@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "launch.cuh"
-#include "sixfold/exact/cuda_products.hpp"
+#include "sixfold/mr/transform/exact/cuda_products.hpp"
 
 namespace sixfold {
 namespace gpu {

@@ -6,9 +6,9 @@
 #include <cuda_runtime.h>
 
 #include "sixfold/gpu/gpu_device.hpp"
-#include "sixfold/kernels/optimiser.hpp"
-#include "sixfold/kernels/rotation.hpp"
-#include "sixfold/kernels/translation.hpp"
+#include "sixfold/mr/rigid_body/kernels/optimiser.hpp"
+#include "sixfold/mr/rigid_body/kernels/translation.hpp"
+#include "sixfold/mr/rotation/kernel.hpp"
 
 namespace sixfold::gpu {
 

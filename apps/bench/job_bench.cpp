@@ -9,8 +9,8 @@
 #include "rig.hpp"
 #include "sixfold/io/read_model.hpp"
 #include "sixfold/io/read_reflections.hpp"
+#include "sixfold/mr/rigid_body/workbench.hpp"
 #include "sixfold/options/options.hpp"
-#include "sixfold/search/workbench.hpp"
 
 namespace sixfold::bench {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "rig.hpp"
 #include "sixfold/core/stopwatch.hpp"
-#include "sixfold/harmonics/fast_rotation.hpp"
-#include "sixfold/search/crystal.hpp"
+#include "sixfold/mr/rigid_body/crystal.hpp"
+#include "sixfold/mr/rotation/fast_rotation.hpp"
 
 namespace sixfold::bench {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "bench.hpp"
 #include "sixfold/core/random.hpp"
-#include "sixfold/exact/direct_sum.hpp"
-#include "sixfold/exact/exact_transform.hpp"
-#include "sixfold/exact/products.hpp"
 #include "sixfold/model/body.hpp"
+#include "sixfold/mr/transform/exact/direct_sum.hpp"
+#include "sixfold/mr/transform/exact/exact_transform.hpp"
+#include "sixfold/mr/transform/exact/products.hpp"
 #include "sixfold/schedule/hardware_state.hpp"
 
 namespace sixfold::bench {

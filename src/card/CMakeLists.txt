@@ -1,1 +1,1 @@
-sixfold_module(card PUBLIC sixfold_core sixfold_planner sixfold_model PRIVATE fmt::fmt TEST_DEPENDS sixfold_cpu)
+sixfold_module(card PUBLIC sixfold_core sixfold_planner sixfold_transform PRIVATE fmt::fmt TEST_DEPENDS sixfold_cpu)

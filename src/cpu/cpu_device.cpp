@@ -12,7 +12,7 @@
 
 #include "cpu_stream.hpp"
 #include "sixfold/card/card.hpp"
-#include "sixfold/exact/products.hpp"
+#include "sixfold/mr/transform/exact/products.hpp"
 
 namespace sixfold {
 namespace {

@@ -1,9 +1,9 @@
 // The CPU's inner loops, for one thread. There is one table of them for each instruction set.
 #pragma once
 
-#include "sixfold/kernels/optimiser.hpp"
-#include "sixfold/kernels/rotation.hpp"
-#include "sixfold/kernels/translation.hpp"
+#include "sixfold/mr/rigid_body/kernels/optimiser.hpp"
+#include "sixfold/mr/rigid_body/kernels/translation.hpp"
+#include "sixfold/mr/rotation/kernel.hpp"
 
 namespace sixfold::cpu {
 

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "routes.hpp"
-#include "sixfold/search/evidence.hpp"
+#include "sixfold/mr/verdict/evidence.hpp"
 
 namespace sixfold {
 namespace {

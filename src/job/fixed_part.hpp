@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sixfold/io/read_model.hpp"
-#include "sixfold/search/workbench.hpp"
+#include "sixfold/mr/rigid_body/workbench.hpp"
 
 namespace sixfold {
 

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "conduct.hpp"
-#include "sixfold/search/evidence.hpp"
+#include "sixfold/mr/verdict/evidence.hpp"
 
 namespace sixfold {
 namespace {

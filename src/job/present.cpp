@@ -6,7 +6,7 @@
 
 #include "reframe.hpp"
 #include "rejoin.hpp"
-#include "sixfold/search/workbench.hpp"
+#include "sixfold/mr/rigid_body/workbench.hpp"
 
 namespace sixfold {
 namespace {

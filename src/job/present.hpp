@@ -2,9 +2,9 @@
 #pragma once
 
 #include "sixfold/io/read_model.hpp"
-#include "sixfold/search/bodies.hpp"
-#include "sixfold/search/crystal.hpp"
-#include "sixfold/search/solution.hpp"
+#include "sixfold/mr/rigid_body/bodies.hpp"
+#include "sixfold/mr/rigid_body/crystal.hpp"
+#include "sixfold/mr/rigid_body/solution.hpp"
 
 namespace sixfold {
 

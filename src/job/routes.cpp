@@ -5,8 +5,8 @@
 
 #include "fixed_part.hpp"
 #include "present.hpp"
-#include "sixfold/search/search.hpp"
-#include "sixfold/validate/validate.hpp"
+#include "sixfold/mr/search/search.hpp"
+#include "sixfold/mr/validate/validate.hpp"
 
 namespace sixfold {
 namespace {

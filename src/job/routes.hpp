@@ -7,9 +7,9 @@
 #include "inputs.hpp"
 #include "run_record.hpp"
 #include "sixfold/crystal/indexing.hpp"
-#include "sixfold/search/contents.hpp"
-#include "sixfold/search/crystal.hpp"
-#include "sixfold/search/solution.hpp"
+#include "sixfold/mr/rigid_body/contents.hpp"
+#include "sixfold/mr/rigid_body/crystal.hpp"
+#include "sixfold/mr/rigid_body/solution.hpp"
 
 namespace sixfold {
 

@@ -7,11 +7,11 @@
 
 #include "conduct.hpp"
 #include "present.hpp"
+#include "sixfold/mr/search/search.hpp"
 #include "sixfold/report/atomic_file.hpp"
 #include "sixfold/report/outputs.hpp"
 #include "sixfold/report/text.hpp"
 #include "sixfold/schedule/engines.hpp"
-#include "sixfold/search/search.hpp"
 
 namespace sixfold {
 namespace {

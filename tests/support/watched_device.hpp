@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "sixfold/cpu/cpu_device.hpp"
-#include "sixfold/exact/products.hpp"
+#include "sixfold/mr/transform/exact/products.hpp"
 
 namespace sixfold::test {
 

@@ -6,8 +6,8 @@
 
 #include "sixfold/card/device.hpp"
 #include "sixfold/card/setting.hpp"
-#include "sixfold/kernels/optimiser.hpp"
-#include "sixfold/kernels/rotation.hpp"
+#include "sixfold/mr/rigid_body/kernels/optimiser.hpp"
+#include "sixfold/mr/rotation/kernel.hpp"
 
 namespace sixfold {
 

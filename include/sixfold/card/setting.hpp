@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "sixfold/kernels/translation.hpp"
-#include "sixfold/model/transform.hpp"
+#include "sixfold/mr/rigid_body/kernels/translation.hpp"
+#include "sixfold/mr/transform/transform.hpp"
 
 namespace sixfold {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "sixfold/crystal/symmetry.hpp"
-#include "sixfold/model/transform.hpp"
+#include "sixfold/mr/transform/transform.hpp"
 
 namespace sixfold {
 

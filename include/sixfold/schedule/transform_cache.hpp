@@ -9,7 +9,7 @@
 #include <memory>
 #include <mutex>
 
-#include "sixfold/model/transform.hpp"
+#include "sixfold/mr/transform/transform.hpp"
 
 namespace sixfold {
 

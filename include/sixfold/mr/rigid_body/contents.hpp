@@ -1,0 +1,41 @@
+// What to look for: how many copies of each component, and how much the crystal holds in all.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sixfold/mr/rigid_body/bodies.hpp"
+
+namespace sixfold {
+
+/// Hardly any crystal has less solvent, so `auto` adds no copy that would leave less.
+constexpr double kLeastLikelySolvent = 0.22;
+
+struct Component {
+  int body = 0;
+  std::optional<int> copies;  ///< Empty for `auto`.
+  double rms = 1;
+  bool rms_given = false;
+
+  int likely_copies = 1;  ///< `copies`, or the count that Matthews' prior favours.
+  int most_copies = 1;
+};
+
+struct Contents {
+  std::vector<Component> components;
+  Mass fixed_mass;
+  double asu_mass = 0;
+};
+
+/// Fills in the counts. Throws InputError if the cell cannot hold what is asked for.
+Contents estimate_contents(std::vector<Component> components, const Bodies& bodies, const Mass& fixed_mass,
+                           const std::optional<Mass>& sequence_mass, double asu_volume);
+
+/// The same with each component that has parts replaced by them; nothing if none has.
+std::optional<Contents> split_contents(const Contents& contents, const Bodies& bodies);
+
+/// The contents of a crystal of the commonest density, in daltons.
+inline double usual_asu_mass(double asu_volume) { return asu_volume / 2.5; }
+
+}  // namespace sixfold

@@ -1,0 +1,31 @@
+// Molecular replacement: deeper and deeper passes, until the verdict is no longer open.
+#pragma once
+
+#include "sixfold/job/request.hpp"
+#include "sixfold/mr/rigid_body/contents.hpp"
+#include "sixfold/mr/rigid_body/workbench.hpp"
+
+namespace sixfold {
+
+struct SearchOptions {
+  Depth depth = Depth::Auto;
+  std::optional<Scheduler::Clock::time_point> deadline;
+  int models_tried = 1;
+  bool auto_goes_to_full = true;
+};
+
+/// Any fixed part is the workbench's anchor, in the crystal's first group.
+Answer search_crystal(const Workbench& bench, const Contents& contents, const SearchOptions& options,
+                      const Monitor& monitor);
+
+struct Glance {
+  double gain = 0;
+  std::optional<double> tfz;
+  int group = 0;
+  bool stands_out = false;  ///< From chance, though perhaps not enough to be believed.
+};
+
+/// The best first copy of a quick search, for ranking models. Nothing if no placement packs.
+std::optional<Glance> glance_at(const Workbench& bench, const Contents& contents);
+
+}  // namespace sixfold

@@ -1,0 +1,22 @@
+// Rigid-body validation: whether a model, where it stands, explains the data.
+#pragma once
+
+#include "sixfold/mr/rigid_body/workbench.hpp"
+
+namespace sixfold {
+
+struct Trial {
+  const Workbench* bench;  ///< On the data in one indexing, with the model's space group first.
+  std::string indexing;
+  Pose start;
+};
+
+struct Validation {
+  Answer answer;
+  std::size_t trial = 0;  ///< The indexing that fits best.
+};
+
+/// There is a trial for each indexing that the lattice allows.
+Validation validate_model(std::span<const Trial> trials);
+
+}  // namespace sixfold

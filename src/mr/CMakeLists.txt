@@ -1,0 +1,14 @@
+# The transforms are a library of their own, as the cards link them.
+sixfold_module(transform FOLDERS transform PUBLIC sixfold_model PRIVATE hwy::hwy)
+# Highway includes a file again for each instruction set, by its name.
+target_include_directories(sixfold_transform PRIVATE transform/exact)
+set_source_files_properties(transform/exact/host_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+sixfold_module(mr FOLDERS rigid_body rotation search validate verdict
+  PUBLIC sixfold_schedule sixfold_crystal sixfold_transform
+  PRIVATE fmt::fmt Eigen3::Eigen
+  TEST_DEPENDS sixfold_cpu sixfold_gpu sixfold_simulate hwy::hwy)
+
+# pocketfft passes vectors by value, and GCC remarks that it did so differently before version 4.6.
+target_compile_options(sixfold_transform PRIVATE -Wno-psabi)
+target_compile_options(sixfold_mr PRIVATE -Wno-psabi)

@@ -1,0 +1,99 @@
+#include "sixfold/mr/rigid_body/contents.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "sixfold/core/errors.hpp"
+
+namespace sixfold {
+namespace {
+
+/// No macromolecular crystal has less.
+constexpr double kLeastPossibleSolvent = 0.05;
+constexpr int kMostCopies = 200;
+
+/// The count of `unit` beside `base` that Matthews' prior favours; at least one.
+int likeliest_count(const Mass& base, const Mass& unit, double asu_volume) {
+  const auto prior = [&](int count) {
+    return matthews_log_probability(solvent_share(base + unit * count, asu_volume));
+  };
+  int count = 1;
+  while (count < kMostCopies && prior(count + 1) > prior(count)) ++count;
+  return count;
+}
+
+}  // namespace
+
+Contents estimate_contents(std::vector<Component> components, const Bodies& bodies, const Mass& fixed_mass,
+                           const std::optional<Mass>& sequence_mass, double asu_volume) {
+  Mass given = fixed_mass;
+  Mass open;
+  int count = 0;
+  for (const Component& component : components) {
+    Mass& sum = component.copies ? given : open;
+    sum = sum + bodies[component.body].mass * component.copies.value_or(1);
+    count += std::min(component.copies.value_or(1), kMostCopies + 1);
+  }
+  const Mass least = given + open;
+  if (const double solvent = solvent_share(least, asu_volume); solvent < kLeastPossibleSolvent) {
+    throw InputError(
+        fmt::format("{}: the cell cannot hold what was asked for: {:.1f} kDa would fill {:.0f}% of its "
+                    "asymmetric unit; lower copies=, "
+                    "trim the model, or check --space-group and --cell",
+                    bodies[components.front().body].model, least.total() / 1000, 100 * (1 - solvent)));
+  }
+  if (count > kMostCopies)
+    throw InputError(fmt::format("copies=: at most {} copies can be searched for", kMostCopies));
+
+  Contents contents{{}, fixed_mass, usual_asu_mass(asu_volume)};
+  int likely = open.total() > 0 ? likeliest_count(given, open, asu_volume) : 1;
+  if (sequence_mass) {
+    if (solvent_share(*sequence_mass, asu_volume) < kLeastPossibleSolvent) {
+      throw InputError(fmt::format(
+          "--sequence: the asymmetric unit cannot hold its {:.1f} kDa; check it, and --space-group",
+          sequence_mass->total() / 1000));
+    }
+    // Counts that are all given say how many times the sequence is there, if the models cover most of it.
+    const double covered = given.total() / sequence_mass->total();
+    int sequences = likeliest_count({}, *sequence_mass, asu_volume);
+    if (open.total() == 0)
+      sequences = std::max(static_cast<int>(std::ceil(covered - 0.2)),
+                           std::min(sequences, components.front().copies.value()));
+    contents.asu_mass = sequences * sequence_mass->total();
+    likely = std::min(likely, sequences);
+  }
+  contents.asu_mass = std::max(contents.asu_mass, least.total() / kMostShare);
+  for (Component& component : components) {
+    const Mass& mass = bodies[component.body].mass;
+    // The mean of an ensemble lies nearer to the target than any one member does.
+    const double variance = component.rms * component.rms;
+    if (!component.rms_given)
+      component.rms = std::sqrt(std::max(variance - bodies[component.body].ensemble_variance, variance / 2));
+    int most = 1;
+    while (count + most <= kMostCopies &&
+           solvent_share(least + mass * most, asu_volume) >= kLeastLikelySolvent)
+      ++most;
+    component.most_copies = component.copies.value_or(most);
+    component.likely_copies = component.copies.value_or(std::min(likely, most));
+  }
+  contents.components = std::move(components);
+  return contents;
+}
+
+std::optional<Contents> split_contents(const Contents& contents, const Bodies& bodies) {
+  Contents split = contents;
+  split.components.clear();
+  for (Component component : contents.components) {
+    const std::vector<int>& parts = bodies.parts_of(component.body);
+    for (const int body : parts.empty() ? std::vector<int>{component.body} : parts) {
+      component.body = body;
+      split.components.push_back(component);
+    }
+  }
+  if (split.components.size() == contents.components.size()) return {};
+  return split;
+}
+
+}  // namespace sixfold

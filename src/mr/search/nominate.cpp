@@ -1,0 +1,124 @@
+#include "nominate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sixfold/mr/rotation/fast_rotation.hpp"
+
+namespace sixfold {
+namespace {
+
+constexpr std::size_t kFastPeaks = 200;
+/// Scored with the fast function's peaks, to show what an orientation scores by chance.
+constexpr std::size_t kChanceOrientations = 48;
+constexpr std::size_t kLeastTranslated = 8;
+/// A quick search translates the peaks that rise at least this share as far above chance as the highest.
+constexpr double kPeakShare = 0.5;
+constexpr std::size_t kMostRemembered = 40;
+constexpr std::size_t kPeaksReported = 20;
+
+struct Spread {
+  double mean = 0;
+  double deviation = 1;
+};
+
+Spread spread_of(std::span<const double> scores) {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+  for (const double score : scores) {
+    if (!std::isfinite(score)) continue;
+    count += 1, sum += score, squares += score * score;
+  }
+  if (count < 2) return {};
+  return {sum / count, std::sqrt(std::max(squares / count - gemmi::sq(sum / count), 1e-12))};
+}
+
+/// Reports give orientations from the frame of the model's file.
+void record(const Body& body, std::span<const Quaternion> orientations, std::span<const double> scores,
+            std::span<const std::size_t> peaks, Spread chance, SearchStep& step) {
+  const Quaternion from_file = quaternion_of(body.to_body_frame.mat);
+  for (std::size_t i = 0; i < orientations.size(); ++i) {
+    const Quaternion q = kernels::product(orientations[i], from_file);
+    step.orientations.push_back({q.w, q.x, q.y, q.z});
+    step.orientation_scores.push_back(static_cast<float>(std::isfinite(scores[i]) ? scores[i] : chance.mean));
+  }
+  for (const std::size_t i : peaks.first(std::min(peaks.size(), kPeaksReported))) {
+    const std::array<float, 4>& q = step.orientations[i];
+    const double score = step.orientation_scores[i];
+    step.rotation_peaks.push_back(
+        {{q[0], q[1], q[2], q[3]}, score, (score - chance.mean) / chance.deviation});
+  }
+}
+
+}  // namespace
+
+double rotation_step(const Body& body, double d_min) {
+  constexpr double kWidestStep = 0.3;
+  return std::min(d_min / (2 * std::max(body.spread.length(), 1.0)), kWidestStep);
+}
+
+/// Made once, with nothing fixed. Later copies rescore the same peaks with what is fixed by then.
+const std::vector<Quaternion>& Nominator::fast_peaks(const Setting& setting, const Pose& model) {
+  const auto [entry, is_new] = fast_peaks_.try_emplace(model.body);
+  if (!is_new) return entry->second;
+  const Crystal& crystal = bench_.crystal();
+  const Limit limit = crystal.search_limit({}, {&model, 1}, kQuick.gain_wanted);
+  const Body& body = bench_.bodies()[model.body];
+  const ModelExpansion expansion(*setting.bodies[model.body].transform, 2 * body.half_extent.length(),
+                                 body.spread.length(), limit.d_min, bench_.threads());
+  const FastRotationFunction function(expansion, patterson_weights(crystal, model, limit),
+                                      crystal.point_group().rotations(), bench_.threads());
+  std::vector<Quaternion>& peaks = entry->second;
+  for (std::size_t i = 0; i < kChanceOrientations; ++i) {
+    Random random(1, i);
+    peaks.push_back(random_orientation(random));
+  }
+  for (const FastRotationPeak& peak : function.peaks(kFastPeaks, bench_.threads()))
+    peaks.push_back(peak.rotation);
+  return peaks;
+}
+
+const std::vector<Quaternion>& Nominator::grid(int body, const Limit& limit) {
+  if (std::exchange(grid_key_, {body, limit.rows}) != std::pair(body, limit.rows)) {
+    grid_ = bench_.crystal().point_group().grid(rotation_step(bench_.bodies()[body], limit.d_min),
+                                                bench_.threads());
+  }
+  return grid_;
+}
+
+std::vector<Quaternion> Nominator::nominate(const Setting& setting, const Pose& model, const Effort& effort,
+                                            std::size_t count, SearchStep& step) {
+  const Body& body = bench_.bodies()[model.body];
+  const std::vector<Quaternion>& all =
+      effort.fast_rotation ? fast_peaks(setting, model) : grid(model.body, setting.limit);
+  const std::vector<double> scores = bench_.scheduler().score_orientations(setting, model, all);
+  const Spread chance =
+      spread_of(std::span(scores).first(effort.fast_rotation ? kChanceOrientations : scores.size()));
+  const double angle = rotation_step(body, setting.limit.d_min);
+  const std::vector<std::size_t> peaks = bench_.crystal().point_group().distinct_best(
+      all, scores, effort.fast_rotation ? count : kPeaksReported, effort.fast_rotation ? angle : 2 * angle);
+  record(body, all, scores, peaks, chance, step);
+
+  std::vector<Quaternion> chosen = remembered_[model.body];
+  std::size_t taken = 0;
+  for (const std::size_t i : effort.fast_rotation ? peaks : best_first(scores, count)) {
+    const bool is_low = scores[i] - chance.mean < kPeakShare * (scores[peaks.front()] - chance.mean);
+    if (effort.fast_rotation && is_low && taken >= kLeastTranslated) break;
+    chosen.push_back(all[i]);
+    ++taken;
+  }
+  return chosen;
+}
+
+void Nominator::remember(const Pose& pose) {
+  constexpr double kSameAngle = 0.03;
+  std::vector<Quaternion>& known = remembered_[pose.body];
+  std::erase_if(known, [&](const Quaternion& q) {
+    return bench_.crystal().point_group().are_near(q, pose.rotation, kSameAngle);
+  });
+  known.insert(known.begin(), pose.rotation);
+  if (known.size() > kMostRemembered) known.pop_back();
+}
+
+}  // namespace sixfold

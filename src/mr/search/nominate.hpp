@@ -1,0 +1,36 @@
+// The rotation search: which orientations are worth translating.
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "effort.hpp"
+#include "sixfold/mr/rigid_body/workbench.hpp"
+
+namespace sixfold {
+
+/// The angle that moves a body's atoms by about half the resolution.
+double rotation_step(const Body& body, double d_min);
+
+class Nominator {
+ public:
+  explicit Nominator(const Workbench& bench) : bench_(bench) {}
+
+  /// Up to `count` orientations of `model`, and those remembered. Records the rotation function in `step`.
+  std::vector<Quaternion> nominate(const Setting& setting, const Pose& model, const Effort& effort,
+                                   std::size_t count, SearchStep& step);
+  /// Copies often share an orientation, and a copy that lost one step may win the next.
+  void remember(const Pose& pose);
+
+ private:
+  const std::vector<Quaternion>& fast_peaks(const Setting& setting, const Pose& model);
+  const std::vector<Quaternion>& grid(int body, const Limit& limit);
+
+  const Workbench& bench_;
+  std::map<int, std::vector<Quaternion>> fast_peaks_;
+  std::map<int, std::vector<Quaternion>> remembered_;
+  std::pair<int, int> grid_key_{-1, 0};
+  std::vector<Quaternion> grid_;
+};
+
+}  // namespace sixfold

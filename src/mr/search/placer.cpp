@@ -1,0 +1,284 @@
+#include "placer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "sixfold/mr/verdict/evidence.hpp"
+
+namespace sixfold {
+namespace {
+
+constexpr int kPeaksPerMap = 4;
+/// Loops of a right model may clash, and it is only marked down for that; past the last figure it is dropped.
+constexpr double kFreeClash = 0.05;
+constexpr double kMostClash = 0.35;
+/// A grid point misses a pose by about this share of the resolution, which adds to the model's error.
+constexpr double kGridErrorPerResolution = 0.2;
+constexpr double kSecondsWorthAWarning = 2;
+constexpr std::size_t kTranslationsReported = 20;
+constexpr std::size_t kOrientationsRemembered = 8;
+
+/// The distinct symmetry mates of the Patterson vector; u and −u give the same pairs.
+std::vector<Shift> pair_shifts(const Crystal& crystal) {
+  std::vector<gemmi::Vec3> distinct;
+  for (const gemmi::Op& op : primitive_operators(*crystal.groups().front())) {
+    const gemmi::Vec3 mate = gemmi::rot_as_mat33(op).multiply(crystal.tncs()->shift);
+    const auto is_same = [&](const gemmi::Vec3& known) {
+      const auto apart = [&](const gemmi::Vec3& v) {
+        return crystal.cell().orthogonalize_difference(gemmi::Fractional(v).wrap_to_zero()).length();
+      };
+      return std::min(apart(mate - known), apart(mate + known)) < 0.5;
+    };
+    if (std::ranges::none_of(distinct, is_same)) distinct.push_back(mate);
+  }
+  std::vector<Shift> shifts;
+  shifts.reserve(distinct.size());
+  for (const gemmi::Vec3& u : distinct)
+    shifts.push_back({{static_cast<float>(u.x), static_cast<float>(u.y), static_cast<float>(u.z)}});
+  return shifts;
+}
+
+}  // namespace
+
+double merit_of(double added_gain, double clash_share) {
+  return added_gain - std::max(added_gain, 0.0) *
+                          std::clamp((clash_share - kFreeClash) / (kMostClash - kFreeClash), 0.0, 1.0);
+}
+
+struct Placer::Step {
+  const Effort& effort;
+  int group;
+  std::vector<Pose> fixed;  ///< Without the anchor.
+  std::vector<Pose> moving;
+  std::vector<Shift> pair_shifts;  ///< One, of no meaning, for a single copy.
+  Setting setting;
+
+  int group_of(const Fit& fit) const { return group == Solution::kAnyGroup ? fit.group : group; }
+  std::vector<Pose> with_fixed(const Fit& fit) const {
+    std::vector<Pose> poses = fixed;
+    poses.insert(poses.end(), fit.poses.begin(), fit.poses.end());
+    return poses;
+  }
+};
+
+Limit Placer::choose_limit(const Step& step) const {
+  const Crystal& crystal = bench_.crystal();
+  Limit limit = crystal.search_limit(step.setting.fixed, step.moving, step.effort.gain_wanted);
+  if (!step.effort.every_orientation || !step.fixed.empty()) return limit;
+  const std::span<const Limit> limits = crystal.search_limits();
+  for (auto lower = limits.rbegin(); lower != limits.rend(); ++lower) {
+    if (lower->rows > limit.rows) continue;
+    limit = *lower;
+    SceneShape scene = shape_of(step.setting);
+    scene.rows = limit.rows;
+    const double maps =
+        crystal.point_group().grid_size(rotation_step(bench_.bodies()[step.moving[0].body], limit.d_min)) *
+        static_cast<double>(step.pair_shifts.size());
+    const TranslationSearch search{crystal.map_grid(scene.fixed > 0, limit),
+                                   static_cast<int>(step.moving.size()), kPeaksPerMap};
+    if (maps * translation_cost(scene, search, step.setting.groups) <= kFullSearchBudget) break;
+  }
+  return limit;
+}
+
+std::vector<Pose> Placer::items_of(const Step& step, std::span<const Quaternion> orientations) const {
+  Pose pose = step.moving.front();
+  pose.rms = static_cast<float>(std::hypot(pose.rms, kGridErrorPerResolution * step.setting.limit.d_min));
+  std::vector<Pose> items;
+  items.reserve(orientations.size() * step.pair_shifts.size() * step.moving.size());
+  for (const Quaternion& orientation : orientations) {
+    pose.rotation = orientation;
+    for (const Shift& shift : step.pair_shifts) {
+      items.push_back(pose);
+      if (step.moving.size() == 2) std::ranges::copy(shift.by, items.emplace_back(pose).centre);
+    }
+  }
+  return items;
+}
+
+double Placer::clash_share(const Step& step, const Fit& fit) const {
+  return bench_.clash_share(step.with_fixed(fit), step.fixed.size(), fit.poses.size(), step.group_of(fit));
+}
+
+std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> items,
+                                        std::span<const TranslationPeakFound> peaks,
+                                        std::size_t count) const {
+  constexpr std::size_t kMostTriedForEach = 40;
+  std::vector<double> gains(peaks.size());
+  std::ranges::transform(peaks, gains.begin(),
+                         [](const auto& peak) { return peak.found() ? peak.gain : -INFINITY; });
+  std::vector<std::size_t> order = best_first(gains, count * kMostTriedForEach);
+  std::erase_if(order, [&](std::size_t i) { return !peaks[i].found(); });
+  const auto fit_of = [&](std::size_t peak) {
+    const std::size_t map = peak / kPeaksPerMap;
+    Fit fit{step.moving, static_cast<int>(map % step.setting.groups), peaks[peak].gain};
+    for (std::size_t p = 0; p < fit.poses.size(); ++p) {
+      const Pose& item = items[map / step.setting.groups * fit.poses.size() + p];
+      fit.poses[p].rotation = item.rotation;
+      for (int axis = 0; axis < 3; ++axis)
+        fit.poses[p].centre[axis] = item.centre[axis] + peaks[peak].shift.by[axis];
+    }
+    return fit;
+  };
+
+  std::vector<Fit> kept;
+  for (std::size_t begin = 0; begin < order.size() && kept.size() < count; begin += 2 * count) {
+    std::vector<Fit> fits(std::min(2 * count, order.size() - begin));
+    bench_.threads().for_ranges(fits.size(), 4, [&](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) {
+        Fit fit = fit_of(order[begin + i]);
+        if (clash_share(step, fit) < kMostClash) fits[i] = std::move(fit);
+      }
+    });
+    for (Fit& fit : fits) {
+      if (!fit.poses.empty() && kept.size() < count) kept.push_back(std::move(fit));
+    }
+  }
+  // Every space group is given a candidate, so that all can be ranked.
+  for (int group = 0; group < step.setting.groups && !kept.empty(); ++group) {
+    if (std::ranges::count(kept, group, &Fit::group) > 0) continue;
+    std::vector<double> in_group = gains;
+    for (std::size_t peak = 0; peak < gains.size(); ++peak) {
+      if (static_cast<int>(peak / kPeaksPerMap % step.setting.groups) != group) in_group[peak] = -INFINITY;
+    }
+    std::vector<std::size_t> best = best_first(in_group, kMostTriedForEach);
+    std::erase_if(best, [&](std::size_t peak) { return std::isinf(in_group[peak]); });
+    const auto packs = std::ranges::find_if(
+        best, [&](std::size_t peak) { return clash_share(step, fit_of(peak)) < kMostClash; });
+    if (!best.empty()) kept.push_back(fit_of(packs != best.end() ? *packs : best.front()));
+  }
+  // The best placement is written whatever the verdict, so a first copy is placed even if nothing packs.
+  if (kept.empty() && !order.empty() && step.fixed.empty()) kept.push_back(fit_of(order.front()));
+  return kept;
+}
+
+std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
+  Scheduler& scheduler = bench_.scheduler();
+  const Setting& setting = step.setting;
+  const SceneShape scene = shape_of(setting);
+  const Body& body = bench_.bodies()[step.moving[0].body];
+  const TranslationSearch search{bench_.crystal().map_grid(scene.fixed > 0, setting.limit),
+                                 static_cast<int>(step.moving.size()), kPeaksPerMap};
+  const double cost =
+      translation_cost(scene, search, setting.groups) * static_cast<double>(step.pair_shifts.size());
+  const double grid_size = bench_.crystal().point_group().grid_size(rotation_step(body, setting.limit.d_min));
+  const std::size_t wanted =
+      step.effort.every_orientation && step.fixed.empty() ? SIZE_MAX / 64 : step.effort.orientations.at(cost);
+  const double fit_work = fit_cost(scene, search.poses_per_item, 10);
+  const std::size_t candidates = step.effort.candidates.at(fit_work);
+  const double seconds = scheduler.seconds_for(
+      std::min(static_cast<double>(wanted), grid_size) * cost + static_cast<double>(candidates) * fit_work +
+      (step.effort.fast_rotation ? 0 : grid_size * scene.rows * scene.operators));
+  if (seconds > kSecondsWorthAWarning) {
+    monitor_.message(fmt::format("{} search for copy {} at {:.1f} Å: about {:.0f} s", step.effort.name,
+                                 step.fixed.size() + 1, setting.limit.d_min, seconds));
+  }
+
+  // To the rotation function, a pair is one body with twice the scattering.
+  Pose model = items_of(step, std::array<Quaternion, 1>{}).front();
+  model.share *= static_cast<float>(step.moving.size());
+  scheduler.set_step("rotation function");
+  const std::vector<Quaternion> orientations =
+      nominator_.nominate(setting, model, step.effort, wanted, record);
+  record.orientations_translated = orientations.size();
+  const std::vector<Pose> items = items_of(step, orientations);
+  scheduler.set_step("translation function");
+  const std::vector<TranslationPeakFound> peaks = scheduler.translate(setting, search, items);
+  std::vector<Fit> fits =
+      best_that_pack(step, items, peaks, out_of_time() ? kQuick.candidates.least : candidates);
+
+  for (const Fit& fit : std::span(fits).first(std::min(fits.size(), kTranslationsReported)))
+    record.translation_peaks.push_back(describe_peak(bench_, fit.poses[0], step.group_of(fit), fit.gain));
+  return fits;
+}
+
+std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fits, std::size_t count) const {
+  const Body& body = bench_.bodies()[step.moving[0].body];
+  const double angle = 4 / std::max(body.spread.length(), 4.0);
+  std::vector<double> gains(fits.size());
+  std::ranges::transform(fits, gains.begin(), &Fit::gain);
+  std::vector<Fit> kept;
+  for (const std::size_t i : best_first(gains, fits.size())) {
+    if (kept.size() >= count && std::ranges::count(kept, fits[i].group, &Fit::group) > 0) continue;
+    const auto is_same = [&](const Fit& better) {
+      return better.group == fits[i].group &&
+             (!body.symmetries.empty() || bench_.crystal().point_group().are_near(
+                                              better.poses[0].rotation, fits[i].poses[0].rotation, angle)) &&
+             bench_.are_same(step.with_fixed(better), step.with_fixed(fits[i]), step.group_of(better));
+    };
+    if (std::ranges::none_of(kept, is_same)) kept.push_back(fits[i]);
+  }
+  return kept;
+}
+
+/// `fits` are best first. Behind a clear winner, the also-rans get only enough refinement to be ranked.
+void Placer::refine_finalists(const Setting& all, std::span<Fit> fits) const {
+  constexpr double kClearLead = 80;
+  if (fits.empty()) return;
+  const double median = fits[fits.size() / 2].gain;
+  const double lead = fits.front().gain - median;
+  const auto is_close = [&](const Fit& fit) { return lead < kClearLead || fit.gain > median + lead / 3; };
+  const auto close = static_cast<std::size_t>(std::ranges::count_if(fits, is_close));
+  bench_.scheduler().fit(all, Workbench::fit_options(all.limit, 14), fits.first(close));
+  bench_.scheduler().fit(all, Workbench::fit_options(all.limit, 2), fits.subspan(close));
+}
+
+std::vector<Solution> Placer::extend(const Solution& parent, const Component& component, bool paired,
+                                     const Effort& effort) {
+  Pose added;
+  added.body = component.body;
+  added.paired = paired ? 1 : 0;
+  const bool trusts_rms = component.rms_given && effort.every_orientation;
+  added.rms = static_cast<float>(std::hypot(component.rms, trusts_rms ? 0 : effort.extra_rms));
+  std::vector<Pose> poses = parent.whole_poses();
+  // Copies of a model have much the same error, and a strong one has measured it.
+  for (const Pose& pose : poses) {
+    if (pose.body == added.body && parent.last_gain > 60) added.rms = pose.rms;
+  }
+  poses.insert(poses.end(), paired ? 2 : 1, added);
+  bench_.set_shares(poses);
+  const auto first_moving = poses.begin() + static_cast<std::ptrdiff_t>(parent.copies.size());
+  Step step{effort,
+            parent.group,
+            {poses.begin(), first_moving},
+            {first_moving, poses.end()},
+            paired ? pair_shifts(bench_.crystal()) : std::vector<Shift>(1),
+            {}};
+  step.setting = bench_.setting(bench_.crystal().full_setting(ReflectionChoice::All), step.group, step.fixed,
+                                step.moving);
+  const Setting all = step.setting;
+  step.setting.limit = choose_limit(step);
+
+  const Body& body = bench_.bodies()[component.body];
+  const auto record = std::make_shared<SearchStep>(
+      SearchStep{body.part.empty() ? body.model : body.model + " " + body.part, effort.name,
+                 step.setting.limit.d_min, static_cast<std::size_t>(step.setting.limit.reflections)});
+  Scheduler& scheduler = bench_.scheduler();
+  scheduler.set_deadline(deadline_);
+  std::vector<Fit> fits = find_candidates(step, *record);
+  scheduler.set_step("refinement");
+  scheduler.fit(step.setting, Workbench::fit_options(step.setting.limit, 10), fits);
+  scheduler.set_deadline({});
+  const std::size_t finalists =
+      effort.finalists.at(fit_cost(shape_of(all), static_cast<int>(step.moving.size()), 12));
+  fits = distinct_best(step, fits, out_of_time() ? 2 : finalists);
+  refine_finalists(all, fits);
+  fits = distinct_best(step, fits, 4 * effort.beam);
+
+  std::vector<Solution> children;
+  for (const Fit& fit : fits) {
+    Solution& child = children.emplace_back(
+        Solution{{}, step.group_of(fit), fit.gain, 0, fit.gain - parent.gain, parent.steps});
+    for (const Pose& pose : step.with_fixed(fit)) child.copies.push_back({pose, {}});
+    child.merit = parent.merit + merit_of(child.last_gain, clash_share(step, fit));
+    child.steps.push_back(record);
+  }
+  for (std::size_t i = std::min(fits.size(), kOrientationsRemembered); i-- > 0;)
+    nominator_.remember(fits[i].poses[0]);
+  std::ranges::stable_sort(children, std::greater(), &Solution::merit);
+  return children;
+}
+
+}  // namespace sixfold

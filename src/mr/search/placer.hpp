@@ -1,0 +1,42 @@
+// One step of the search: the best places for one more copy, or pair of copies.
+#pragma once
+
+#include "nominate.hpp"
+#include "sixfold/mr/rigid_body/contents.hpp"
+
+namespace sixfold {
+
+class Placer {
+ public:
+  Placer(const Workbench& bench, std::optional<Scheduler::Clock::time_point> deadline, const Monitor& monitor)
+      : bench_(bench), nominator_(bench), deadline_(deadline), monitor_(monitor) {}
+
+  /// `parent` with one more copy of `component`, or two that translational NCS relates, in distinct ways,
+  /// best first. The new poses are refined with all reflections, and the others are as they were.
+  std::vector<Solution> extend(const Solution& parent, const Component& component, bool paired,
+                               const Effort& effort);
+  bool out_of_time() const { return deadline_ && Scheduler::Clock::now() > *deadline_; }
+
+ private:
+  struct Step;
+
+  std::vector<Pose> items_of(const Step& step, std::span<const Quaternion> orientations) const;
+  Limit choose_limit(const Step& step) const;
+  std::vector<Fit> find_candidates(const Step& step, SearchStep& record);
+  std::vector<Fit> best_that_pack(const Step& step, std::span<const Pose> items,
+                                  std::span<const TranslationPeakFound> peaks, std::size_t count) const;
+  double clash_share(const Step& step, const Fit& fit) const;
+  std::vector<Fit> distinct_best(const Step& step, std::span<const Fit> fits, std::size_t count) const;
+
+  void refine_finalists(const Setting& all, std::span<Fit> fits) const;
+
+  const Workbench& bench_;
+  Nominator nominator_;
+  std::optional<Scheduler::Clock::time_point> deadline_;
+  const Monitor& monitor_;
+};
+
+/// What a placement is worth, given what it adds to the gain and how much of it clashes.
+double merit_of(double added_gain, double clash_share);
+
+}  // namespace sixfold

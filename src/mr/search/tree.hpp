@@ -1,0 +1,25 @@
+// One pass of the search: a beam of partial solutions, grown a copy at a time.
+#pragma once
+
+#include "placer.hpp"
+#include "sixfold/mr/verdict/evidence.hpp"
+
+namespace sixfold {
+
+struct Pass {
+  const Contents& contents;
+  const Effort& effort;
+  bool paired;  ///< Whether copies go in two at a time, where they can.
+  double chance;
+
+  /// The gain at which a step is taken to be right.
+  double bar() const { return gain_to_believe(chance); }
+};
+
+int copies_of(const Solution& solution, const Component& component);
+
+/// The best solution that grows from `start`, or `start` itself. Adds everything that it weighed to `seen`.
+Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const Solution& start,
+              std::vector<Solution>& seen, const Monitor& monitor);
+
+}  // namespace sixfold

@@ -1,0 +1,84 @@
+#include "sixfold/mr/verdict/evidence.hpp"
+
+#include <cmath>
+
+#include "../search/nominate.hpp"
+
+namespace sixfold {
+
+double chance_gain(const Workbench& bench, int body, int models_tried) {
+  const Crystal& crystal = bench.crystal();
+  const double d_min = crystal.search_limits().back().d_min;
+  const double orientations = crystal.point_group().grid_size(rotation_step(bench.bodies()[body], d_min));
+  const double positions = crystal.asu_volume() * crystal.operators() / std::pow(d_min / 2, 3);
+  return std::log(std::max(orientations * positions, 1e6) * crystal.groups_tried() * models_tried);
+}
+
+bool is_believed(const CopyEvidence& evidence, double chance) {
+  // With no null to stand on, as for the only copy in P1, the gain must make up for it.
+  const bool stands_out = evidence.tfz ? *evidence.tfz >= tfz_to_believe(evidence.excess, chance)
+                                       : evidence.excess >= 2 * gain_to_believe(chance);
+  return stands_out && evidence.excess >= gain_to_believe(chance) &&
+         evidence.clash_share <= kMostClashOfASolution;
+}
+
+bool is_twin_mate(const Workbench& bench, const Solution& solution, const Solution& other) {
+  constexpr double kSameAngle = 0.1;
+  return solution.group == other.group &&
+         std::ranges::any_of(bench.crystal().twin_rotations(), [&](const Quaternion& law) {
+           return std::ranges::all_of(other.copies, [&](const Copy& turned) {
+             return std::ranges::any_of(solution.copies, [&](const Copy& copy) {
+               const auto is_turned_by = [&](const Quaternion& own_symmetry) {
+                 const Quaternion q =
+                     kernels::product(law, kernels::product(copy.pose.rotation, own_symmetry));
+                 return bench.crystal().point_group().are_near(q, turned.pose.rotation, kSameAngle);
+               };
+               const auto& symmetries = bench.bodies()[copy.pose.body].symmetries;
+               return copy.pose.body == turned.pose.body &&
+                      (is_turned_by({}) || std::ranges::any_of(symmetries, [&](const auto& move) {
+                         return is_turned_by(quaternion_of(move.mat));
+                       }));
+             });
+           });
+         });
+}
+
+std::vector<Solution> peaks_in_every_group(const Workbench& bench, std::span<const Pose> poses) {
+  constexpr int kPeaks = 4;
+  constexpr std::size_t kRefined = 6;
+  const Crystal& crystal = bench.crystal();
+  Setting base = crystal.setting(crystal.search_limit({}, poses, kQuick.gain_wanted));
+  base.groups = static_cast<int>(crystal.groups().size());
+  const std::vector<TranslationPeakFound> peaks = bench.scheduler().translate(
+      bench.setting(base, Solution::kAnyGroup, {}, poses),
+      {crystal.map_grid(false, base.limit), static_cast<int>(poses.size()), kPeaks}, poses);
+  std::vector<double> gains(peaks.size());
+  std::ranges::transform(peaks, gains.begin(),
+                         [](const auto& peak) { return peak.found() ? peak.gain : -INFINITY; });
+  std::vector<Solution> solutions;
+  for (const std::size_t i : best_first(gains, gains.size())) {
+    if (!peaks[i].found() || (solutions.size() >= kRefined && i % kPeaks != 0)) continue;
+    Solution& solution = solutions.emplace_back();
+    solution.group = static_cast<int>(i / kPeaks);
+    for (Pose pose : poses) {
+      for (int axis = 0; axis < 3; ++axis) pose.centre[axis] += peaks[i].shift.by[axis];
+      solution.copies.push_back({pose, {}});
+    }
+  }
+  bench.refine(solutions, base, Workbench::fit_options(base.limit, 8));
+  const Setting all = crystal.full_setting(ReflectionChoice::All);
+  bench.refine(solutions, all, Workbench::fit_options(all.limit, 12));
+  std::ranges::stable_sort(solutions, std::greater(), &Solution::gain);
+  return solutions;
+}
+
+TranslationPeak describe_peak(const Workbench& bench, const Pose& pose, int group, double gain) {
+  const Quaternion q =
+      kernels::product(pose.rotation, quaternion_of(bench.bodies()[pose.body].to_body_frame.mat));
+  return {{q.w, q.x, q.y, q.z},
+          {pose.centre[0], pose.centre[1], pose.centre[2]},
+          bench.crystal().groups()[group]->xhm(),
+          gain};
+}
+
+}  // namespace sixfold

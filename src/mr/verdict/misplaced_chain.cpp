@@ -1,0 +1,69 @@
+// Whether a model of several chains has them arranged as the crystal does.
+#include <cmath>
+
+#include "../search/effort.hpp"
+#include "sixfold/mr/verdict/evidence.hpp"
+
+namespace sixfold {
+namespace {
+
+/// Nothing if the top peak is where the pose already lies.
+std::optional<Pose> at_top_peak(const Workbench& bench, Pose pose, std::span<const Pose> others, int group) {
+  constexpr double kSamePlace = 3;
+  const Crystal& crystal = bench.crystal();
+  const Limit limit = crystal.search_limit(others, {&pose, 1}, kQuick.gain_wanted);
+  const TranslationPeakFound peak =
+      bench.scheduler()
+          .translate(bench.setting(crystal.setting(limit), group, others, {&pose, 1}),
+                     {crystal.map_grid(true, limit), 1, 1}, {&pose, 1})
+          .front();
+  const gemmi::Fractional shift(peak.shift.by[0], peak.shift.by[1], peak.shift.by[2]);
+  if (!peak.found() || crystal.cell().orthogonalize_difference(shift.wrap_to_zero()).length() < kSamePlace)
+    return {};
+  for (int axis = 0; axis < 3; ++axis) pose.centre[axis] += peak.shift.by[axis];
+  return pose;
+}
+
+double gain_from_moving(const Workbench& bench, const Solution& solution, std::size_t copy,
+                        std::size_t part) {
+  Solution rest = solution;
+  std::vector<Pose>& parts = rest.copies[copy].parts;
+  parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(part));
+  const std::optional<Pose> moved =
+      at_top_peak(bench, solution.copies[copy].parts[part], rest.poses(), solution.group);
+  if (!moved) return 0;
+  std::array<Solution, 2> both{solution, solution};
+  both[1].copies[copy].parts[part] = *moved;
+  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
+  bench.refine(both, all, Workbench::fit_options(all.limit, 14));
+  return both[1].gain - both[0].gain;
+}
+
+}  // namespace
+
+std::optional<std::string> find_misplaced_chain(const Workbench& bench, const Solution& solution) {
+  std::optional<std::string> found;
+  double most = 0;
+  for (std::size_t i = 0; i < solution.copies.size(); ++i) {
+    const Pose& whole = solution.copies[i].pose;
+    // Every copy of a model has the same arrangement, so the first speaks for all.
+    const auto is_of_this_model = [&](const Copy& copy) { return copy.pose.body == whole.body; };
+    if (!bench.bodies().has_several_chains(whole.body) ||
+        std::ranges::any_of(std::span(solution.copies).first(i), is_of_this_model))
+      continue;
+    Solution split = solution;
+    std::vector<Pose>& parts = split.copies[i].parts;
+    if (parts.empty()) parts = bench.parts_of(whole);
+    if (split.poses().size() + bench.anchor().size() > kMostPosesPerFit) continue;
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      if (parts[part].share < kShareOfALargeChain * whole.share) continue;
+      const double gain = gain_from_moving(bench, split, i, part);
+      if (gain < std::max(most, gain_to_believe(chance_gain(bench, parts[part].body, 1)))) continue;
+      most = gain;
+      found = bench.bodies()[parts[part].body].part;
+    }
+  }
+  return found;
+}
+
+}  // namespace sixfold

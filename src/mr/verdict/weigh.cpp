@@ -1,0 +1,125 @@
+// What each copy of a solution adds, against what it would add in a wrong place.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "sixfold/mr/rigid_body/workbench.hpp"
+
+namespace sixfold {
+namespace {
+
+constexpr std::size_t kNullTranslations = 500;
+/// What a wrong pair, or a wrong copy with a hinge, gains from the freedom of each further pose.
+constexpr double kChanceGainOfAPose = 7;
+/// Two copies are parallel if a turn that moves their atoms by about this many Å would make them so.
+constexpr double kParallelWithin = 4;
+
+Copy symmetry_mate(Copy copy, const gemmi::UnitCell& cell, const gemmi::Op& move) {
+  const Quaternion turn = quaternion_of(in_orthogonal_frame(cell, move));
+  const auto apply = [&](Pose& pose) {
+    const std::array<double, 3> centre = move.apply_to_xyz({pose.centre[0], pose.centre[1], pose.centre[2]});
+    for (int axis = 0; axis < 3; ++axis) pose.centre[axis] = static_cast<float>(centre[axis]);
+    pose.rotation = kernels::product(turn, pose.rotation);
+  };
+  apply(copy.pose);
+  std::ranges::for_each(copy.parts, apply);
+  return copy;
+}
+
+/// The operator that brings `other` parallel to `copy`, if there is one.
+std::optional<gemmi::Op> parallel_under(const Workbench& bench, int group, const Copy& copy,
+                                        const Copy& other) {
+  if (copy.pose.body != other.pose.body) return {};
+  const Body& body = bench.bodies()[copy.pose.body];
+  const double angle = kParallelWithin / std::max(body.spread.length(), 8.0);
+  const PointGroup identity({gemmi::Mat33()});
+  for (const gemmi::Op& op : primitive_operators(*bench.crystal().groups()[group])) {
+    const Quaternion turned = symmetry_mate(other, bench.crystal().cell(), op).pose.rotation;
+    const auto is_parallel = [&](const gemmi::Transform& own) {
+      return identity.are_near(kernels::product(turned, quaternion_of(own.mat)), copy.pose.rotation, angle);
+    };
+    if (is_parallel({}) || std::ranges::any_of(body.symmetries, is_parallel)) return op;
+  }
+  return {};
+}
+
+}  // namespace
+
+CopyEvidence Workbench::weigh_copies(const Solution& solution, std::size_t first, std::size_t count) const {
+  Solution own;
+  Solution rest;
+  for (std::size_t i = 0; i < solution.copies.size(); ++i) {
+    (i >= first && i < first + count ? own : rest).copies.push_back(solution.copies[i]);
+  }
+  const std::vector<Pose> moving = own.poses();
+  std::vector<Pose> others = rest.poses();
+  CopyEvidence evidence{first, count};
+  evidence.excess = evidence.gain = solution.gain - gain_of(others, solution.group);
+
+  const Setting fixed_rest =
+      setting(crystal_.full_setting(ReflectionChoice::All), solution.group, others, moving);
+  if (!fixed_rest.fixed.empty() || crystal_.operators() > 1) {
+    std::vector<Shift> shifts(kNullTranslations);
+    for (std::size_t i = 0; i < shifts.size(); ++i) {
+      Random random(first, i);
+      for (float& x : shifts[i].by) x = static_cast<float>(random.uniform());
+    }
+    const std::vector<double>& gains = evidence.null_gains =
+        scheduler_.score_shifts(fixed_rest, moving, shifts);
+    const double mean = std::accumulate(gains.begin(), gains.end(), 0.0) / kNullTranslations;
+    double variance = 0;
+    for (const double gain : gains) variance += gemmi::sq(gain - mean) / (kNullTranslations - 1);
+    evidence.tfz = (solution.gain - mean) / std::sqrt(std::max(variance, 1e-6));
+    evidence.excess = std::min(evidence.gain, solution.gain - mean);
+  }
+  evidence.excess -= kChanceGainOfAPose * static_cast<double>(moving.size() - 1);
+  const std::size_t first_own = others.size();
+  others.insert(others.end(), moving.begin(), moving.end());
+  evidence.clash_share = clash_share(others, first_own, moving.size(), solution.group);
+  return evidence;
+}
+
+/// Two copies of any model, if parallel, modulate the intensities. So wrong ones that lie a Patterson peak
+/// apart each stand out from their random translations, but not when they are moved together.
+void Workbench::weigh_parallel_copies(const Solution& solution, std::span<CopyEvidence> evidence) const {
+  std::vector<bool> is_weighed(evidence.size());
+  for (std::size_t lead = 0; lead < evidence.size(); ++lead) {
+    if (is_weighed[lead]) continue;
+    Solution sorted{{}, solution.group, solution.gain};
+    std::vector<Copy> rest;
+    std::vector<std::size_t> members;
+    for (std::size_t i = 0; i < evidence.size(); ++i) {
+      const std::span<const Copy> copies =
+          std::span(solution.copies).subspan(evidence[i].first, evidence[i].count);
+      const std::optional<gemmi::Op> op =
+          parallel_under(*this, solution.group, solution.copies[evidence[lead].first], copies.front());
+      if (!op) {
+        rest.insert(rest.end(), copies.begin(), copies.end());
+        continue;
+      }
+      members.push_back(i);
+      for (const Copy& copy : copies) sorted.copies.push_back(symmetry_mate(copy, crystal_.cell(), *op));
+    }
+    if (members.size() < 2) continue;
+    const std::size_t count = sorted.copies.size();
+    sorted.copies.insert(sorted.copies.end(), rest.begin(), rest.end());
+    const CopyEvidence together = weigh_copies(sorted, 0, count);
+    for (const std::size_t i : members) {
+      is_weighed[i] = true;
+      // With no null, as for the only copies in P1, twice the gain is asked for.
+      evidence[i].excess = std::min(evidence[i].excess, together.tfz ? together.excess : together.excess / 2);
+      if (together.tfz) evidence[i].tfz = std::min(*together.tfz, evidence[i].tfz.value_or(*together.tfz));
+    }
+  }
+}
+
+std::vector<CopyEvidence> Workbench::weigh(const Solution& solution) const {
+  std::vector<CopyEvidence> all;
+  for (std::size_t first = 0; first < solution.copies.size(); first += all.back().count) {
+    all.push_back(weigh_copies(solution, first, solution.copies[first].pose.paired != 0 ? 2 : 1));
+  }
+  weigh_parallel_copies(solution, all);
+  return all;
+}
+
+}  // namespace sixfold

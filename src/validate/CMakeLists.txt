@@ -1,1 +1,0 @@
-sixfold_module(validate PUBLIC sixfold_search PRIVATE fmt::fmt)

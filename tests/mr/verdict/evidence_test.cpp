@@ -1,0 +1,92 @@
+// The tests that a copy must pass to be believed.
+#include "sixfold/mr/verdict/evidence.hpp"
+
+#include <cmath>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <gemmi/model.hpp>
+
+#include "sixfold/simulate/simulate.hpp"
+
+using namespace sixfold;
+
+namespace {
+
+CopyEvidence evidence_of(double gain, std::optional<double> tfz, double clash_share = 0) {
+  return {.gain = gain, .excess = gain, .tfz = tfz, .clash_share = clash_share};
+}
+
+/// As if the Patterson peak had been too low to notice. Returns its vector.
+gemmi::Fractional forget_tncs(Observations& observations) {
+  for (Observation& observation : observations.values) {
+    observation.e *= std::sqrt(observation.tau);
+    observation.tau = 1;
+  }
+  return std::exchange(observations.statistics.tncs, std::nullopt).value().shift;
+}
+
+/// By the twofold screw axis of P 1 21 1.
+Pose screw_mate(Pose pose) {
+  pose.rotation = kernels::product({0, 0, 1, 0}, pose.rotation);
+  pose.centre[0] = -pose.centre[0];
+  pose.centre[1] += 0.5F;
+  pose.centre[2] = -pose.centre[2];
+  return pose;
+}
+
+}  // namespace
+
+TEST_CASE("a copy needs its gain, a TFZ that suits the gain and the trials, and room") {
+  CHECK(is_believed(evidence_of(60, 9), 22));
+  CHECK_FALSE(is_believed(evidence_of(40, 12), 22));
+  CHECK_FALSE(is_believed(evidence_of(66, 8.2), 22));
+  CHECK_FALSE(is_believed(evidence_of(60, 9), 31));
+  CHECK(is_believed(evidence_of(400, 7.5), 22));
+  CHECK_FALSE(is_believed(evidence_of(400, 6), 22));
+  CHECK_FALSE(is_believed(evidence_of(400, 20, 0.2), 22));
+  CHECK_FALSE(is_believed(evidence_of(60, {}), 22));
+  CHECK(is_believed(evidence_of(100, {}), 22));
+}
+
+TEST_CASE("wrong copies that only fit a Patterson peak gain much, and are not believed") {
+  const SimulatedCrystal simulated =
+      simulate_crystal({.space_group = "P 1 21 1",
+                        .components = {{.residues = 90, .copies = 2, .unrelated = true}},
+                        .d_min = 3,
+                        .tncs = true});
+  Hardware hardware({.device = DeviceChoice::Cpu, .threads = 1});
+  Observations observations = prepare_observations(simulated.data, hardware.threads());
+  const gemmi::Fractional apart = forget_tncs(observations);
+  const Crystal crystal(simulated.data, observations, SpaceGroupChoice::None, 3, {});
+  Bodies bodies;
+  std::vector<std::string> notes;
+  bodies.add(make_body(*simulated.search_models[0], "wrong.pdb", AtomChoice::Polymer, notes),
+             Splitting::None);
+  bodies.set_transforms(3, {});
+  const Monitor monitor;
+  Scheduler scheduler(
+      hardware, JobKind::MolecularReplacement,
+      [&](const Device& device) {
+        return job_sizes(std::array{&crystal}, bodies, JobKind::MolecularReplacement, device);
+      },
+      monitor);
+  const Workbench bench(crystal, bodies, hardware, scheduler, 2 * bodies[0].mass.total());
+
+  std::vector<Pose> poses(2);
+  for (int axis = 0; axis < 3; ++axis) {
+    poses[0].centre[axis] = 0.2F;
+    poses[1].centre[axis] = static_cast<float>(0.2 + apart.at(axis));
+  }
+  if (GENERATE(false, true)) poses[1] = screw_mate(poses[1]);
+  bench.set_shares(poses);
+  Solution pair{{{poses[0], {}}, {poses[1], {}}}, 0};
+  const Setting all = crystal.full_setting(ReflectionChoice::All);
+  bench.refine({&pair, 1}, all, Workbench::fit_options(all.limit, 20));
+
+  const double chance = chance_gain(bench, 0, 1);
+  for (const CopyEvidence& evidence : bench.weigh(pair)) {
+    CHECK(evidence.gain > gain_to_believe(chance));
+    CHECK(evidence.tfz.value() < 5);
+  }
+}
