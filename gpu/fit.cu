@@ -4,15 +4,15 @@
 namespace sixfold::gpu {
 namespace {
 
-__global__ void fixed_images(Scene scene, const Pose* poses, Image* images, int count) {
+__global__ void fixed_mates(Scene scene, const Pose* poses, SymmetryMate* mates, int count) {
   const int i = blockIdx.x * kBlock + threadIdx.x;
   if (i < count * scene.operators)
-    images[i] = image_of(scene, poses[i / scene.operators], 0, i % scene.operators);
+    mates[i] = mate_of(scene, poses[i / scene.operators], 0, i % scene.operators);
 }
 
-__global__ void background(Scene scene, PoseSet fixed) {
+__global__ void fixed_sums(Scene scene, PoseSet fixed) {
   const int i = blockIdx.x * kBlock + threadIdx.x;
-  if (i < scene.reflections.count) write_background<float>(scene, fixed, i);
+  if (i < scene.reflections.count) write_fixed_sums<float>(scene, fixed, i);
 }
 
 struct AddOverWarp {
@@ -30,9 +30,9 @@ __global__ void __launch_bounds__(kBlock) evaluate(Scene scene, Fits fits) {
   const PoseSet set = fits.trial_of(fit, scene.operators);
   AddOverWarp add{fits.sums_of(fit)};
   if constexpr (WithSlopes) {
-    gain_and_slope_terms<float>(scene, set, i, add);
+    llg_and_slope_terms<float>(scene, set, i, add);
   } else {
-    add(0, gain_term<float>(scene, set, i));
+    add(0, llg_term<float>(scene, set, i));
   }
 }
 
@@ -44,20 +44,20 @@ __global__ void next_trial(Scene scene, Fits fits, bool advance) {
   if (advance && lane == 0 && fits.states[fit].done == 0) Optimiser(scene, fits, fit).advance();
   __syncwarp();
   if (fits.states[fit].done != 0) return;
-  for (int i = lane; i < fits.poses_per_fit * scene.operators; i += kWarp) update_image(scene, fits, fit, i);
+  for (int i = lane; i < fits.poses_per_fit * scene.operators; i += kWarp) update_mate(scene, fits, fit, i);
   for (int i = lane; i <= fits.parameters(); i += kWarp) fits.sums_of(fit)[i] = 0;
 }
 
 }  // namespace
 
-void launch_background(cudaStream_t stream, const Scene& scene, const Pose* poses, Image* images, int count,
-                       bool with_b) {
+void launch_fixed_sums(cudaStream_t stream, const Scene& scene, const Pose* poses, SymmetryMate* mates,
+                       int count, bool with_b) {
   if (count > 0) {
-    fixed_images<<<blocks_for(count * scene.operators, kBlock), kBlock, 0, stream>>>(scene, poses, images,
-                                                                                     count);
+    fixed_mates<<<blocks_for(count * scene.operators, kBlock), kBlock, 0, stream>>>(scene, poses, mates,
+                                                                                    count);
   }
-  background<<<blocks_for(scene.reflections.count, kBlock), kBlock, 0, stream>>>(
-      scene, {poses, images, count, with_b});
+  fixed_sums<<<blocks_for(scene.reflections.count, kBlock), kBlock, 0, stream>>>(
+      scene, {poses, mates, count, with_b});
   check_launch("background");
 }
 

@@ -97,11 +97,11 @@ class GpuStream final : public Stream {
   }
   void wait() override { check(cudaStreamSynchronize(stream()), "a kernel"); }
 
-  void write_background(const Scene& scene, const Pose* poses, Image* images, int count,
+  void write_fixed_sums(const Scene& scene, const Pose* poses, SymmetryMate* mates, int count,
                         bool with_b) override {
-    launch_background(stream(), scene, poses, images, count, with_b);
+    launch_fixed_sums(stream(), scene, poses, mates, count, with_b);
   }
-  void prepare_rotations(const Scene& scene, const Table& table, const Rotations& work) override {
+  void prepare_rotations(const Scene& scene, const TransformView& table, const Rotations& work) override {
     launch_rotation_setup(stream(), scene, table, work);
   }
   void rotate(const Rotations& work) override {
@@ -124,7 +124,7 @@ class GpuStream final : public Stream {
         plan->run(work);
         launch_peaks(queue, work, batch, group);
       }
-      launch_shifted_gains(queue, scene, work, batch);
+      launch_shifted_llgs(queue, scene, work, batch);
     }
   }
 

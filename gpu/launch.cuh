@@ -45,11 +45,11 @@ __device__ inline void add_over_warp(Sum* sum, std::int32_t term) {
   if (threadIdx.x % kWarp == 0) add_atomically(sum, term);
 }
 
-void launch_background(cudaStream_t stream, const Scene& scene, const Pose* poses, Image* images, int count,
-                       bool with_b);
+void launch_fixed_sums(cudaStream_t stream, const Scene& scene, const Pose* poses, SymmetryMate* mates,
+                       int count, bool with_b);
 void launch_fits(cudaStream_t stream, const Scene& scene, const Fits& fits);
 
-void launch_rotation_setup(cudaStream_t stream, const Scene& scene, const Table& table,
+void launch_rotation_setup(cudaStream_t stream, const Scene& scene, const TransformView& table,
                            const Rotations& work);
 void launch_rotations(cudaStream_t stream, const Rotations& work);
 void launch_staged_rotations(cudaStream_t stream, const Rotations& work, TableAccess access);
@@ -65,7 +65,7 @@ void launch_amplitudes(cudaStream_t stream, const Scene& scene, const Translatio
 void launch_coefficients(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch,
                          int group);
 void launch_peaks(cudaStream_t stream, const Translations& work, Batch batch, int group);
-void launch_shifted_gains(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch);
+void launch_shifted_llgs(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch);
 
 std::unique_ptr<Stream> make_stream(int ordinal, TableAccess access);
 

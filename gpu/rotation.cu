@@ -10,7 +10,7 @@ namespace {
 constexpr int kThreads = 1024;
 constexpr int kTile = 16;
 
-__global__ void pack(Table table, PackedTable packed) {
+__global__ void pack(TransformView table, PackedTable packed) {
   const int i = blockIdx.x * kBlock + threadIdx.x;
   const int x = i % (2 * packed.reach[0]) - packed.reach[0];
   const int y = i / (2 * packed.reach[0]) - packed.reach[1];
@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(kThreads) rotate(Rotations work, int reflectio
 
 }  // namespace
 
-void launch_rotation_setup(cudaStream_t stream, const Scene& scene, const Table& table,
+void launch_rotation_setup(cudaStream_t stream, const Scene& scene, const TransformView& table,
                            const Rotations& work) {
   const int* reach = work.packed.reach;
   pack<<<dim3(blocks_for(4 * reach[0] * reach[1], kBlock), reach[2]), kBlock, 0, stream>>>(table,

@@ -9,9 +9,9 @@ __global__ void targets(Scene scene, Translations work) {
   if (i < scene.reflections.count) write_targets(scene, work, i);
 }
 
-__global__ void item_images(Scene scene, Translations work, int first) {
+__global__ void item_mates(Scene scene, Translations work, int first) {
   for (int i = threadIdx.x; i < work.poses_per_item * scene.operators; i += kWarp) {
-    write_item_image(scene, work, blockIdx.x, first + blockIdx.x, i);
+    write_item_mate(scene, work, blockIdx.x, first + blockIdx.x, i);
   }
 }
 
@@ -39,10 +39,10 @@ struct Scatter {
 };
 
 __global__ void __launch_bounds__(kBlock) scatter(Scene scene, Translations work, int group) {
-  extern __shared__ __align__(8) Complex<float> images[];
+  extern __shared__ __align__(8) Complex<float> mates[];
   const int i = blockIdx.x * kBlock + threadIdx.x;
   if (i >= scene.reflections.count) return;
-  SharedColumn column{images + threadIdx.x};
+  SharedColumn column{mates + threadIdx.x};
   Scatter add{work.targets + i, scene.reflections.count,
               work.coefficients + static_cast<std::ptrdiff_t>(blockIdx.y) * work.grid.coefficients()};
   coefficient_terms<float>(scene, work, blockIdx.y, group, i, column, add);
@@ -111,7 +111,7 @@ __global__ void pick_peaks(Translations work, int first, int group) {
 }
 
 /// The grid's first index is the group and peak, so that blocks which run together share their amplitudes.
-__global__ void __launch_bounds__(kBlock) shifted_gains(Scene scene, Translations work, int first) {
+__global__ void __launch_bounds__(kBlock) shifted_llgs(Scene scene, Translations work, int first) {
   __shared__ Shift positions[kMostOperators];
   const std::ptrdiff_t result = static_cast<std::ptrdiff_t>(first + blockIdx.z) * gridDim.x + blockIdx.x;
   const Shift shift = work.shifts[result];
@@ -121,7 +121,7 @@ __global__ void __launch_bounds__(kBlock) shifted_gains(Scene scene, Translation
     move_by_operator(*scene.symmetry, blockIdx.x / work.peaks, op, shift.by, positions[op].by);
   __syncthreads();
   for (int i = blockIdx.y * kBlock + threadIdx.x; i < scene.reflections.count; i += gridDim.y * kBlock) {
-    add_over_warp(work.sums + result, shifted_gain_term<float>(scene, work, blockIdx.z, positions, i));
+    add_over_warp(work.sums + result, shifted_llg_term<float>(scene, work, blockIdx.z, positions, i));
   }
 }
 
@@ -133,7 +133,7 @@ void launch_targets(cudaStream_t stream, const Scene& scene, const Translations&
 }
 
 void launch_amplitudes(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch) {
-  item_images<<<batch.count, kWarp, 0, stream>>>(scene, work, batch.first);
+  item_mates<<<batch.count, kWarp, 0, stream>>>(scene, work, batch.first);
   amplitudes<<<dim3(blocks_for(scene.reflections.count, kBlock), batch.count), kBlock, 0, stream>>>(
       scene, work, batch.first);
   check_launch("translation amplitudes");
@@ -163,9 +163,9 @@ void launch_peaks(cudaStream_t stream, const Translations& work, Batch batch, in
   check_launch("translation peaks");
 }
 
-void launch_shifted_gains(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch) {
+void launch_shifted_llgs(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch) {
   const dim3 grid(work.groups * work.peaks, blocks_for(scene.reflections.count, 4 * kBlock), batch.count);
-  shifted_gains<<<grid, kBlock, 0, stream>>>(scene, work, batch.first);
+  shifted_llgs<<<grid, kBlock, 0, stream>>>(scene, work, batch.first);
   check_launch("rescoring");
 }
 

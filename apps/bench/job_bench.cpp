@@ -180,19 +180,19 @@ void one_core(Context& context) {
   const Body body = make_body(*reference.structure, reference.name, AtomChoice::Polymer, notes);
   const Crystal crystal(data, prepare_observations(data, rig.threads()), SpaceGroupChoice::None, kResolution,
                         {});
-  Setting setting = crystal.full_setting(ReflectionChoice::All);
+  LikelihoodTarget target = crystal.full_target(ReflectionChoice::All);
   context.report("the transform, made once",
-                 best_time(3, [&] { setting.bodies = {table_of(body, kResolution, rig.threads())}; }), "s");
+                 best_time(3, [&] { target.bodies = {table_of(body, kResolution, rig.threads())}; }), "s");
 
   Pose truth = pose_of(0, body.to_body_frame.inverse(), data.cell);
-  truth.share = 0.9F;
+  truth.scattering_fraction = 0.9F;
   std::vector<Pose> items(7, truth);
   Random random(1);
   for (Pose& item : std::span(items).subspan(1)) item.rotation = random_orientation(random);
   const TranslationSearch search{MapGrids(data.cell, *data.space_group).grid(false, kResolution / 3), 1, 4};
   std::vector<TranslationPeakFound> peaks(items.size() * search.peaks);
   context.report("a translation function, sampled at d/3",
-                 best_time(5, [&] { rig.engine().translate(setting, search, items, peaks); }) / 7, "s");
+                 best_time(5, [&] { rig.engine().translate(target, search, items, peaks); }) / 7, "s");
 
   gemmi::Transform start = body.to_body_frame.inverse();
   const gemmi::Vec3 axis = gemmi::Vec3(1, 2, 3).normalized() * std::sin(gemmi::rad(1.0));
@@ -205,8 +205,8 @@ void one_core(Context& context) {
                  best_time(5,
                            [&] {
                              fit = {{pose_of(0, start, data.cell)}};
-                             fit.poses[0].share = truth.share;
-                             rig.engine().fit(setting, Workbench::fit_options(setting.limit, 30), {&fit, 1});
+                             fit.poses[0].scattering_fraction = truth.scattering_fraction;
+                             rig.engine().fit(target, Workbench::fit_options(target.limit, 30), {&fit, 1});
                            }),
                  "s");
   double squares = 0;

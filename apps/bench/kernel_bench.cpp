@@ -42,10 +42,10 @@ Data wilson_data(const char* group, double edge, double d_min, std::size_t most 
   return made;
 }
 
-Setting setting_of(const Crystal& crystal, BodyTable table) {
-  Setting setting = crystal.full_setting(ReflectionChoice::All);
-  setting.bodies = {std::move(table)};
-  return setting;
+LikelihoodTarget target_of(const Crystal& crystal, BodyTable table) {
+  LikelihoodTarget target = crystal.full_target(ReflectionChoice::All);
+  target.bodies = {std::move(table)};
+  return target;
 }
 
 Pose model_pose() { return {{}, {}, 0.8F, 0, 0.5F}; }
@@ -82,7 +82,7 @@ void time_rotation_kernel(Context& context, int points, double spacing, std::siz
   Random random(5);
   for (std::complex<float>& value : transform->values)
     value = {static_cast<float>(random.uniform(-1.2, 1.2)), static_cast<float>(random.uniform(-1.2, 1.2))};
-  const Setting setting = setting_of(crystal, {transform, {10, 10, 10}});
+  const LikelihoodTarget target = target_of(crystal, {transform, {10, 10, 10}});
 
   constexpr std::array<std::pair<TableAccess, const char*>, 4> kRungs{
       {{TableAccess::Direct, "packed table, as `mr` runs it"},
@@ -95,9 +95,9 @@ void time_rotation_kernel(Context& context, int points, double spacing, std::siz
         lattice_of_orientations(rig.is_gpu() && !context.small ? 40 : 8, 8.0 / points);
     std::vector<double> scores(orientations.size());
     const double seconds =
-        best_time(3, [&] { rig.engine().score_orientations(setting, model_pose(), orientations, scores); });
-    context.report(fmt::format("{}-point grid, {} reflections: {}", points, setting.limit.reflections, name),
-                   4e-9 * static_cast<double>(orientations.size()) * setting.limit.reflections / seconds,
+        best_time(3, [&] { rig.engine().score_orientations(target, model_pose(), orientations, scores); });
+    context.report(fmt::format("{}-point grid, {} reflections: {}", points, target.limit.reflections, name),
+                   4e-9 * static_cast<double>(orientations.size()) * target.limit.reflections / seconds,
                    "10⁹ look-ups/s");
     if (!rig.is_gpu()) return;
   }
@@ -140,7 +140,7 @@ void giant_rotation(Context& context) {
   Data made = wilson_data("P 21 3", 400 * scale, kResolution);
   observe(made, *table.transform, rotation_of(truth));
   const Crystal crystal(made.data, made.observations, SpaceGroupChoice::None, kResolution, {});
-  const Setting setting = setting_of(crystal, table);
+  const LikelihoodTarget target = target_of(crystal, table);
   const double step = kResolution / (2 * body.spread.length());
   const auto report_rank = [&](const char* method, std::span<const Quaternion> orientations,
                                std::span<const double> scores) {
@@ -151,13 +151,13 @@ void giant_rotation(Context& context) {
                    static_cast<double>(found - order.begin() + 1), "");
   };
   context.report("rms radius", body.spread.length(), "Å");
-  context.report("reflections", setting.limit.reflections, "");
+  context.report("reflections", target.limit.reflections, "");
 
   std::vector<Quaternion> orientations;
   std::vector<double> scores;
   const auto rescore = [&] {
     scores.resize(orientations.size());
-    rig.engine().score_orientations(setting, model_pose(), orientations, scores);
+    rig.engine().score_orientations(target, model_pose(), orientations, scores);
   };
   context.report("fast rotation function, and its 200 peaks rescored",
                  best_time(2,
@@ -165,7 +165,7 @@ void giant_rotation(Context& context) {
                              const ModelExpansion expansion(*table.transform, 2 * body.half_extent.length(),
                                                             body.spread.length(), kResolution, rig.threads());
                              const FastRotationFunction function(
-                                 expansion, patterson_weights(crystal, model_pose(), setting.limit),
+                                 expansion, patterson_weights(crystal, model_pose(), target.limit),
                                  crystal.point_group().rotations(), rig.threads());
                              orientations.clear();
                              for (const FastRotationPeak& peak : function.peaks(200, rig.threads()))
@@ -196,8 +196,8 @@ std::array<Cost, 3> kernel_costs(Rig& rig, const BodyTable& table, double edge, 
   constexpr double kResolution = 3;
   const Data made = wilson_data("P 21 21 21", edge, kResolution);
   const Crystal crystal(made.data, made.observations, SpaceGroupChoice::None, kResolution, {});
-  const Setting setting = setting_of(crystal, table);
-  const SceneShape shape = shape_of(setting);
+  const LikelihoodTarget target = target_of(crystal, table);
+  const SceneShape shape = shape_of(target);
   std::vector<Quaternion> orientations = crystal.point_group().grid(0.07, rig.threads());
   orientations.resize(std::min(orientations.size(), 512 * scale));
   std::vector<double> scores(orientations.size());
@@ -207,21 +207,21 @@ std::array<Cost, 3> kernel_costs(Rig& rig, const BodyTable& table, double edge, 
     items[i].rotation = orientations[i];
     starts.push_back({{items[i]}});
   }
-  const TranslationSearch search{crystal.map_grid(false, setting.limit), 1, 4};
+  const TranslationSearch search{crystal.map_grid(false, target.limit), 1, 4};
   std::vector<TranslationPeakFound> peaks(items.size() * search.peaks);
   kernels::FitOptions options;
   options.evaluations = 8;
   options.tolerance = 0;
   Engine& engine = rig.engine();
   const kernels::PackedTable packed = packed_shape(table.transform->grid, table.spread, kResolution);
-  return {{{best_time(3, [&] { engine.score_orientations(setting, model_pose(), orientations, scores); }),
+  return {{{best_time(3, [&] { engine.score_orientations(target, model_pose(), orientations, scores); }),
             bytes_of_call(shape, rotation_shape(shape, packed, orientations.size()))},
-           {best_time(3, [&] { engine.translate(setting, search, items, peaks); }),
+           {best_time(3, [&] { engine.translate(target, search, items, peaks); }),
             bytes_of_call(shape, translation_shape(rig.device(), shape, search, 1, items.size()))},
            {best_time(3,
                       [&] {
                         std::vector<Fit> fits = starts;
-                        engine.fit(setting, options, fits);
+                        engine.fit(target, options, fits);
                       }),
             bytes_of_call(shape, fit_shape(1, starts.size()))}}};
 }

@@ -19,11 +19,11 @@ class BoundStream final : public Stream {
   }
   void clear(void* at, std::size_t bytes) override { checked().clear(at, bytes); }
   void wait() override { checked().wait(); }
-  void write_background(const kernels::Scene& scene, const kernels::Pose* poses, kernels::Image* images,
+  void write_fixed_sums(const kernels::Scene& scene, const kernels::Pose* poses, kernels::SymmetryMate* mates,
                         int count, bool with_b) override {
-    checked().write_background(scene, poses, images, count, with_b);
+    checked().write_fixed_sums(scene, poses, mates, count, with_b);
   }
-  void prepare_rotations(const kernels::Scene& scene, const kernels::Table& table,
+  void prepare_rotations(const kernels::Scene& scene, const kernels::TransformView& table,
                          const kernels::Rotations& work) override {
     checked().prepare_rotations(scene, table, work);
   }

@@ -16,7 +16,7 @@ constexpr double kMostSecondsPerRound = 0.7;
 /// Freeing a GPU's memory waits for all of its streams, so an engine grows seldom.
 constexpr Bytes kLeastAllocation = 256'000'000;
 
-double gain_of(Sum sum) { return kernels::from_fixed_point(sum); }
+double llg_of(Sum sum) { return kernels::from_fixed_point(sum); }
 
 bool any_b(std::span<const Pose> poses) {
   return std::ranges::any_of(poses, [](const Pose& pose) { return pose.b != 0; });
@@ -59,9 +59,9 @@ const float* Room::copy_of(const std::shared_ptr<const void>& owner, const void*
   return static_cast<const float*>(known->second.buffer->data());
 }
 
-SceneShape shape_of(const Setting& setting) {
-  return {setting.limit.rows, setting.symmetry.operators, static_cast<int>(setting.bodies.size()),
-          static_cast<int>(setting.fixed.size())};
+SceneShape shape_of(const LikelihoodTarget& target) {
+  return {target.limit.rows, target.symmetry.operators, static_cast<int>(target.bodies.size()),
+          static_cast<int>(target.fixed.size())};
 }
 
 kernels::Rotations rotation_shape(const SceneShape& scene, const kernels::PackedTable& packed,
@@ -165,9 +165,9 @@ std::vector<T> Engine::download(const T* from, std::size_t count) {
   return values;
 }
 
-kernels::Table Engine::table_of(const BodyTable& body) {
+kernels::TransformView Engine::table_of(const BodyTable& body) {
   const TransformGrid& grid = body.transform->grid;
-  kernels::Table table{};
+  kernels::TransformView table{};
   table.centre = room_.copy_of(body.transform, body.transform->values.data(), bytes_of(grid), stream()) +
                  2 * grid.index(0, 0, 0);
   table.stride_y = grid.size(0);
@@ -182,45 +182,45 @@ kernels::Table Engine::table_of(const BodyTable& body) {
 }
 
 template <typename Work>
-kernels::Scene Engine::begin_call(const Setting& setting, std::span<const Pose> moving, Work& work) {
-  const SceneShape shape = shape_of(setting);
+kernels::Scene Engine::begin_call(const LikelihoodTarget& target, std::span<const Pose> moving, Work& work) {
+  const SceneShape shape = shape_of(target);
   Carver carver(memory(bytes_of_call(shape, work)));
   const SceneBuffers buffers = lay_out_scene(carver, shape);
   lay_out(carver, shape, work);
 
-  std::vector<kernels::Table> tables(setting.bodies.size());
-  for (const std::span<const Pose> poses : {moving, std::span<const Pose>(setting.fixed)}) {
+  std::vector<kernels::TransformView> tables(target.bodies.size());
+  for (const std::span<const Pose> poses : {moving, std::span<const Pose>(target.fixed)}) {
     for (const Pose& pose : poses) {
       if (tables.at(pose.body).centre != nullptr) continue;
-      const BodyTable& body = setting.bodies[pose.body];
-      if (!body.transform || body.transform->grid.d_min > setting.limit.d_min) {
+      const BodyTable& body = target.bodies[pose.body];
+      if (!body.transform || body.transform->grid.d_min > target.limit.d_min) {
         throw std::logic_error("a pose's transform does not reach the reflections");
       }
       tables[pose.body] = table_of(body);
     }
   }
-  const ReflectionTable& reflections = *setting.reflections;
+  const ReflectionTable& reflections = *target.reflections;
   const float* values =
-      room_.copy_of(setting.reflections, reflections.values.data(), bytes_of(reflections), stream());
+      room_.copy_of(target.reflections, reflections.values.data(), bytes_of(reflections), stream());
   const kernels::Scene scene{view_of(values, reflections.rows, shape.rows), buffers.tables, buffers.symmetry,
-                             shape.operators, buffers.background};
-  upload<kernels::Symmetry>(buffers.symmetry, {&setting.symmetry, 1});
-  upload<kernels::Table>(buffers.tables, tables);
-  upload<Pose>(buffers.fixed, setting.fixed);
-  stream().write_background(scene, buffers.fixed, buffers.fixed_images, shape.fixed, any_b(setting.fixed));
+                             shape.operators, buffers.fixed_sums};
+  upload<kernels::Symmetry>(buffers.symmetry, {&target.symmetry, 1});
+  upload<kernels::TransformView>(buffers.tables, tables);
+  upload<Pose>(buffers.fixed, target.fixed);
+  stream().write_fixed_sums(scene, buffers.fixed, buffers.fixed_mates, shape.fixed, any_b(target.fixed));
   return scene;
 }
 
-void Engine::score_orientations(const Setting& setting, const Pose& model,
+void Engine::score_orientations(const LikelihoodTarget& target, const Pose& model,
                                 std::span<const Quaternion> orientations, std::span<double> scores,
                                 const RoundDone& done) {
   if (orientations.empty()) return;
-  const SceneShape shape = shape_of(setting);
-  const BodyTable& body = setting.bodies.at(model.body);
+  const SceneShape shape = shape_of(target);
+  const BodyTable& body = target.bodies.at(model.body);
   kernels::Rotations work = rotation_shape(
-      shape, packed_shape(body.transform->grid, body.spread, setting.limit.d_min), orientations.size());
+      shape, packed_shape(body.transform->grid, body.spread, target.limit.d_min), orientations.size());
   work.model = model;
-  const kernels::Scene scene = begin_call(setting, {&model, 1}, work);
+  const kernels::Scene scene = begin_call(target, {&model, 1}, work);
   stream().prepare_rotations(scene, table_of(body), work);
 
   const std::size_t round =
@@ -231,25 +231,26 @@ void Engine::score_orientations(const Setting& setting, const Pose& model,
     upload(work.orientations, orientations.subspan(begin, count));
     stream().clear(work.sums, count * sizeof(Sum));
     stream().rotate(work);
-    std::ranges::transform(download(work.sums, count), scores.begin() + begin, gain_of);
+    std::ranges::transform(download(work.sums, count), scores.begin() + begin, llg_of);
     if (done && !done(count)) return;
   }
 }
 
-void Engine::translate(const Setting& setting, const TranslationSearch& search, std::span<const Pose> items,
-                       std::span<TranslationPeakFound> peaks, const RoundDone& done) {
+void Engine::translate(const LikelihoodTarget& target, const TranslationSearch& search,
+                       std::span<const Pose> items, std::span<TranslationPeakFound> peaks,
+                       const RoundDone& done) {
   const std::size_t total = items.size() / search.poses_per_item;
   if (total == 0) return;
   if (search.peaks > kernels::kMostPeaks)
     throw std::logic_error("more peaks were asked for than a map gives");
-  const SceneShape shape = shape_of(setting);
-  kernels::Translations work = translation_shape(room_.card().device(), shape, search, setting.groups, total);
-  const kernels::Scene scene = begin_call(setting, items, work);
+  const SceneShape shape = shape_of(target);
+  kernels::Translations work = translation_shape(room_.card().device(), shape, search, target.groups, total);
+  const kernels::Scene scene = begin_call(target, items, work);
   if (work.with_map) stream().prepare_translations(scene, work);
 
   // Rounds are whole batches, so that each map's fellows depend on its place in the list alone.
   const std::size_t round =
-      round_size(translation_cost(shape, search, setting.groups), work.slots, 4, kMostItemsPerRound);
+      round_size(translation_cost(shape, search, target.groups), work.slots, 4, kMostItemsPerRound);
   const std::size_t per_item = static_cast<std::size_t>(work.groups) * work.peaks;
   for (std::size_t begin = 0; begin < total; begin += round) {
     const std::size_t count = std::min(round, total - begin);
@@ -271,21 +272,21 @@ void Engine::translate(const Setting& setting, const TranslationSearch& search, 
   }
 }
 
-std::vector<double> Engine::score_shifts(const Setting& setting, std::span<const Pose> item,
+std::vector<double> Engine::score_shifts(const LikelihoodTarget& target, std::span<const Pose> item,
                                          std::span<const Shift> shifts) {
   if (shifts.empty()) return {};
   kernels::Translations work = shift_shape(static_cast<int>(item.size()), shifts.size());
-  const kernels::Scene scene = begin_call(setting, item, work);
+  const kernels::Scene scene = begin_call(target, item, work);
   upload(work.items, item);
   upload(work.shifts, shifts);
   stream().clear(work.sums, shifts.size() * sizeof(Sum));
   stream().translate(scene, work);
-  std::vector<double> gains(shifts.size());
-  std::ranges::transform(download(work.sums, shifts.size()), gains.begin(), gain_of);
-  return gains;
+  std::vector<double> llgs(shifts.size());
+  std::ranges::transform(download(work.sums, shifts.size()), llgs.begin(), llg_of);
+  return llgs;
 }
 
-void Engine::fit(const Setting& setting, const kernels::FitOptions& options, std::span<Fit> fits,
+void Engine::fit(const LikelihoodTarget& target, const kernels::FitOptions& options, std::span<Fit> fits,
                  const RoundDone& done) {
   if (fits.empty()) return;
   const std::size_t per_fit = fits.front().poses.size();
@@ -301,10 +302,10 @@ void Engine::fit(const Setting& setting, const kernels::FitOptions& options, std
   kernels::Fits work = fit_shape(static_cast<int>(per_fit), fits.size());
   work.options = options;
   work.with_b = options.with_b || options.refine_b;
-  const kernels::Scene scene = begin_call(setting, poses, work);
+  const kernels::Scene scene = begin_call(target, poses, work);
 
   const std::size_t round =
-      round_size(fit_cost(shape_of(setting), work.poses_per_fit, options.evaluations), 1, 64, work.count);
+      round_size(fit_cost(shape_of(target), work.poses_per_fit, options.evaluations), 1, 64, work.count);
   for (std::size_t begin = 0; begin < fits.size(); begin += round) {
     const std::size_t count = std::min(round, fits.size() - begin);
     work.count = static_cast<int>(count);
@@ -316,7 +317,7 @@ void Engine::fit(const Setting& setting, const kernels::FitOptions& options, std
     const std::vector<kernels::FitState> states = download(work.states, count);
     for (std::size_t i = 0; i < count; ++i) {
       std::copy_n(best.begin() + i * per_fit, per_fit, fits[begin + i].poses.begin());
-      fits[begin + i].gain = states[i].gain;
+      fits[begin + i].llg = states[i].llg;
     }
     if (done && !done(count)) return;
   }

@@ -6,11 +6,11 @@
 
 namespace sixfold {
 
-using kernels::Image;
 using kernels::Sum;
+using kernels::SymmetryMate;
 
-Setting Setting::in_group(int group) const {
-  Setting single = *this;
+LikelihoodTarget LikelihoodTarget::in_group(int group) const {
+  LikelihoodTarget single = *this;
   single.groups = 1;
   for (int op = 0; op < symmetry.operators; ++op) {
     std::ranges::copy(symmetry.translation[group][op], single.symmetry.translation[0][op]);
@@ -20,9 +20,9 @@ Setting Setting::in_group(int group) const {
 
 SceneBuffers lay_out_scene(Carver& carver, const SceneShape& shape) {
   return {carver.take<kernels::Symmetry>(1),
-          carver.take<kernels::Table>(shape.bodies),
+          carver.take<kernels::TransformView>(shape.bodies),
           carver.take<Pose>(shape.fixed),
-          carver.take<Image>(static_cast<std::size_t>(shape.fixed) * shape.operators),
+          carver.take<SymmetryMate>(static_cast<std::size_t>(shape.fixed) * shape.operators),
           {carver.take<float>(shape.rows), carver.take<float>(shape.rows), carver.take<float>(shape.rows)}};
 }
 
@@ -63,7 +63,7 @@ void lay_out(Carver& carver, const SceneShape& shape, kernels::Translations& wor
   const std::size_t rows = shape.rows;
   const std::size_t slots = work.slots;
   const std::size_t results = static_cast<std::size_t>(work.count) * work.groups * work.peaks;
-  work.images = carver.take<Image>(slots * work.poses_per_item * shape.operators);
+  work.mates = carver.take<SymmetryMate>(slots * work.poses_per_item * shape.operators);
   work.amplitudes = carver.take<float>(slots * rows * (2 * shape.operators + 2));
   work.items = carver.take<Pose>(static_cast<std::size_t>(work.count) * work.poses_per_item);
   work.shifts = carver.take<Shift>(results);
@@ -82,7 +82,7 @@ void lay_out(Carver& carver, const SceneShape& shape, kernels::Fits& work) {
   work.groups = carver.take<std::int32_t>(fits);
   work.best = carver.take<Pose>(poses);
   work.trial = carver.take<Pose>(poses);
-  work.images = carver.take<Image>(poses * shape.operators);
+  work.mates = carver.take<SymmetryMate>(poses * shape.operators);
   work.sums = carver.take<Sum>(fits * (1 + work.parameters()));
   work.states = carver.take<kernels::FitState>(fits);
   work.vectors = carver.take<float>(fits * work.parameters() * kernels::kFitVectors);

@@ -20,17 +20,17 @@ class CpuStream final : public Stream {
   void clear(void* at, std::size_t bytes) override { std::memset(at, 0, bytes); }
   void wait() override {}
 
-  void write_background(const Scene& scene, const Pose* poses, Image* images, int count,
+  void write_fixed_sums(const Scene& scene, const Pose* poses, SymmetryMate* mates, int count,
                         bool with_b) override {
     for (int i = 0; i < count * scene.operators; ++i) {
-      images[i] = image_of(scene, poses[i / scene.operators], 0, i % scene.operators);
+      mates[i] = mate_of(scene, poses[i / scene.operators], 0, i % scene.operators);
     }
-    const PoseSet fixed{poses, images, count, with_b};
-    if (count == 0) return loops_.background(scene, fixed, 0, scene.reflections.count);
-    over_reflections(scene, [&](int begin, int end) { loops_.background(scene, fixed, begin, end); });
+    const PoseSet fixed{poses, mates, count, with_b};
+    if (count == 0) return loops_.fixed_sums(scene, fixed, 0, scene.reflections.count);
+    over_reflections(scene, [&](int begin, int end) { loops_.fixed_sums(scene, fixed, begin, end); });
   }
 
-  void prepare_rotations(const Scene& scene, const Table& table, const Rotations& work) override {
+  void prepare_rotations(const Scene& scene, const TransformView& table, const Rotations& work) override {
     over(work.packed.reach[2], 2, [&](int begin, int end) {
       for (int z = begin; z < end; ++z) loops_.pack_layer(table, work.packed, z);
     });
@@ -69,7 +69,7 @@ class CpuStream final : public Stream {
     threads_->for_each(fits.count, [&](std::size_t index) {
       const int fit = static_cast<int>(index);
       while (fits.states[fit].done == 0) {
-        loops_.update_images(scene, fits, fit);
+        loops_.update_mates(scene, fits, fit);
         evaluate(scene, fits, fit, pieces);
         loops_.advance(scene, fits, fit);
       }
@@ -101,7 +101,7 @@ class CpuStream final : public Stream {
     over(work.peaks, kMostPeaks, [&](int begin, int end) {
       for (int peak = begin; peak < end; ++peak) {
         if (shifts[peak].by[0] != kNoPeak)
-          sums[peak] = loops_.shifted_gain(scene, work, slot, group, shifts[peak]);
+          sums[peak] = loops_.shifted_llg(scene, work, slot, group, shifts[peak]);
       }
     });
   }

@@ -29,11 +29,11 @@ struct LoopBodies {
     return sum;
   }
 
-  static void background(const Scene& scene, const PoseSet& fixed, int begin, int end) {
-    for (int i = begin; i < end; i += kLanes) write_background<R>(scene, fixed, i);
+  static void fixed_sums(const Scene& scene, const PoseSet& fixed, int begin, int end) {
+    for (int i = begin; i < end; i += kLanes) write_fixed_sums<R>(scene, fixed, i);
   }
 
-  static void pack_layer(const Table& table, const PackedTable& packed, int z) {
+  static void pack_layer(const TransformView& table, const PackedTable& packed, int z) {
     for (int y = -packed.reach[1]; y < packed.reach[1]; ++y) {
       for (int x = -packed.reach[0]; x < packed.reach[0]; ++x) {
         if (packed.is_used(x, y, z)) pack_cell(table, packed, x, y, z);
@@ -85,7 +85,7 @@ struct LoopBodies {
 
   static void amplitudes(const Scene& scene, const Translations& work, int slot, int item) {
     for (int i = 0; i < work.poses_per_item * scene.operators; ++i)
-      write_item_image(scene, work, slot, item, i);
+      write_item_mate(scene, work, slot, item, i);
     for (int i = 0; i < scene.reflections.count; i += kLanes) write_amplitudes<R>(scene, work, slot, item, i);
   }
 
@@ -110,10 +110,10 @@ struct LoopBodies {
     const MapGrid grid = work.grid;
     Sum* sums = work.coefficients + static_cast<std::ptrdiff_t>(slot) * grid.coefficients();
     std::memset(sums, 0, grid.coefficients() * sizeof(Sum));
-    Complex<R> images[kMostOperators + 1];
+    Complex<R> mates[kMostOperators + 1];
     for (int i = 0; i < scene.reflections.count; i += kLanes) {
       Scatter add{work.targets + i, scene.reflections.count, sums};
-      coefficient_terms<R>(scene, work, slot, group, i, images, add);
+      coefficient_terms<R>(scene, work, slot, group, i, mates, add);
     }
     const int inner_end = (grid.size[2] + 1) / 2;
     for (int row = 0; row < grid.size[0] * grid.size[1]; ++row) {
@@ -159,8 +159,8 @@ struct LoopBodies {
     }
   }
 
-  static Sum shifted_gain(const Scene& scene, const Translations& work, int slot, int group,
-                          const Shift& shift) {
+  static Sum shifted_llg(const Scene& scene, const Translations& work, int slot, int group,
+                         const Shift& shift) {
     Shift positions[kMostOperators];
     for (int op = 0; op < scene.operators; ++op)
       move_by_operator(*scene.symmetry, group, op, shift.by, positions[op].by);
@@ -168,7 +168,7 @@ struct LoopBodies {
     for (int begin = 0; begin < scene.reflections.count; begin += kRun) {
       I run(0);
       for (int i = begin; i < end_of_run(begin, scene.reflections.count); i += kLanes) {
-        run = run + shifted_gain_term<R>(scene, work, slot, positions, i);
+        run = run + shifted_llg_term<R>(scene, work, slot, positions, i);
       }
       sum += total(run);
     }
@@ -189,26 +189,26 @@ struct LoopBodies {
       for (int k = 0; k < count; ++k) add.sums[k] = I(0);
       for (int i = begin; i < end_of_run(begin, last); i += kLanes) {
         if (with_slopes) {
-          gain_and_slope_terms<R>(scene, set, i, add);
+          llg_and_slope_terms<R>(scene, set, i, add);
         } else {
-          add(0, gain_term<R>(scene, set, i));
+          add(0, llg_term<R>(scene, set, i));
         }
       }
       for (int k = 0; k < count; ++k) sums[k] += total(add.sums[k]);
     }
   }
 
-  static void update_images(const Scene& scene, const Fits& fits, int fit) {
-    for (int i = 0; i < fits.poses_per_fit * scene.operators; ++i) update_image(scene, fits, fit, i);
+  static void update_mates(const Scene& scene, const Fits& fits, int fit) {
+    for (int i = 0; i < fits.poses_per_fit * scene.operators; ++i) update_mate(scene, fits, fit, i);
   }
 
   static void advance(const Scene& scene, const Fits& fits, int fit) {
     Optimiser(scene, fits, fit).advance();
   }
 
-  static constexpr Loops kLoops{background,   pack_layer, rotation_columns, rotate,
-                                targets,      amplitudes, coefficients,     pick_peaks,
-                                shifted_gain, evaluate,   update_images,    advance};
+  static constexpr Loops kLoops{fixed_sums,  pack_layer, rotation_columns, rotate,
+                                targets,     amplitudes, coefficients,     pick_peaks,
+                                shifted_llg, evaluate,   update_mates,     advance};
 };
 
 }  // namespace sixfold::cpu

@@ -33,12 +33,12 @@ const Indexing& indexing_of_lowest_r(std::span<const Indexing> indexings, const 
 /// operators.
 std::optional<Solution> find_better_place(const Workbench& bench, const Pose& fixed) {
   Solution own{{{fixed, {}}}, 0};
-  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
+  const LikelihoodTarget all = bench.crystal().full_target(ReflectionChoice::All);
   bench.refine({&own, 1}, all, Workbench::fit_options(all.limit, 12));
   const std::vector<Solution> peaks = peaks_in_every_group(bench, own.whole_poses());
   const double bar =
-      std::max(own.gain + lead_to_believe(own.gain), gain_to_believe(chance_gain(bench, fixed.body, 1)));
-  return !peaks.empty() && peaks.front().gain > bar ? std::optional(peaks.front()) : std::nullopt;
+      std::max(own.llg + lead_to_believe(own.llg), llg_to_believe(chance_llg(bench, fixed.body, 1)));
+  return !peaks.empty() && peaks.front().llg > bar ? std::optional(peaks.front()) : std::nullopt;
 }
 
 }  // namespace
@@ -62,9 +62,9 @@ void adopt_fixed_frame(const ModelFile& fixed, const Body& body, Result& result,
 }
 
 Pose refine_error(const Workbench& bench, Pose fixed) {
-  bench.set_shares({&fixed, 1});
+  bench.set_scattering_fractions({&fixed, 1});
   Solution alone{{{fixed, {}}}, 0};
-  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
+  const LikelihoodTarget all = bench.crystal().full_target(ReflectionChoice::All);
   kernels::FitOptions options = Workbench::fit_options(all.limit, 12);
   options.refine_position = false;
   bench.refine({&alone, 1}, all, options);
@@ -75,14 +75,14 @@ void doubt_fixed_part(Workbench& bench, Answer& answer) {
   // Its place was given and not searched for, so it need not beat the best of many trials.
   constexpr double kLeastFixedTfz = 4;
   if (answer.solution.copies.empty()) return;
-  const Pose fixed = bench.anchor().front();
-  bench.set_anchor({});
+  const Pose fixed = bench.fixed().front();
+  bench.set_fixed({});
   Solution all = answer.solution;
   all.copies.insert(all.copies.begin(), {fixed, {}});
-  all.gain = bench.gain_of(all.poses(), all.group);
+  all.llg = bench.llg_of(all.poses(), all.group);
   const CopyEvidence evidence = bench.weigh(all).front();
   const std::optional<Solution> better = find_better_place(bench, fixed);
-  bench.set_anchor({fixed});
+  bench.set_fixed({fixed});
   if (better) {
     answer.verdict = std::max(answer.verdict, Verdict::Uncertain);
     answer.reason = fmt::format("The --fixed part, {}, fits better {} {} than where it was given.",

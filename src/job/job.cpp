@@ -43,9 +43,8 @@ void refuse_other_crystal_form(const std::string& reason, Result& result) {
 /// A search that only finds the model's own place again cannot speak for a chain that validation doubted.
 bool improves_on(const Result& searched, const Result& validated) {
   if (validated.verdict != Verdict::Partial) return searched.verdict <= validated.verdict;
-  const double gain = validated.llg.value_or(0);
-  return searched.verdict <= Verdict::Partial &&
-         searched.llg.value_or(0) > 1.1 * gain + lead_to_believe(gain);
+  const double llg = validated.llg.value_or(0);
+  return searched.verdict <= Verdict::Partial && searched.llg.value_or(0) > 1.1 * llg + lead_to_believe(llg);
 }
 
 void take_route(const JobContext& job, const Inputs& inputs, Result& result) {

@@ -15,8 +15,8 @@ void copy_findings(const Answer& answer, const Crystal& crystal, Result& result)
   result.verdict = answer.verdict;
   result.reason = answer.reason;
   result.next_step = answer.next_step;
-  result.llg = answer.final_gain;
-  result.expected_llg = answer.expected_gain;
+  result.llg = answer.final_llg;
+  result.expected_llg = answer.expected_llg;
   result.warnings.insert(result.warnings.end(), answer.warnings.begin(), answer.warnings.end());
   result.alternatives = answer.alternatives;
   result.null_distribution = answer.null_distribution;
@@ -24,7 +24,7 @@ void copy_findings(const Answer& answer, const Crystal& crystal, Result& result)
   for (const CopyEvidence& evidence : answer.evidence) {
     if (evidence.tfz) result.tfz = std::min(*evidence.tfz, result.tfz.value_or(*evidence.tfz));
   }
-  if (answer.final_gain) result.llg_d_min = crystal.table(ReflectionChoice::WorkSet).limits.back().d_min;
+  if (answer.final_llg) result.llg_d_min = crystal.table(ReflectionChoice::WorkSet).limits.back().d_min;
   if (answer.time_limit_reached) mark_cut_short(result);
 }
 
@@ -109,7 +109,7 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
   for (const CopyEvidence& evidence : answer.evidence) {
     for (PlacedCopy& copy :
          std::span(result.copies).subspan(answer.fixed.size() + evidence.first, evidence.count)) {
-      copy.llg = evidence.gain;
+      copy.llg = evidence.llg;
       copy.tfz = evidence.tfz;
       copy.clash_share = evidence.clash_share;
     }

@@ -101,7 +101,7 @@ void SearchRoute::run(const JobContext& job, const Inputs& inputs, const ModelFi
   Answer answer;
   with_scheduler(job, JobKind::MolecularReplacement, sizes(), [&](Scheduler& scheduler) {
     Workbench bench(*crystal_, bodies_, job.hardware, scheduler, contents_.asu_mass);
-    if (fixed_) bench.set_anchor({refine_error(bench, *fixed_)});
+    if (fixed_) bench.set_fixed({refine_error(bench, *fixed_)});
     answer = search_crystal(bench, contents_, options, job.monitor);
     if (fixed_) doubt_fixed_part(bench, answer);
   });
@@ -145,7 +145,7 @@ void ValidationRoute::run(const JobContext& job, const Inputs& inputs, Result& r
                                                     usual_asu_mass(one.crystal->asu_volume()));
       Pose start = carried_pose(0, bodies_, inputs.models.front(), one.data.cell);
       start.rms = static_cast<float>(wanted.rms.value_or(estimate_rms(bodies_[0], wanted.identity)));
-      bench.set_shares({&start, 1});
+      bench.set_scattering_fractions({&start, 1});
       trials.push_back({&bench, one.name, start});
     }
     validation = validate_model(trials);

@@ -105,7 +105,7 @@ std::vector<Entry> rank_models(const JobContext& job, const Crystal& crystal, do
     }
   });
   std::ranges::stable_sort(entries, std::greater(),
-                           [](const Entry& entry) { return entry.glance ? entry.glance->gain : -INFINITY; });
+                           [](const Entry& entry) { return entry.glance ? entry.glance->llg : -INFINITY; });
   return entries;
 }
 
@@ -128,10 +128,10 @@ void write_ranking(const Request& request, const Crystal& crystal, const std::ve
     }
     const std::string tfz = entry.glance->tfz ? fmt::format("{:.1f}", *entry.glance->tfz) : "";
     const std::string group = crystal.groups()[entry.glance->group]->xhm();
-    table += fmt::format("{}\t{}\t{:.1f}\t{}\t{}\t{}\t\n", i + 1, text_cell(name), entry.glance->gain, tfz,
+    table += fmt::format("{}\t{}\t{:.1f}\t{}\t{}\t{}\t\n", i + 1, text_cell(name), entry.glance->llg, tfz,
                          group, entry.residues);
     if (i < kRowsShown)
-      shown += fmt::format("{:>4}  {:>8.1f}  {:>5}  {:<12}  {}\n", i + 1, entry.glance->gain, tfz, group,
+      shown += fmt::format("{:>4}  {:>8.1f}  {:>5}  {:<12}  {}\n", i + 1, entry.glance->llg, tfz, group,
                            printable(name));
   }
   if (!request.prefix.empty()) write_file_atomically(ranking_path(request.prefix), table);
@@ -145,7 +145,7 @@ void search_with_the_best(const JobContext& job, Inputs inputs, std::span<const 
     const bool is_first = &entry == ranked.data();
     if (!is_first &&
         (result.verdict == Verdict::Solved || result.time_limit_reached || !entry.glance->stands_out ||
-         entry.glance->gain < kShareOfAContender * ranked.front().glance->gain)) {
+         entry.glance->llg < kShareOfAContender * ranked.front().glance->llg)) {
       break;
     }
     Request request = job.request;

@@ -84,10 +84,10 @@ void RigidBodyGPUPool::free_memory(int card) {
 }
 
 /// The cards take turns. One engine keeps all of a CPU card's threads busy.
-std::vector<Engine*> RigidBodyGPUPool::usable_engines(const Setting& setting, std::span<const Fit> fits,
-                                                      std::size_t& cards) const {
+std::vector<Engine*> RigidBodyGPUPool::usable_engines(const LikelihoodTarget& target,
+                                                      std::span<const Fit> fits, std::size_t& cards) const {
   const Bytes bytes =
-      bytes_of_call(shape_of(setting), fit_shape(static_cast<int>(fits.front().poses.size()), fits.size()));
+      bytes_of_call(shape_of(target), fit_shape(static_cast<int>(fits.front().poses.size()), fits.size()));
   std::vector<Engine*> usable;
   for (std::size_t turn = 0; turn <= owned_.size(); ++turn) {
     for (int card = 0; card < rooms_.size(); ++card) {
@@ -102,18 +102,19 @@ std::vector<Engine*> RigidBodyGPUPool::usable_engines(const Setting& setting, st
   return usable;
 }
 
-std::vector<std::size_t> RigidBodyGPUPool::run(const Setting& setting, const kernels::FitOptions& options,
-                                               std::span<Fit> fits, const RoundDone& done) {
+std::vector<std::size_t> RigidBodyGPUPool::run(const LikelihoodTarget& target,
+                                               const kernels::FitOptions& options, std::span<Fit> fits,
+                                               const RoundDone& done) {
   std::vector<std::size_t> left(fits.size());
   std::iota(left.begin(), left.end(), 0);
   while (!left.empty()) {
     std::size_t cards = 0;
-    const std::vector<Engine*> engines = usable_engines(setting, fits, cards);
+    const std::vector<Engine*> engines = usable_engines(target, fits, cards);
     if (engines.empty()) break;
     // A piece should be worth its set-up, about 10 ms. Fits differ in length, so cards are given several.
     const double seconds =
         static_cast<double>(left.size()) *
-        fit_cost(shape_of(setting), static_cast<int>(fits.front().poses.size()), options.evaluations) /
+        fit_cost(shape_of(target), static_cast<int>(fits.front().poses.size()), options.evaluations) /
         engines.front()->room().card().device().look_ups_per_second();
     const auto worthwhile = static_cast<std::size_t>(std::min(seconds / 0.01, 1e6)) + 1;
     const std::size_t pieces = std::min(
@@ -128,7 +129,7 @@ std::vector<std::size_t> RigidBodyGPUPool::run(const Setting& setting, const ker
         for (std::size_t i = piece; i < left.size(); i += pieces) own.push_back(fits[left[i]]);
         Engine& engine = *engines[worker];
         if (!rooms_.attempt(engine, done,
-                            [&](const RoundDone& round) { engine.fit(setting, options, own, round); }))
+                            [&](const RoundDone& round) { engine.fit(target, options, own, round); }))
           return;
         for (std::size_t i = 0; i < own.size(); ++i) fits[left[piece + i * pieces]] = std::move(own[i]);
         finished[piece] = 1;

@@ -212,13 +212,13 @@ void Scheduler::run_sliced(std::size_t count, const std::function<std::size_t(co
   }
 }
 
-std::vector<double> Scheduler::score_orientations(const Setting& setting, const Pose& model,
+std::vector<double> Scheduler::score_orientations(const LikelihoodTarget& target, const Pose& model,
                                                   std::span<const Quaternion> orientations) {
   std::vector<double> scores(orientations.size(), -std::numeric_limits<double>::infinity());
-  const SceneShape shape = shape_of(setting);
-  const BodyTable& body = setting.bodies.at(model.body);
+  const SceneShape shape = shape_of(target);
+  const BodyTable& body = target.bodies.at(model.body);
   const Bytes bytes = bytes_of_call(
-      shape, rotation_shape(shape, packed_shape(body.transform->grid, body.spread, setting.limit.d_min),
+      shape, rotation_shape(shape, packed_shape(body.transform->grid, body.spread, target.limit.d_min),
                             orientations.size()));
   // A slice should be worth packing the table for.
   const auto batch_on = [&](const Device& device) {
@@ -228,60 +228,60 @@ std::vector<double> Scheduler::score_orientations(const Setting& setting, const 
   run_sliced(
       orientations.size(), batch_on, [&](const Device& /*any*/) { return bytes; },
       [&](Engine& engine, std::size_t begin, std::size_t end, const RoundDone& done) {
-        engine.score_orientations(setting, model, orientations.subspan(begin, end - begin),
+        engine.score_orientations(target, model, orientations.subspan(begin, end - begin),
                                   std::span(scores).subspan(begin, end - begin), done);
       });
   crew_->plan.seconds.rotation += watch.seconds();
   return scores;
 }
 
-std::vector<TranslationPeakFound> Scheduler::translate(const Setting& setting,
+std::vector<TranslationPeakFound> Scheduler::translate(const LikelihoodTarget& target,
                                                        const TranslationSearch& search,
                                                        std::span<const Pose> items) {
   const std::size_t poses = search.poses_per_item;
   const std::size_t count = items.size() / poses;
-  const std::size_t per_item = static_cast<std::size_t>(setting.groups) * search.peaks;
+  const std::size_t per_item = static_cast<std::size_t>(target.groups) * search.peaks;
   std::vector<TranslationPeakFound> peaks(count * per_item, {{{kernels::kNoPeak, 0, 0}}});
-  const SceneShape shape = shape_of(setting);
+  const SceneShape shape = shape_of(target);
   const auto call_on = [&](const Device& device) {
-    return translation_shape(device, shape, search, setting.groups, count);
+    return translation_shape(device, shape, search, target.groups, count);
   };
   // Whole batches, and enough of them to be worth another card's FFT plan.
   const auto batch_on = [&](const Device& device) {
     const auto slots = static_cast<std::size_t>(call_on(device).slots);
     const double worthwhile = (device.is_gpu() ? 5e-3 : 0) * device.look_ups_per_second();
     return slots *
-           (static_cast<std::size_t>(worthwhile / translation_cost(shape, search, setting.groups)) / slots +
+           (static_cast<std::size_t>(worthwhile / translation_cost(shape, search, target.groups)) / slots +
             1);
   };
   const Stopwatch watch;
   run_sliced(
       count, batch_on, [&](const Device& device) { return bytes_of_call(shape, call_on(device)); },
       [&](Engine& engine, std::size_t begin, std::size_t end, const RoundDone& done) {
-        engine.translate(setting, search, items.subspan(begin * poses, (end - begin) * poses),
+        engine.translate(target, search, items.subspan(begin * poses, (end - begin) * poses),
                          std::span(peaks).subspan(begin * per_item, (end - begin) * per_item), done);
       });
   crew_->plan.seconds.translation += watch.seconds();
   return peaks;
 }
 
-std::vector<double> Scheduler::score_shifts(const Setting& setting, std::span<const Pose> item,
+std::vector<double> Scheduler::score_shifts(const LikelihoodTarget& target, std::span<const Pose> item,
                                             std::span<const Shift> shifts) {
   const Bytes bytes =
-      bytes_of_call(shape_of(setting), shift_shape(static_cast<int>(item.size()), shifts.size()));
-  std::vector<double> gains(shifts.size());
+      bytes_of_call(shape_of(target), shift_shape(static_cast<int>(item.size()), shifts.size()));
+  std::vector<double> llgs(shifts.size());
   const Stopwatch watch;
   // A GPU scores them all in the time that it takes to set another card up.
   run_sliced(
       shifts.size(), [&](const Device& device) { return device.is_gpu() ? shifts.size() : 32; },
       [&](const Device& /*any*/) { return bytes; },
       [&](Engine& engine, std::size_t begin, std::size_t end, const RoundDone& done) {
-        std::ranges::copy(engine.score_shifts(setting, item, shifts.subspan(begin, end - begin)),
-                          gains.begin() + begin);
+        std::ranges::copy(engine.score_shifts(target, item, shifts.subspan(begin, end - begin)),
+                          llgs.begin() + begin);
         done(end - begin);
       });
   crew_->plan.seconds.shifts += watch.seconds();
-  return gains;
+  return llgs;
 }
 
 void Scheduler::with_workspace(Bytes bytes, const std::function<void(const Device&, void*)>& work) {
@@ -292,13 +292,13 @@ void Scheduler::with_workspace(Bytes bytes, const std::function<void(const Devic
       });
 }
 
-void Scheduler::fit(const Setting& setting, const kernels::FitOptions& options, std::span<Fit> fits) {
+void Scheduler::fit(const LikelihoodTarget& target, const kernels::FitOptions& options, std::span<Fit> fits) {
   monitor_.check_cancelled();
   for (int card = 0; card < crew_->rooms.size(); ++card) {
     if (crew_->engines_overlap(card)) crew_->score_engines.on(card).free_memory();
   }
   const Stopwatch watch;
-  const std::vector<std::size_t> left = crew_->pool.run(setting, options, fits, progress_of(fits.size()));
+  const std::vector<std::size_t> left = crew_->pool.run(target, options, fits, progress_of(fits.size()));
   crew_->plan.seconds.fits += watch.seconds();
   if (left.empty()) return;
   if (crew_->rooms.is_sound(0)) throw std::logic_error("a fit is larger than the job's plan");
@@ -306,7 +306,7 @@ void Scheduler::fit(const Setting& setting, const kernels::FitOptions& options, 
   std::vector<Fit> rest;
   rest.reserve(left.size());
   for (const std::size_t i : left) rest.push_back(fits[i]);
-  fit(setting, options, rest);
+  fit(target, options, rest);
   for (std::size_t i = 0; i < left.size(); ++i) fits[left[i]] = std::move(rest[i]);
 }
 

@@ -76,7 +76,7 @@ TEST_CASE("buffers, streams and engines refuse to work unless their own card is 
   std::vector<Fit> fits{{crystal.truth}};
   const std::vector<std::function<void()>> uses{
       [&] { buffer->data(); }, [&] { room.allocate(1); }, [&] { own.take_stream(); },
-      [&] { stream->wait(); }, [&] { engine.memory(1); }, [&] { engine.fit(crystal.setting, {}, fits); }};
+      [&] { stream->wait(); }, [&] { engine.memory(1); }, [&] { engine.fit(crystal.target, {}, fits); }};
 
   for (const std::function<void()>& use : uses) {
     CHECK_NOTHROW(use());
@@ -121,39 +121,39 @@ struct Bench {
 TEST_CASE("the engines of a room share one copy of what they read") {
   Bench bench;
   Engine second(bench.room, kPlenty);
-  const Setting& setting = bench.crystal.setting;
+  const LikelihoodTarget& target = bench.crystal.target;
   std::vector<Fit> fits{{{bench.crystal.truth[0]}}};
-  bench.engine.fit(setting, {}, fits);
+  bench.engine.fit(target, {}, fits);
   CHECK(bench.room.uploads() == 2);
   fits = {{bench.crystal.truth}};
-  for (Engine* engine : {&second, &bench.engine}) engine->fit(setting, {}, fits);
+  for (Engine* engine : {&second, &bench.engine}) engine->fit(target, {}, fits);
   CHECK(bench.room.uploads() == 3);
-  CHECK(bench.room.peak_bytes() == 2 * kPlenty + bytes_of(*setting.reflections) +
-                                       bytes_of(setting.bodies[0].transform->grid) +
-                                       bytes_of(setting.bodies[1].transform->grid));
+  CHECK(bench.room.peak_bytes() == 2 * kPlenty + bytes_of(*target.reflections) +
+                                       bytes_of(target.bodies[0].transform->grid) +
+                                       bytes_of(target.bodies[1].transform->grid));
 }
 
 TEST_CASE("a call fits exactly the bytes that its layout gives") {
-  const Bytes bytes = bytes_of_call(shape_of(Bench().crystal.setting), fit_shape(3, 2));
+  const Bytes bytes = bytes_of_call(shape_of(Bench().crystal.target), fit_shape(3, 2));
   Bench enough(bytes);
   std::vector<Fit> fits(2, {enough.crystal.truth});
-  CHECK_NOTHROW(enough.engine.fit(enough.crystal.setting, {.evaluations = 9}, fits));
+  CHECK_NOTHROW(enough.engine.fit(enough.crystal.target, {.evaluations = 9}, fits));
   Bench short_of_it(bytes - 1);
-  CHECK_THROWS_AS(short_of_it.engine.fit(enough.crystal.setting, {}, fits), std::logic_error);
+  CHECK_THROWS_AS(short_of_it.engine.fit(enough.crystal.target, {}, fits), std::logic_error);
   CHECK(short_of_it.room.uploads() == 0);
 }
 
 TEST_CASE("an engine refuses calls that would read or write out of bounds") {
   Bench bench;
-  Setting setting = bench.crystal.setting;
+  LikelihoodTarget target = bench.crystal.target;
   std::vector<Fit> unequal{{bench.crystal.truth}, {{bench.crystal.truth[0]}}};
-  CHECK_THROWS_WITH(bench.engine.fit(setting, {}, unequal), ContainsSubstring("differ in size"));
+  CHECK_THROWS_WITH(bench.engine.fit(target, {}, unequal), ContainsSubstring("differ in size"));
   std::vector<TranslationPeakFound> peaks(100);
-  CHECK_THROWS_WITH(bench.engine.translate(setting, {{{1, 1, 1}, {}}, 1, kernels::kMostPeaks + 1},
+  CHECK_THROWS_WITH(bench.engine.translate(target, {{{1, 1, 1}, {}}, 1, kernels::kMostPeaks + 1},
                                            bench.crystal.truth, peaks),
                     ContainsSubstring("more peaks"));
-  setting.limit.d_min -= 0.1;
-  CHECK_THROWS_WITH(bench.engine.fit(setting, {}, std::span(unequal).first(1)),
+  target.limit.d_min -= 0.1;
+  CHECK_THROWS_WITH(bench.engine.fit(target, {}, std::span(unequal).first(1)),
                     ContainsSubstring("does not reach"));
 }
 
@@ -164,16 +164,16 @@ TEST_CASE("results depend neither on the size of rounds nor on what the engine d
     const RoundDone count = [&](std::size_t /*items*/) { return ++rounds > 0; };
     const std::vector<Quaternion> orientations = random_quaternions(23, 1);
     std::vector<double> results(orientations.size());
-    bench.engine.score_orientations(crystal.setting, crystal.truth[0], orientations, results, count);
-    std::vector<TranslationPeakFound> peaks(crystal.truth.size() * crystal.setting.groups * 2);
-    bench.engine.translate(crystal.setting, {{{8, 10, 12}, {1, 0, 0, 0, 1, 0, 0, 0, 1}}, 1, 2}, crystal.truth,
+    bench.engine.score_orientations(crystal.target, crystal.truth[0], orientations, results, count);
+    std::vector<TranslationPeakFound> peaks(crystal.truth.size() * crystal.target.groups * 2);
+    bench.engine.translate(crystal.target, {{{8, 10, 12}, {1, 0, 0, 0, 1, 0, 0, 0, 1}}, 1, 2}, crystal.truth,
                            peaks, count);
-    for (const TranslationPeakFound& peak : peaks) results.push_back(peak.gain);
+    for (const TranslationPeakFound& peak : peaks) results.push_back(peak.llg);
     std::vector<Fit> fits;
     fits.reserve(crystal.truth.size());
     for (const Pose& pose : crystal.truth) fits.push_back({{pose}});
-    bench.engine.fit(crystal.setting, {.evaluations = 12}, fits, count);
-    for (const Fit& fit : fits) results.push_back(fit.gain);
+    bench.engine.fit(crystal.target, {.evaluations = 12}, fits, count);
+    for (const Fit& fit : fits) results.push_back(fit.llg);
     return results;
   };
   Bench bench;
@@ -191,7 +191,7 @@ TEST_CASE("a call that is told to stop leaves the remaining results untouched") 
   bench.device->rate = 1;
   std::vector<double> scores(5, -1e9);
   int rounds = 0;
-  bench.engine.score_orientations(bench.crystal.setting, bench.crystal.truth[0], random_quaternions(5, 1),
+  bench.engine.score_orientations(bench.crystal.target, bench.crystal.truth[0], random_quaternions(5, 1),
                                   scores, [&](std::size_t /*items*/) { return ++rounds < 2; });
   CHECK(std::ranges::count(scores, -1e9) == 3);
 }

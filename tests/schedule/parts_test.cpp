@@ -40,17 +40,17 @@ TEST_CASE("the pool uses the engines reserved, and returns fits in the order ask
   const std::vector<Bytes> limits(3, 2 * kEngine);
   const WatchedCards set(limits);
   for (const auto& device : set.devices) device->rate = 1e6;
-  const auto gains_of = [](const std::vector<Fit>& fits) {
-    std::vector<double> gains(fits.size());
-    std::ranges::transform(fits, gains.begin(), &Fit::gain);
-    return gains;
+  const auto llgs_of = [](const std::vector<Fit>& fits) {
+    std::vector<double> llgs(fits.size());
+    std::ranges::transform(fits, llgs.begin(), &Fit::llg);
+    return llgs;
   };
   std::vector<Fit> one_by_one = asked;
   {
     Room room(*set.cards[0], kEngine);
     Engine engine(room, kEngine);
     const CurrentCard current(*set.cards[0]);
-    for (Fit& fit : one_by_one) engine.fit(crystal.setting, {.evaluations = 5}, {&fit, 1});
+    for (Fit& fit : one_by_one) engine.fit(crystal.target, {.evaluations = 5}, {&fit, 1});
   }
 
   std::atomic<int> faults = 0;
@@ -59,14 +59,14 @@ TEST_CASE("the pool uses the engines reserved, and returns fits in the order ask
     RigidBodyGPUPool pool(rooms);
     pool.reserve(std::array{1, 0, 2}, kEngine);
     std::vector<Fit> fits = asked;
-    CHECK(pool.run(crystal.setting, {.evaluations = 5}, fits, {}).size() == left);
+    CHECK(pool.run(crystal.target, {.evaluations = 5}, fits, {}).size() == left);
     CHECK(rooms[1].peak_bytes() == 0);
-    return gains_of(fits);
+    return llgs_of(fits);
   };
-  CHECK(same_bits(run("delay:0@7", 0), gains_of(one_by_one)));
+  CHECK(same_bits(run("delay:0@7", 0), llgs_of(one_by_one)));
   CHECK(faults == 0);
-  CHECK(same_bits(run("fail:0@2,delay:2@2,oom:1", 0), gains_of(one_by_one)));
-  CHECK(same_bits(run("fail:0@1,oom:2", asked.size()), gains_of(asked)));
+  CHECK(same_bits(run("fail:0@2,delay:2@2,oom:1", 0), llgs_of(one_by_one)));
+  CHECK(same_bits(run("fail:0@1,oom:2", asked.size()), llgs_of(asked)));
   for (const auto& device : set.devices) {
     CHECK(device->allocations == 0);
     CHECK(device->calls_while_not_current == 0);

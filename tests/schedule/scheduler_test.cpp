@@ -26,13 +26,13 @@ struct Answers {
   std::vector<double> scores;
   std::vector<std::array<double, 4>> peaks;  ///< Shift and gain, with no padding between.
   std::vector<double> shifted;
-  std::vector<double> gains;
+  std::vector<double> llgs;
   std::vector<Pose> poses;
 
   /// All but the peaks, which depend on the device's FFT.
   bool exact_parts_match(const Answers& other) const {
     return same_bits(scores, other.scores) && same_bits(shifted, other.shifted) &&
-           same_bits(gains, other.gains) && same_bits(poses, other.poses);
+           same_bits(llgs, other.llgs) && same_bits(poses, other.poses);
   }
   bool match(const Answers& other) const { return exact_parts_match(other) && same_bits(peaks, other.peaks); }
 };
@@ -52,15 +52,15 @@ struct Workload {
   std::vector<Quaternion> turns = random_quaternions(std::max({orientations, translations, fit_count}), 2);
 
   JobSizes sizes(const Device& device) const {
-    const Setting& setting = crystal.setting;
-    const SceneShape scene = shape_of(setting);
-    const TransformGrid& grid = setting.bodies[0].transform->grid;
+    const LikelihoodTarget& target = crystal.target;
+    const SceneShape scene = shape_of(target);
+    const TransformGrid& grid = target.bodies[0].transform->grid;
     return {
         std::max(
             {bytes_of_call(scene,
-                           rotation_shape(scene, packed_shape(grid, {}, setting.limit.d_min), orientations)),
-             bytes_of_call(scene, translation_shape(device, scene, search, setting.groups, translations))}),
-        bytes_of(grid) + bytes_of(*setting.reflections), bytes_of_call(scene, fit_shape(1, fit_count)), 10};
+                           rotation_shape(scene, packed_shape(grid, {}, target.limit.d_min), orientations)),
+             bytes_of_call(scene, translation_shape(device, scene, search, target.groups, translations))}),
+        bytes_of(grid) + bytes_of(*target.reflections), bytes_of_call(scene, fit_shape(1, fit_count)), 10};
   }
   SizesOn sizes() const {
     return [this](const Device& device) { return sizes(device); };
@@ -72,28 +72,28 @@ struct Workload {
     return all;
   }
   std::vector<double> rotate(Scheduler& scheduler) const {
-    return scheduler.score_orientations(crystal.setting, crystal.truth[0],
+    return scheduler.score_orientations(crystal.target, crystal.truth[0],
                                         std::span(turns).first(orientations));
   }
   std::vector<Fit> fit(Scheduler& scheduler) const {
     std::vector<Fit> fits;
     for (const Pose& pose : poses(fit_count)) fits.push_back({{pose}, static_cast<int>(fits.size() % 2)});
-    scheduler.fit(crystal.setting, {.evaluations = 8}, fits);
+    scheduler.fit(crystal.target, {.evaluations = 8}, fits);
     return fits;
   }
 
   Answers answers(Scheduler& scheduler) const {
     Answers all{rotate(scheduler)};
     for (const Fit& fitted : fit(scheduler)) {
-      all.gains.push_back(fitted.gain);
+      all.llgs.push_back(fitted.llg);
       all.poses.push_back(fitted.poses.front());
     }
-    for (const auto& [shift, gain] : scheduler.translate(crystal.setting, search, poses(translations))) {
-      all.peaks.push_back({shift.by[0], shift.by[1], shift.by[2], gain});
+    for (const auto& [shift, llg] : scheduler.translate(crystal.target, search, poses(translations))) {
+      all.peaks.push_back({shift.by[0], shift.by[1], shift.by[2], llg});
     }
     std::vector<Shift> shifts;
     for (const Quaternion& q : random_quaternions(251, 3)) shifts.push_back({{q.x, q.y, q.z}});
-    all.shifted = scheduler.score_shifts(crystal.setting, poses(1), shifts);
+    all.shifted = scheduler.score_shifts(crystal.target, poses(1), shifts);
     return all;
   }
 };

@@ -123,7 +123,7 @@ struct ToyCrystal {
     truth = {{turns[0], {0.13F, 0.31F, 0.22F}, 0.45F, 0, 0.5F, 0, 0},
              {turns[1], {0.71F, -0.08F, 0.43F}, 0.6F, 0, 0.25F, 1, 0},
              {turns[2], {0.37F, 0.58F, 1.09F}, 0.8F, 0, 0.15F, 0, 0}};
-    for (const ToyBody& body : toy_bodies()) setting.bodies.push_back(body.table);
+    for (const ToyBody& body : toy_bodies()) target.bodies.push_back(body.table);
     for (const std::string& name : group_names) add_group(gemmi::get_spacegroup_by_name(name));
     write_reflections();
   }
@@ -132,12 +132,12 @@ struct ToyCrystal {
   gemmi::UnitCell cell;
   std::vector<std::vector<gemmi::Op>> operators;  ///< By group, in one order of rotations.
   std::vector<Pose> truth;
-  Setting setting;
+  LikelihoodTarget target;
 
  private:
   void add_group(const gemmi::SpaceGroup& other) {
     const gemmi::GroupOps others = other.operations();
-    kernels::Symmetry& symmetry = setting.symmetry;
+    kernels::Symmetry& symmetry = target.symmetry;
     std::vector<gemmi::Op> ops = group.operations().sym_ops;
     for (std::size_t k = 0; k < ops.size(); ++k) {
       ops[k] = *std::ranges::find(others.sym_ops, ops[k].rot, &gemmi::Op::rot);
@@ -150,7 +150,7 @@ struct ToyCrystal {
     }
     symmetry.operators = static_cast<int>(ops.size());
     operators.push_back(ops);
-    setting.groups = static_cast<int>(operators.size());
+    target.groups = static_cast<int>(operators.size());
   }
 
   std::complex<double> sum_over_atoms(const gemmi::Miller& hkl) const {
@@ -163,7 +163,7 @@ struct ToyCrystal {
             to_fractional.multiply(atom) + gemmi::Vec3(pose.centre[0], pose.centre[1], pose.centre[2]);
         for (const gemmi::Op& op : operators.front()) {
           const auto moved = op.apply_to_xyz({x.x, x.y, x.z});
-          sum += std::sqrt(pose.share / static_cast<double>(atoms.size())) *
+          sum += std::sqrt(pose.scattering_fraction / static_cast<double>(atoms.size())) *
                  phase_of(hkl[0] * moved[0] + hkl[1] * moved[1] + hkl[2] * moved[2]);
         }
       }
@@ -187,7 +187,7 @@ struct ToyCrystal {
               ops.is_systematically_absent(hkl))
             continue;
           const double norm =
-              1 / std::sqrt(setting.symmetry.operators * ops.epsilon_factor_without_centering(hkl));
+              1 / std::sqrt(target.symmetry.operators * ops.epsilon_factor_without_centering(hkl));
           rows.push_back({1.0 * h, 1.0 * k, 1.0 * l, s2, norm * std::abs(sum_over_atoms(hkl)),
                           random.uniform(0.75, 0.88), norm, random.uniform(0.8, 1.2),
                           ops.is_reflection_centric(hkl) ? 0.5 : 1});
@@ -202,8 +202,8 @@ struct ToyCrystal {
       for (const Row& row : rows) table->values.push_back(static_cast<float>(row[column]));
     }
     table->limits = {{ToyBody::kDMin, table->rows, count}};
-    setting.limit = table->limits.back();
-    setting.reflections = table;
+    target.limit = table->limits.back();
+    target.reflections = table;
   }
 };
 

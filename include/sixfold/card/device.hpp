@@ -14,9 +14,9 @@ class ExactProducts;
 
 namespace kernels {
 struct Scene;
-struct Table;
+struct TransformView;
 struct Pose;
-struct Image;
+struct SymmetryMate;
 struct Rotations;
 struct Translations;
 struct MapGrid;
@@ -41,10 +41,10 @@ class Stream {
   virtual void wait() = 0;
 
   /// Fills the scene's background from poses in its first group. `images` is scratch.
-  virtual void write_background(const kernels::Scene& scene, const kernels::Pose* poses,
-                                kernels::Image* images, int count, bool with_b) = 0;
+  virtual void write_fixed_sums(const kernels::Scene& scene, const kernels::Pose* poses,
+                                kernels::SymmetryMate* mates, int count, bool with_b) = 0;
   /// Fills the packed table, the vectors and the columns.
-  virtual void prepare_rotations(const kernels::Scene& scene, const kernels::Table& table,
+  virtual void prepare_rotations(const kernels::Scene& scene, const kernels::TransformView& table,
                                  const kernels::Rotations& work) = 0;
   /// Here and below, sums are cleared beforehand.
   virtual void rotate(const kernels::Rotations& work) = 0;

@@ -63,17 +63,18 @@ class Engine {
   Room& room() const { return room_; }
   Bytes capacity() const { return capacity_; }
 
-  /// The rotation function of `model`'s body, rms and share.
-  void score_orientations(const Setting& setting, const Pose& model, std::span<const Quaternion> orientations,
-                          std::span<double> scores, const RoundDone& done = {});
+  /// The rotation function of `model`'s body, rms and scattering fraction.
+  void score_orientations(const LikelihoodTarget& target, const Pose& model,
+                          std::span<const Quaternion> orientations, std::span<double> scores,
+                          const RoundDone& done = {});
   /// `peaks` is indexed by [item][group][peak].
-  void translate(const Setting& setting, const TranslationSearch& search, std::span<const Pose> items,
+  void translate(const LikelihoodTarget& target, const TranslationSearch& search, std::span<const Pose> items,
                  std::span<TranslationPeakFound> peaks, const RoundDone& done = {});
-  /// The gain of `item`, in the first group, moved by each shift.
-  std::vector<double> score_shifts(const Setting& setting, std::span<const Pose> item,
+  /// The LLG of `item`, in the first group, moved by each shift.
+  std::vector<double> score_shifts(const LikelihoodTarget& target, std::span<const Pose> item,
                                    std::span<const Shift> shifts);
   /// All have the same number of poses.
-  void fit(const Setting& setting, const kernels::FitOptions& options, std::span<Fit> fits,
+  void fit(const LikelihoodTarget& target, const kernels::FitOptions& options, std::span<Fit> fits,
            const RoundDone& done = {});
   /// At least `bytes` of its memory, for use until the next call.
   void* memory(Bytes bytes);
@@ -84,9 +85,9 @@ class Engine {
   Stream& stream();
   std::size_t round_size(double look_ups_per_item, std::size_t batch, std::size_t busy,
                          std::size_t most) const;
-  kernels::Table table_of(const BodyTable& body);
+  kernels::TransformView table_of(const BodyTable& body);
   template <typename Work>
-  kernels::Scene begin_call(const Setting& setting, std::span<const Pose> moving, Work& work);
+  kernels::Scene begin_call(const LikelihoodTarget& target, std::span<const Pose> moving, Work& work);
   template <typename T>
   void upload(const T* to, std::span<const T> from);
   template <typename T>
@@ -98,7 +99,7 @@ class Engine {
   std::unique_ptr<Buffer> memory_;
 };
 
-SceneShape shape_of(const Setting& setting);
+SceneShape shape_of(const LikelihoodTarget& target);
 /// The shapes of calls on `count` items, for bytes_of_call.
 kernels::Rotations rotation_shape(const SceneShape& scene, const kernels::PackedTable& packed,
                                   std::size_t count);

@@ -45,10 +45,10 @@ struct SceneShape {
 
 struct SceneBuffers {
   kernels::Symmetry* symmetry;
-  kernels::Table* tables;
+  kernels::TransformView* tables;
   Pose* fixed;
-  kernels::Image* fixed_images;
-  kernels::Background background;
+  kernels::SymmetryMate* fixed_mates;
+  kernels::FixedSums fixed_sums;
 };
 
 SceneBuffers lay_out_scene(Carver& carver, const SceneShape& shape);

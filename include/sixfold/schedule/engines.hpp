@@ -75,11 +75,11 @@ class RigidBodyGPUPool {
 
   /// Each piece of `fits` runs on whichever engine is free, and its results take its place.
   /// Returns the places of the fits for which no sound card was left.
-  std::vector<std::size_t> run(const Setting& setting, const kernels::FitOptions& options,
+  std::vector<std::size_t> run(const LikelihoodTarget& target, const kernels::FitOptions& options,
                                std::span<Fit> fits, const RoundDone& done);
 
  private:
-  std::vector<Engine*> usable_engines(const Setting& setting, std::span<const Fit> fits,
+  std::vector<Engine*> usable_engines(const LikelihoodTarget& target, std::span<const Fit> fits,
                                       std::size_t& cards) const;
 
   Rooms& rooms_;

@@ -68,14 +68,14 @@ class Scheduler {
   /// A rough time for work of so many look-ups.
   double seconds_for(double look_ups) const;
 
-  std::vector<double> score_orientations(const Setting& setting, const Pose& model,
+  std::vector<double> score_orientations(const LikelihoodTarget& target, const Pose& model,
                                          std::span<const Quaternion> orientations);
   /// Indexed by [item][group][peak].
-  std::vector<TranslationPeakFound> translate(const Setting& setting, const TranslationSearch& search,
+  std::vector<TranslationPeakFound> translate(const LikelihoodTarget& target, const TranslationSearch& search,
                                               std::span<const Pose> items);
-  std::vector<double> score_shifts(const Setting& setting, std::span<const Pose> item,
+  std::vector<double> score_shifts(const LikelihoodTarget& target, std::span<const Pose> item,
                                    std::span<const Shift> shifts);
-  void fit(const Setting& setting, const kernels::FitOptions& options, std::span<Fit> fits);
+  void fit(const LikelihoodTarget& target, const kernels::FitOptions& options, std::span<Fit> fits);
   /// Runs `work` on the own card, or on its successor, with `bytes` of that card's memory.
   void with_workspace(Bytes bytes, const std::function<void(const Device&, void* memory)>& work);
 

@@ -64,7 +64,7 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
     contents.asu_mass = sequences * sequence_mass->total();
     likely = std::min(likely, sequences);
   }
-  contents.asu_mass = std::max(contents.asu_mass, least.total() / kMostShare);
+  contents.asu_mass = std::max(contents.asu_mass, least.total() / kMostScatteringFraction);
   for (Component& component : components) {
     const Mass& mass = bodies[component.body].mass;
     // The mean of an ensemble lies nearer to the target than any one member does.

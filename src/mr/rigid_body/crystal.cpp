@@ -33,7 +33,7 @@ std::vector<gemmi::Mat33> rotations_of(const ReflectionData& data) {
 double explained(std::span<const Pose> poses, double s2) {
   double sum = 0;
   for (const Pose& pose : poses)
-    sum += pose.share * std::exp(-kernels::kErrorFalloff * pose.rms * pose.rms * s2);
+    sum += pose.scattering_fraction * std::exp(-kernels::kErrorFalloff * pose.rms * pose.rms * s2);
   return sum;
 }
 
@@ -64,7 +64,7 @@ Crystal::Crystal(const ReflectionData& data, const Observations& observations, S
   }
 
   int row = 0;
-  for (const Limit& limit : all_->limits) {
+  for (const ResolutionCut& limit : all_->limits) {
     Shell shell;
     for (; row < limit.reflections; ++row) {
       const double d2 = gemmi::sq(all_->column(ReflectionTable::kD)[row]);
@@ -87,9 +87,11 @@ const ReflectionTable& Crystal::table(ReflectionChoice choice) const {
   return choice == ReflectionChoice::All ? *all_ : *work_;
 }
 
-Setting Crystal::setting(const Limit& limit) const { return {all_, limit, {}, symmetry_, groups_tried_, {}}; }
+LikelihoodTarget Crystal::target(const ResolutionCut& limit) const {
+  return {all_, limit, {}, symmetry_, groups_tried_, {}};
+}
 
-Setting Crystal::full_setting(ReflectionChoice choice) const {
+LikelihoodTarget Crystal::full_target(ReflectionChoice choice) const {
   return {choice == ReflectionChoice::All ? all_ : work_,
           table(choice).limits.back(),
           {},
@@ -98,36 +100,38 @@ Setting Crystal::full_setting(ReflectionChoice choice) const {
           {}};
 }
 
-double Crystal::expected_gain(std::span<const Pose> fixed, std::span<const Pose> added,
-                              const Limit& limit) const {
-  double gain = 0;
+double Crystal::expected_llg(std::span<const Pose> fixed, std::span<const Pose> added,
+                             const ResolutionCut& limit) const {
+  double llg = 0;
   for (std::size_t i = 0; i < shells_.size() && all_->limits[i].rows <= limit.rows; ++i) {
     const double more = explained(added, shells_[i].s2);
-    gain += shells_[i].weight * more * (more + 2 * explained(fixed, shells_[i].s2));
+    llg += shells_[i].weight * more * (more + 2 * explained(fixed, shells_[i].s2));
   }
-  return gain;
+  return llg;
 }
 
-Limit Crystal::search_limit(std::span<const Pose> fixed, std::span<const Pose> added, double wanted) const {
-  const double aim = std::min(wanted, 0.9 * expected_gain(fixed, added, all_->limits.back()));
-  const auto enough = std::ranges::find_if(search_limits_, [&](const Limit& limit) {
+ResolutionCut Crystal::search_limit(std::span<const Pose> fixed, std::span<const Pose> added,
+                                    double wanted) const {
+  const double aim = std::min(wanted, 0.9 * expected_llg(fixed, added, all_->limits.back()));
+  const auto enough = std::ranges::find_if(search_limits_, [&](const ResolutionCut& limit) {
     return limit.d_min <= kCoarsestSearch && limit.reflections >= kLeastSearchReflections &&
-           expected_gain(fixed, added, limit) >= aim;
+           expected_llg(fixed, added, limit) >= aim;
   });
   return enough != search_limits_.end() ? *enough : search_limits_.back();
 }
 
-Limit Crystal::limit_reaching(double d_min) const {
+ResolutionCut Crystal::limit_reaching(double d_min) const {
   const auto found =
-      std::ranges::find_if(all_->limits, [&](const Limit& limit) { return limit.d_min <= d_min; });
+      std::ranges::find_if(all_->limits, [&](const ResolutionCut& limit) { return limit.d_min <= d_min; });
   return found != all_->limits.end() ? *found : all_->limits.back();
 }
 
-MapGrid Crystal::map_grid(bool with_fixed, const Limit& limit) const {
+MapGrid Crystal::map_grid(bool with_fixed, const ResolutionCut& limit) const {
   return map_grids_.grid(with_fixed, map_spacing(with_fixed, limit.d_min));
 }
 
-std::vector<WeightedVector> patterson_weights(const Crystal& crystal, const Pose& model, const Limit& limit) {
+std::vector<WeightedVector> patterson_weights(const Crystal& crystal, const Pose& model,
+                                              const ResolutionCut& limit) {
   const ReflectionTable& table = crystal.table();
   std::vector<WeightedVector> vectors(limit.reflections);
   for (std::size_t i = 0; i < vectors.size(); ++i) {

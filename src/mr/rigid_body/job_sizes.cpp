@@ -13,7 +13,7 @@ Bytes largest_search_call(const Crystal& crystal, const Bodies& bodies, JobKind 
   const bool is_search = kind == JobKind::MolecularReplacement;
   const int groups = static_cast<int>(crystal.groups().size());
   Bytes largest = 0;
-  for (const Limit& limit : crystal.search_limits()) {
+  for (const ResolutionCut& limit : crystal.search_limits()) {
     for (const int fixed : {0, is_search || bodies.has_several_chains(0) ? kMostPosesPerFit : 0}) {
       const SceneShape scene{limit.rows, crystal.operators(), bodies.size(), fixed};
       const TranslationSearch search{crystal.map_grid(fixed > 0, limit), 2, kernels::kMostPeaks};
@@ -21,7 +21,7 @@ Bytes largest_search_call(const Crystal& crystal, const Bodies& bodies, JobKind 
                                                                          is_search ? SIZE_MAX : 1)));
     }
   }
-  const Limit finest = crystal.search_limits().back();
+  const ResolutionCut finest = crystal.search_limits().back();
   const SceneShape scene{finest.rows, crystal.operators(), bodies.size(), kMostPosesPerFit};
   for (int body = 0; is_search && body < bodies.size(); ++body) {
     const kernels::PackedTable packed =

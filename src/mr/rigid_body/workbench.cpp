@@ -10,7 +10,7 @@ constexpr double kSameWithin = 2.5;
 
 /// A free parameter gains ½ by chance. Each further part has seven, and must gain three times what they
 /// would.
-constexpr double kGainForAPart = 10;
+constexpr double kLlgForAPart = 10;
 
 }  // namespace
 
@@ -39,18 +39,19 @@ Workbench::Workbench(const Crystal& crystal, Bodies& bodies, Hardware& hardware,
       all_bodies_(bodies.all()),
       packing_(all_bodies_, crystal.cell()) {}
 
-void Workbench::set_shares(std::span<Pose> poses) const {
-  double room = kMostShare;
-  for (const Pose& pose : anchor_) room -= pose.share;
+void Workbench::set_scattering_fractions(std::span<Pose> poses) const {
+  double room = kMostScatteringFraction;
+  for (const Pose& pose : fixed_) room -= pose.scattering_fraction;
   double mass = 0;
   for (const Pose& pose : poses) mass += bodies_[pose.body].mass.total();
   const double total = std::max(asu_mass_, mass / std::max(room, 0.05));
-  for (Pose& pose : poses) pose.share = static_cast<float>(bodies_[pose.body].mass.total() / total);
+  for (Pose& pose : poses)
+    pose.scattering_fraction = static_cast<float>(bodies_[pose.body].mass.total() / total);
 }
 
-Setting Workbench::setting(Setting base, int group, std::span<const Pose> fixed,
-                           std::span<const Pose> moving) const {
-  base.fixed = anchor_;
+LikelihoodTarget Workbench::target(LikelihoodTarget base, int group, std::span<const Pose> fixed,
+                                   std::span<const Pose> moving) const {
+  base.fixed = fixed_;
   base.fixed.insert(base.fixed.end(), fixed.begin(), fixed.end());
   for (const std::span<const Pose> poses : {std::span<const Pose>(base.fixed), moving}) {
     for (const Pose& pose : poses) bodies_.load(pose.body, hardware_, &scheduler_);
@@ -59,16 +60,16 @@ Setting Workbench::setting(Setting base, int group, std::span<const Pose> fixed,
   return group == Solution::kAnyGroup ? base : base.in_group(group);
 }
 
-kernels::FitOptions Workbench::fit_options(const Limit& limit, int evaluations) {
+kernels::FitOptions Workbench::fit_options(const ResolutionCut& limit, int evaluations) {
   kernels::FitOptions options;
   options.evaluations = evaluations;
   options.longest_step = static_cast<float>(0.2 * limit.d_min);
-  // Interpolation makes the gain rough on a scale that grows with the number of reflections.
+  // Interpolation makes the LLG rough on a scale that grows with the number of reflections.
   options.tolerance = 0.02F + 2e-6F * static_cast<float>(limit.reflections);
   return options;
 }
 
-void Workbench::refine(std::span<Solution> solutions, const Setting& base,
+void Workbench::refine(std::span<Solution> solutions, const LikelihoodTarget& base,
                        const kernels::FitOptions& options) const {
   std::vector<Fit> fits;
   std::vector<Pose> every_pose;
@@ -76,21 +77,21 @@ void Workbench::refine(std::span<Solution> solutions, const Setting& base,
     const Fit& fit = fits.emplace_back(solution.poses(), solution.group);
     every_pose.insert(every_pose.end(), fit.poses.begin(), fit.poses.end());
   }
-  scheduler_.fit(setting(base, Solution::kAnyGroup, {}, every_pose), options, fits);
+  scheduler_.fit(target(base, Solution::kAnyGroup, {}, every_pose), options, fits);
   for (std::size_t i = 0; i < fits.size(); ++i) {
     solutions[i].set_poses(fits[i].poses);
-    solutions[i].gain = fits[i].gain;
+    solutions[i].llg = fits[i].llg;
   }
 }
 
-double Workbench::gain_of(std::span<const Pose> poses, int group) const {
-  Fit fit{anchor_, group};
+double Workbench::llg_of(std::span<const Pose> poses, int group) const {
+  Fit fit{fixed_, group};
   fit.poses.insert(fit.poses.end(), poses.begin(), poses.end());
   if (fit.poses.empty()) return 0;
-  Setting all = setting(crystal_.full_setting(ReflectionChoice::All), Solution::kAnyGroup, {}, poses);
+  LikelihoodTarget all = target(crystal_.full_target(ReflectionChoice::All), Solution::kAnyGroup, {}, poses);
   all.fixed.clear();
   scheduler_.fit(all, {}, {&fit, 1});
-  return fit.gain;
+  return fit.llg;
 }
 
 std::vector<Pose> Workbench::parts_of(const Pose& whole) const {
@@ -104,7 +105,8 @@ std::vector<Pose> Workbench::parts_of(const Pose& whole) const {
         pose_of(body, from_file.combine(bodies_[body].to_body_frame.inverse()), crystal_.cell()));
     part.rms = whole.rms;
     part.paired = whole.paired;
-    part.share = whole.share * static_cast<float>(bodies_[body].mass.total() / mass);
+    part.scattering_fraction =
+        whole.scattering_fraction * static_cast<float>(bodies_[body].mass.total() / mass);
   }
   return parts;
 }
@@ -113,40 +115,40 @@ bool Workbench::bend_hinges(Solution& solution) const {
   Solution bent = solution;
   for (Copy& copy : bent.copies) copy.parts = parts_of(copy.pose);
   const std::size_t poses = bent.poses().size();
-  if (poses == solution.copies.size() || poses + anchor_.size() > kMostPosesPerFit) return false;
+  if (poses == solution.copies.size() || poses + fixed_.size() > kMostPosesPerFit) return false;
 
   // Low resolution pulls a part in from further away, but its noise can also lead one astray; so both are
   // tried.
   std::array<Solution, 2> tries{bent, bent};
   for (const double d_min : {7.0, 4.5}) {
-    const Limit limit = crystal_.limit_reaching(d_min);
+    const ResolutionCut limit = crystal_.limit_reaching(d_min);
     kernels::FitOptions options = fit_options(limit, 20);
     options.refine_rms = false;
-    refine(std::span(tries).first(d_min > 5 ? 1 : 2), crystal_.setting(limit), options);
+    refine(std::span(tries).first(d_min > 5 ? 1 : 2), crystal_.target(limit), options);
   }
-  const Setting all = crystal_.full_setting(ReflectionChoice::All);
-  Solution& best = tries[tries[0].gain > tries[1].gain ? 0 : 1];
+  const LikelihoodTarget all = crystal_.full_target(ReflectionChoice::All);
+  Solution& best = tries[tries[0].llg > tries[1].llg ? 0 : 1];
   refine({&best, 1}, all, fit_options(all.limit, 24));
-  if (best.gain < solution.gain + kGainForAPart * static_cast<double>(poses - solution.copies.size()))
+  if (best.llg < solution.llg + kLlgForAPart * static_cast<double>(poses - solution.copies.size()))
     return false;
   solution = best;
   return true;
 }
 
 double Workbench::final_fit(Solution& solution) const {
-  const Setting work = crystal_.full_setting(ReflectionChoice::WorkSet);
+  const LikelihoodTarget work = crystal_.full_target(ReflectionChoice::WorkSet);
   kernels::FitOptions options = fit_options(work.limit, 30);
   options.longest_step = 0.1F;
   options.refine_b = true;
-  const double with_all = solution.gain;
+  const double with_all = solution.llg;
   refine({&solution, 1}, work, options);
-  return std::exchange(solution.gain, with_all);
+  return std::exchange(solution.llg, with_all);
 }
 
-std::vector<Placement> Workbench::placements_with_anchor(std::span<const Pose> poses) const {
+std::vector<Placement> Workbench::placements_with_fixed(std::span<const Pose> poses) const {
   std::vector<Placement> placements;
-  placements.reserve(anchor_.size() + poses.size());
-  for (const std::span<const Pose> some : {std::span<const Pose>(anchor_), poses}) {
+  placements.reserve(fixed_.size() + poses.size());
+  for (const std::span<const Pose> some : {std::span<const Pose>(fixed_), poses}) {
     for (const Pose& pose : some) placements.push_back(placement_of(pose, bodies_, crystal_.cell()));
   }
   return placements;
@@ -154,10 +156,10 @@ std::vector<Placement> Workbench::placements_with_anchor(std::span<const Pose> p
 
 double Workbench::clash_share(std::span<const Pose> poses, std::size_t first, std::size_t count,
                               int group) const {
-  const std::vector<Placement> placements = placements_with_anchor(poses);
+  const std::vector<Placement> placements = placements_with_fixed(poses);
   double clashing = 0;
   double atoms = 0;
-  for (std::size_t i = anchor_.size() + first; i < anchor_.size() + first + count; ++i) {
+  for (std::size_t i = fixed_.size() + first; i < fixed_.size() + first + count; ++i) {
     const auto trace = static_cast<double>(placements[i].body->trace.size());
     clashing += trace * packing_.clash_share(placements, i, *crystal_.groups()[group]);
     atoms += trace;
@@ -167,7 +169,7 @@ double Workbench::clash_share(std::span<const Pose> poses, std::size_t first, st
 
 bool Workbench::are_same(std::span<const Pose> first, std::span<const Pose> second, int group) const {
   return first.size() == second.size() &&
-         same_solution(placements_with_anchor(first), placements_with_anchor(second), crystal_.cell(),
+         same_solution(placements_with_fixed(first), placements_with_fixed(second), crystal_.cell(),
                        *crystal_.groups()[group], kSameWithin);
 }
 

@@ -10,7 +10,7 @@ struct Effort {
   bool fast_rotation;  ///< Whether spherical harmonics nominate the orientations, rather than the whole grid.
   bool every_orientation;  ///< For the first copy.
   double extra_rms;        ///< Added in quadrature to a model's estimated error, in Å.
-  double gain_wanted;      ///< Sets the resolution.
+  double llg_wanted;       ///< Sets the resolution.
 
   /// Each count is the least, and the most that a budget, in look-ups, may raise it to.
   struct Count {

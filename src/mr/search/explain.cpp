@@ -40,10 +40,10 @@ std::string reason_for(const Workbench& bench, const Judgement& judgement) {
   const auto [least, most] = std::ranges::minmax_element(judgement.evidence, {}, &CopyEvidence::excess);
   const std::string bar = fmt::format(
       "chance gives about {:.0f}, and a solution needs {:.0f} with a TFZ of {:.1f}", judgement.chance,
-      gain_to_believe(judgement.chance), tfz_to_believe(least->excess, judgement.chance));
+      llg_to_believe(judgement.chance), tfz_to_believe(least->excess, judgement.chance));
   const std::string placed =
       fmt::format("{} in {}", counted(judgement.core.copies.size()), group_of(judgement.solution));
-  const double added = judgement.solution.gain - bench.gain_of({}, judgement.solution.group);
+  const double added = judgement.solution.llg - bench.llg_of({}, judgement.solution.group);
   switch (judgement.doubt) {
     case Doubt::SymmetryTooHigh:
       return fmt::format(
@@ -72,7 +72,7 @@ std::string reason_for(const Workbench& bench, const Judgement& judgement) {
                          figures(*most), 100 * most->clash_share);
     case Doubt::Rival:
       return fmt::format("The best placement gains {:.0f} in {}, but a different one gains {:.0f} in {}.",
-                         judgement.solution.gain, group_of(judgement.solution), judgement.rival->gain,
+                         judgement.solution.llg, group_of(judgement.solution), judgement.rival->llg,
                          group_of(*judgement.rival));
     case Doubt::UntriedGroup:
       return fmt::format("The model fits better in {}, which was not searched, than in {}.",

@@ -9,9 +9,9 @@
 namespace sixfold {
 namespace {
 
-/// A small fragment can sit, partly right, on the wrong helix or out of register; it needs a larger gain.
+/// A small fragment can sit, partly right, on the wrong helix or out of register; it needs a larger LLG.
 constexpr double kSmallShare = 0.2;
-constexpr double kGainOfASmallShare = 120;
+constexpr double kLlgOfASmallShare = 120;
 
 const CopyEvidence& weakest(std::span<const CopyEvidence> evidence) {
   return *std::ranges::min_element(evidence, {}, &CopyEvidence::excess);
@@ -22,11 +22,11 @@ Solution without(const Workbench& bench, Solution solution, const CopyEvidence& 
   solution.copies.erase(first, first + static_cast<std::ptrdiff_t>(dropped.count));
   if (solution.copies.empty()) return {};
   std::vector<Pose> poses = solution.whole_poses();
-  bench.set_shares(poses);
+  bench.set_scattering_fractions(poses);
   for (std::size_t i = 0; i < poses.size(); ++i) solution.copies[i] = {poses[i], {}};
-  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
+  const LikelihoodTarget all = bench.crystal().full_target(ReflectionChoice::All);
   bench.refine({&solution, 1}, all, Workbench::fit_options(all.limit, 10));
-  solution.merit = solution.gain;
+  solution.penalised_llg = solution.llg;
   return solution;
 }
 
@@ -58,9 +58,9 @@ Solution believed_core(const Workbench& bench, Solution solution, std::vector<Co
   while (std::ranges::any_of(evidence, may_be_believed)) {
     std::erase_if(evidence, [&](const CopyEvidence& copy) { return is_believed(copy, chance); });
     if (evidence.empty()) {
-      solution.last_gain = solution.gain / static_cast<double>(solution.copies.size());
+      solution.last_llg = solution.llg / static_cast<double>(solution.copies.size());
       for (Copy& copy : solution.copies) copy.parts.clear();
-      solution.gain = solution.merit = bench.gain_of(solution.whole_poses(), solution.group);
+      solution.llg = solution.penalised_llg = bench.llg_of(solution.whole_poses(), solution.group);
       return solution;
     }
     solution = without(bench, solution, weakest(evidence));
@@ -78,7 +78,8 @@ std::optional<Solution> find_rival(const Workbench& bench, const Judgement& judg
   };
   const Solution* best = nullptr;
   for (const Solution& other : seen) {
-    if (other.copies.size() > solution.copies.size() || (best != nullptr && other.merit <= best->merit))
+    if (other.copies.size() > solution.copies.size() ||
+        (best != nullptr && other.penalised_llg <= best->penalised_llg))
       continue;
     if (!std::ranges::all_of(other.copies, is_of_these_contents) || is_twin_mate(bench, solution, other))
       continue;
@@ -89,10 +90,10 @@ std::optional<Solution> find_rival(const Workbench& bench, const Judgement& judg
   return best != nullptr ? std::optional(*best) : std::nullopt;
 }
 
-/// In a wrong group, the operators that it shares with the right one can still give a large gain.
+/// In a wrong group, the operators that it shares with the right one can still give a large LLG.
 std::optional<Solution> find_untried_group(const Workbench& bench, const Judgement& judgement) {
   const Crystal& crystal = bench.crystal();
-  if (crystal.groups_tried() == static_cast<int>(crystal.groups().size()) || !bench.anchor().empty())
+  if (crystal.groups_tried() == static_cast<int>(crystal.groups().size()) || !bench.fixed().empty())
     return {};
   const CopyEvidence& strongest = *std::ranges::max_element(judgement.evidence, {}, &CopyEvidence::excess);
   const std::vector<Pose> poses = judgement.solution.whole_poses();
@@ -100,7 +101,7 @@ std::optional<Solution> find_untried_group(const Workbench& bench, const Judgeme
       peaks_in_every_group(bench, std::span(poses).subspan(strongest.first, strongest.count));
   const auto own = std::ranges::find(peaks, judgement.solution.group, &Solution::group);
   if (own == peaks.end() || peaks.front().group < crystal.groups_tried()) return {};
-  if (peaks.front().gain < own->gain + lead_to_believe(own->gain)) return {};
+  if (peaks.front().llg < own->llg + lead_to_believe(own->llg)) return {};
   return peaks.front();
 }
 
@@ -112,7 +113,7 @@ bool may_hold_more(const Workbench& bench, const Judgement& judgement, const Cir
   const auto prior = [&](const Mass& mass) {
     return matthews_log_probability(solvent_share(mass, bench.crystal().asu_volume()));
   };
-  const bool is_strong = weakest(judgement.evidence).excess >= 3 * gain_to_believe(judgement.chance);
+  const bool is_strong = weakest(judgement.evidence).excess >= 3 * llg_to_believe(judgement.chance);
   return std::ranges::any_of(judgement.contents->components, [&](const Component& component) {
     if (copies_of(judgement.solution, component) >= component.most_copies) return false;
     const double odds = prior(placed + bench.bodies()[component.body].mass) - prior(placed);
@@ -130,7 +131,7 @@ Doubt doubt_without_a_core(const Judgement& judgement) {
   // Copies that were each chosen to suit the others gain more than chance between them.
   const double by_chance =
       (judgement.chance + kMarginOfInterest) * static_cast<double>(judgement.evidence.size());
-  return any_of_interest && judgement.solution.gain >= by_chance ? Doubt::Weak : Doubt::Chance;
+  return any_of_interest && judgement.solution.llg >= by_chance ? Doubt::Weak : Doubt::Chance;
 }
 
 /// A core that barely passes must lead the other answers of its size. A strong one need not: its rivals may
@@ -138,31 +139,32 @@ Doubt doubt_without_a_core(const Judgement& judgement) {
 bool core_stands_alone(const Workbench& bench, const Judgement& judgement,
                        const Circumstances& circumstances) {
   const Solution& core = judgement.core;
-  if (core.last_gain >= 1.5 * gain_to_believe(judgement.chance)) return true;
+  if (core.last_llg >= 1.5 * llg_to_believe(judgement.chance)) return true;
   const std::optional<Solution> rival = find_rival(bench, judgement, core, circumstances.seen);
-  return !rival || core.merit - rival->merit >= lead_to_believe(0);
+  return !rival || core.penalised_llg - rival->penalised_llg >= lead_to_believe(0);
 }
 
 /// What two copies gain between them is counted for each, so their total must do for both as well.
-bool gains_enough_in_all(const Workbench& bench, const Solution& core, double chance) {
+bool has_enough_llg_in_all(const Workbench& bench, const Solution& core, double chance) {
   double steps = 0;
   for (const Copy& copy : core.copies) steps += copy.pose.paired != 0 ? 0.5 : 1;
-  return steps <= 1 || core.gain - bench.gain_of({}, core.group) >= steps * gain_to_believe(chance);
+  return steps <= 1 || core.llg - bench.llg_of({}, core.group) >= steps * llg_to_believe(chance);
 }
 
 Doubt find_doubt(const Workbench& bench, const Judgement& judgement, const Circumstances& circumstances) {
   const Solution& solution = judgement.solution;
   if (judgement.core.copies.empty()) return doubt_without_a_core(judgement);
-  if (!gains_enough_in_all(bench, judgement.core, judgement.chance)) return Doubt::Weak;
+  if (!has_enough_llg_in_all(bench, judgement.core, judgement.chance)) return Doubt::Weak;
   const bool is_whole = judgement.core.copies.size() == solution.copies.size();
   // A rival that differs only in the doubtful copies says nothing against the others.
   if (judgement.rival && (is_whole || judgement.rival->group != solution.group) &&
-      solution.merit - judgement.rival->merit < lead_to_believe(weakest(judgement.evidence).excess)) {
+      solution.penalised_llg - judgement.rival->penalised_llg <
+          lead_to_believe(weakest(judgement.evidence).excess)) {
     return Doubt::Rival;
   }
   if (judgement.misplaced_chain) return Doubt::ChainMisplaced;
   // Data merged across a twin law are matched in part by a model in the group that they only seem to have.
-  if (bench.crystal().is_twinned_without_a_law() && solution.gain < 0.5 * expected_gain(bench, judgement))
+  if (bench.crystal().is_twinned_without_a_law() && solution.llg < 0.5 * expected_llg(bench, judgement))
     return Doubt::SymmetryTooHigh;
   if (!is_whole)
     return core_stands_alone(bench, judgement, circumstances) ? Doubt::CopiesDoubtful : Doubt::Weak;
@@ -171,10 +173,10 @@ Doubt find_doubt(const Workbench& bench, const Judgement& judgement, const Circu
   }
   if (may_hold_more(bench, judgement, circumstances)) return Doubt::MayHoldMore;
   double share = 0;
-  for (const Pose& pose : solution.whole_poses()) share += pose.share;
-  for (const Pose& pose : bench.anchor()) share += pose.share;
-  return share < kSmallShare && weakest(judgement.evidence).excess < kGainOfASmallShare ? Doubt::SmallShare
-                                                                                        : Doubt::None;
+  for (const Pose& pose : solution.whole_poses()) share += pose.scattering_fraction;
+  for (const Pose& pose : bench.fixed()) share += pose.scattering_fraction;
+  return share < kSmallShare && weakest(judgement.evidence).excess < kLlgOfASmallShare ? Doubt::SmallShare
+                                                                                       : Doubt::None;
 }
 
 }  // namespace
@@ -205,19 +207,19 @@ bool Judgement::is_better_than(const Judgement& other) const {
       std::ranges::all_of(contents->components, [](const Component& c) { return c.copies.has_value(); });
   const double charge = count_is_set ? 0 : chance + kMarginOfInterest;
   const auto worth = [&](const Judgement& j) {
-    return j.solution.merit - charge * static_cast<double>(j.solution.copies.size());
+    return j.solution.penalised_llg - charge * static_cast<double>(j.solution.copies.size());
   };
   const double lead = worth(*this) - worth(other);
   if (is_open() != other.is_open()) return is_open() ? lead > chance : lead > -chance;
   return lead > 0;
 }
 
-double expected_gain(const Workbench& bench, const Judgement& judgement) {
+double expected_llg(const Workbench& bench, const Judgement& judgement) {
   std::vector<Pose> poses = judgement.solution.whole_poses();
   for (Pose& pose : poses)
     pose.rms = static_cast<float>(
         std::ranges::find(judgement.contents->components, pose.body, &Component::body)->rms);
-  return bench.crystal().expected_gain(bench.anchor(), poses, bench.crystal().table().limits.back());
+  return bench.crystal().expected_llg(bench.fixed(), poses, bench.crystal().table().limits.back());
 }
 
 void reconsider(const Workbench& bench, Judgement& judgement, const Circumstances& circumstances) {

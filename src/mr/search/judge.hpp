@@ -55,7 +55,7 @@ Judgement judge(const Workbench& bench, const Contents& contents, Solution solut
 void reconsider(const Workbench& bench, Judgement& judgement, const Circumstances& circumstances);
 
 /// What its copies should gain if they are right, and have the error that was estimated for them.
-double expected_gain(const Workbench& bench, const Judgement& judgement);
+double expected_llg(const Workbench& bench, const Judgement& judgement);
 
 /// Sets the verdict, its reason and the next step.
 void explain(const Workbench& bench, const Judgement& judgement, bool searched_fully, Answer& answer);

@@ -59,13 +59,13 @@ double rotation_step(const Body& body, double d_min) {
 }
 
 /// Made once, with nothing fixed. Later copies rescore the same peaks with what is fixed by then.
-const std::vector<Quaternion>& Nominator::fast_peaks(const Setting& setting, const Pose& model) {
+const std::vector<Quaternion>& Nominator::fast_peaks(const LikelihoodTarget& target, const Pose& model) {
   const auto [entry, is_new] = fast_peaks_.try_emplace(model.body);
   if (!is_new) return entry->second;
   const Crystal& crystal = bench_.crystal();
-  const Limit limit = crystal.search_limit({}, {&model, 1}, kQuick.gain_wanted);
+  const ResolutionCut limit = crystal.search_limit({}, {&model, 1}, kQuick.llg_wanted);
   const Body& body = bench_.bodies()[model.body];
-  const ModelExpansion expansion(*setting.bodies[model.body].transform, 2 * body.half_extent.length(),
+  const ModelExpansion expansion(*target.bodies[model.body].transform, 2 * body.half_extent.length(),
                                  body.spread.length(), limit.d_min, bench_.threads());
   const FastRotationFunction function(expansion, patterson_weights(crystal, model, limit),
                                       crystal.point_group().rotations(), bench_.threads());
@@ -79,7 +79,7 @@ const std::vector<Quaternion>& Nominator::fast_peaks(const Setting& setting, con
   return peaks;
 }
 
-const std::vector<Quaternion>& Nominator::grid(int body, const Limit& limit) {
+const std::vector<Quaternion>& Nominator::grid(int body, const ResolutionCut& limit) {
   if (std::exchange(grid_key_, {body, limit.rows}) != std::pair(body, limit.rows)) {
     grid_ = bench_.crystal().point_group().grid(rotation_step(bench_.bodies()[body], limit.d_min),
                                                 bench_.threads());
@@ -87,15 +87,15 @@ const std::vector<Quaternion>& Nominator::grid(int body, const Limit& limit) {
   return grid_;
 }
 
-std::vector<Quaternion> Nominator::nominate(const Setting& setting, const Pose& model, const Effort& effort,
-                                            std::size_t count, SearchStep& step) {
+std::vector<Quaternion> Nominator::nominate(const LikelihoodTarget& target, const Pose& model,
+                                            const Effort& effort, std::size_t count, SearchStep& step) {
   const Body& body = bench_.bodies()[model.body];
   const std::vector<Quaternion>& all =
-      effort.fast_rotation ? fast_peaks(setting, model) : grid(model.body, setting.limit);
-  const std::vector<double> scores = bench_.scheduler().score_orientations(setting, model, all);
+      effort.fast_rotation ? fast_peaks(target, model) : grid(model.body, target.limit);
+  const std::vector<double> scores = bench_.scheduler().score_orientations(target, model, all);
   const Spread chance =
       spread_of(std::span(scores).first(effort.fast_rotation ? kChanceOrientations : scores.size()));
-  const double angle = rotation_step(body, setting.limit.d_min);
+  const double angle = rotation_step(body, target.limit.d_min);
   const std::vector<std::size_t> peaks = bench_.crystal().point_group().distinct_best(
       all, scores, effort.fast_rotation ? count : kPeaksReported, effort.fast_rotation ? angle : 2 * angle);
   record(body, all, scores, peaks, chance, step);

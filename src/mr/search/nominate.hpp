@@ -17,14 +17,14 @@ class Nominator {
   explicit Nominator(const Workbench& bench) : bench_(bench) {}
 
   /// Up to `count` orientations of `model`, and those remembered. Records the rotation function in `step`.
-  std::vector<Quaternion> nominate(const Setting& setting, const Pose& model, const Effort& effort,
+  std::vector<Quaternion> nominate(const LikelihoodTarget& target, const Pose& model, const Effort& effort,
                                    std::size_t count, SearchStep& step);
   /// Copies often share an orientation, and a copy that lost one step may win the next.
   void remember(const Pose& pose);
 
  private:
-  const std::vector<Quaternion>& fast_peaks(const Setting& setting, const Pose& model);
-  const std::vector<Quaternion>& grid(int body, const Limit& limit);
+  const std::vector<Quaternion>& fast_peaks(const LikelihoodTarget& target, const Pose& model);
+  const std::vector<Quaternion>& grid(int body, const ResolutionCut& limit);
 
   const Workbench& bench_;
   std::map<int, std::vector<Quaternion>> fast_peaks_;

@@ -42,18 +42,18 @@ std::vector<Shift> pair_shifts(const Crystal& crystal) {
 
 }  // namespace
 
-double merit_of(double added_gain, double clash_share) {
-  return added_gain - std::max(added_gain, 0.0) *
-                          std::clamp((clash_share - kFreeClash) / (kMostClash - kFreeClash), 0.0, 1.0);
+double penalised_llg_of(double added_llg, double clash_share) {
+  return added_llg - std::max(added_llg, 0.0) *
+                         std::clamp((clash_share - kFreeClash) / (kMostClash - kFreeClash), 0.0, 1.0);
 }
 
 struct Placer::Step {
   const Effort& effort;
   int group;
-  std::vector<Pose> fixed;  ///< Without the anchor.
+  std::vector<Pose> fixed;  ///< Without the fixed part.
   std::vector<Pose> moving;
   std::vector<Shift> pair_shifts;  ///< One, of no meaning, for a single copy.
-  Setting setting;
+  LikelihoodTarget target;
 
   int group_of(const Fit& fit) const { return group == Solution::kAnyGroup ? fit.group : group; }
   std::vector<Pose> with_fixed(const Fit& fit) const {
@@ -63,29 +63,29 @@ struct Placer::Step {
   }
 };
 
-Limit Placer::choose_limit(const Step& step) const {
+ResolutionCut Placer::choose_limit(const Step& step) const {
   const Crystal& crystal = bench_.crystal();
-  Limit limit = crystal.search_limit(step.setting.fixed, step.moving, step.effort.gain_wanted);
+  ResolutionCut limit = crystal.search_limit(step.target.fixed, step.moving, step.effort.llg_wanted);
   if (!step.effort.every_orientation || !step.fixed.empty()) return limit;
-  const std::span<const Limit> limits = crystal.search_limits();
+  const std::span<const ResolutionCut> limits = crystal.search_limits();
   for (auto lower = limits.rbegin(); lower != limits.rend(); ++lower) {
     if (lower->rows > limit.rows) continue;
     limit = *lower;
-    SceneShape scene = shape_of(step.setting);
+    SceneShape scene = shape_of(step.target);
     scene.rows = limit.rows;
     const double maps =
         crystal.point_group().grid_size(rotation_step(bench_.bodies()[step.moving[0].body], limit.d_min)) *
         static_cast<double>(step.pair_shifts.size());
     const TranslationSearch search{crystal.map_grid(scene.fixed > 0, limit),
                                    static_cast<int>(step.moving.size()), kPeaksPerMap};
-    if (maps * translation_cost(scene, search, step.setting.groups) <= kFullSearchBudget) break;
+    if (maps * translation_cost(scene, search, step.target.groups) <= kFullSearchBudget) break;
   }
   return limit;
 }
 
 std::vector<Pose> Placer::items_of(const Step& step, std::span<const Quaternion> orientations) const {
   Pose pose = step.moving.front();
-  pose.rms = static_cast<float>(std::hypot(pose.rms, kGridErrorPerResolution * step.setting.limit.d_min));
+  pose.rms = static_cast<float>(std::hypot(pose.rms, kGridErrorPerResolution * step.target.limit.d_min));
   std::vector<Pose> items;
   items.reserve(orientations.size() * step.pair_shifts.size() * step.moving.size());
   for (const Quaternion& orientation : orientations) {
@@ -106,16 +106,16 @@ std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> 
                                         std::span<const TranslationPeakFound> peaks,
                                         std::size_t count) const {
   constexpr std::size_t kMostTriedForEach = 40;
-  std::vector<double> gains(peaks.size());
-  std::ranges::transform(peaks, gains.begin(),
-                         [](const auto& peak) { return peak.found() ? peak.gain : -INFINITY; });
-  std::vector<std::size_t> order = best_first(gains, count * kMostTriedForEach);
+  std::vector<double> llgs(peaks.size());
+  std::ranges::transform(peaks, llgs.begin(),
+                         [](const auto& peak) { return peak.found() ? peak.llg : -INFINITY; });
+  std::vector<std::size_t> order = best_first(llgs, count * kMostTriedForEach);
   std::erase_if(order, [&](std::size_t i) { return !peaks[i].found(); });
   const auto fit_of = [&](std::size_t peak) {
     const std::size_t map = peak / kPeaksPerMap;
-    Fit fit{step.moving, static_cast<int>(map % step.setting.groups), peaks[peak].gain};
+    Fit fit{step.moving, static_cast<int>(map % step.target.groups), peaks[peak].llg};
     for (std::size_t p = 0; p < fit.poses.size(); ++p) {
-      const Pose& item = items[map / step.setting.groups * fit.poses.size() + p];
+      const Pose& item = items[map / step.target.groups * fit.poses.size() + p];
       fit.poses[p].rotation = item.rotation;
       for (int axis = 0; axis < 3; ++axis)
         fit.poses[p].centre[axis] = item.centre[axis] + peaks[peak].shift.by[axis];
@@ -137,11 +137,11 @@ std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> 
     }
   }
   // Every space group is given a candidate, so that all can be ranked.
-  for (int group = 0; group < step.setting.groups && !kept.empty(); ++group) {
+  for (int group = 0; group < step.target.groups && !kept.empty(); ++group) {
     if (std::ranges::count(kept, group, &Fit::group) > 0) continue;
-    std::vector<double> in_group = gains;
-    for (std::size_t peak = 0; peak < gains.size(); ++peak) {
-      if (static_cast<int>(peak / kPeaksPerMap % step.setting.groups) != group) in_group[peak] = -INFINITY;
+    std::vector<double> in_group = llgs;
+    for (std::size_t peak = 0; peak < llgs.size(); ++peak) {
+      if (static_cast<int>(peak / kPeaksPerMap % step.target.groups) != group) in_group[peak] = -INFINITY;
     }
     std::vector<std::size_t> best = best_first(in_group, kMostTriedForEach);
     std::erase_if(best, [&](std::size_t peak) { return std::isinf(in_group[peak]); });
@@ -156,14 +156,14 @@ std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> 
 
 std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
   Scheduler& scheduler = bench_.scheduler();
-  const Setting& setting = step.setting;
-  const SceneShape scene = shape_of(setting);
+  const LikelihoodTarget& target = step.target;
+  const SceneShape scene = shape_of(target);
   const Body& body = bench_.bodies()[step.moving[0].body];
-  const TranslationSearch search{bench_.crystal().map_grid(scene.fixed > 0, setting.limit),
+  const TranslationSearch search{bench_.crystal().map_grid(scene.fixed > 0, target.limit),
                                  static_cast<int>(step.moving.size()), kPeaksPerMap};
   const double cost =
-      translation_cost(scene, search, setting.groups) * static_cast<double>(step.pair_shifts.size());
-  const double grid_size = bench_.crystal().point_group().grid_size(rotation_step(body, setting.limit.d_min));
+      translation_cost(scene, search, target.groups) * static_cast<double>(step.pair_shifts.size());
+  const double grid_size = bench_.crystal().point_group().grid_size(rotation_step(body, target.limit.d_min));
   const std::size_t wanted =
       step.effort.every_orientation && step.fixed.empty() ? SIZE_MAX / 64 : step.effort.orientations.at(cost);
   const double fit_work = fit_cost(scene, search.poses_per_item, 10);
@@ -173,34 +173,34 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
       (step.effort.fast_rotation ? 0 : grid_size * scene.rows * scene.operators));
   if (seconds > kSecondsWorthAWarning) {
     monitor_.message(fmt::format("{} search for copy {} at {:.1f} Å: about {:.0f} s", step.effort.name,
-                                 step.fixed.size() + 1, setting.limit.d_min, seconds));
+                                 step.fixed.size() + 1, target.limit.d_min, seconds));
   }
 
   // To the rotation function, a pair is one body with twice the scattering.
   Pose model = items_of(step, std::array<Quaternion, 1>{}).front();
-  model.share *= static_cast<float>(step.moving.size());
+  model.scattering_fraction *= static_cast<float>(step.moving.size());
   scheduler.set_step("rotation function");
   const std::vector<Quaternion> orientations =
-      nominator_.nominate(setting, model, step.effort, wanted, record);
+      nominator_.nominate(target, model, step.effort, wanted, record);
   record.orientations_translated = orientations.size();
   const std::vector<Pose> items = items_of(step, orientations);
   scheduler.set_step("translation function");
-  const std::vector<TranslationPeakFound> peaks = scheduler.translate(setting, search, items);
+  const std::vector<TranslationPeakFound> peaks = scheduler.translate(target, search, items);
   std::vector<Fit> fits =
       best_that_pack(step, items, peaks, out_of_time() ? kQuick.candidates.least : candidates);
 
   for (const Fit& fit : std::span(fits).first(std::min(fits.size(), kTranslationsReported)))
-    record.translation_peaks.push_back(describe_peak(bench_, fit.poses[0], step.group_of(fit), fit.gain));
+    record.translation_peaks.push_back(describe_peak(bench_, fit.poses[0], step.group_of(fit), fit.llg));
   return fits;
 }
 
 std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fits, std::size_t count) const {
   const Body& body = bench_.bodies()[step.moving[0].body];
   const double angle = 4 / std::max(body.spread.length(), 4.0);
-  std::vector<double> gains(fits.size());
-  std::ranges::transform(fits, gains.begin(), &Fit::gain);
+  std::vector<double> llgs(fits.size());
+  std::ranges::transform(fits, llgs.begin(), &Fit::llg);
   std::vector<Fit> kept;
-  for (const std::size_t i : best_first(gains, fits.size())) {
+  for (const std::size_t i : best_first(llgs, fits.size())) {
     if (kept.size() >= count && std::ranges::count(kept, fits[i].group, &Fit::group) > 0) continue;
     const auto is_same = [&](const Fit& better) {
       return better.group == fits[i].group &&
@@ -214,12 +214,12 @@ std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fi
 }
 
 /// `fits` are best first. Behind a clear winner, the also-rans get only enough refinement to be ranked.
-void Placer::refine_finalists(const Setting& all, std::span<Fit> fits) const {
+void Placer::refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) const {
   constexpr double kClearLead = 80;
   if (fits.empty()) return;
-  const double median = fits[fits.size() / 2].gain;
-  const double lead = fits.front().gain - median;
-  const auto is_close = [&](const Fit& fit) { return lead < kClearLead || fit.gain > median + lead / 3; };
+  const double median = fits[fits.size() / 2].llg;
+  const double lead = fits.front().llg - median;
+  const auto is_close = [&](const Fit& fit) { return lead < kClearLead || fit.llg > median + lead / 3; };
   const auto close = static_cast<std::size_t>(std::ranges::count_if(fits, is_close));
   bench_.scheduler().fit(all, Workbench::fit_options(all.limit, 14), fits.first(close));
   bench_.scheduler().fit(all, Workbench::fit_options(all.limit, 2), fits.subspan(close));
@@ -235,10 +235,10 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
   std::vector<Pose> poses = parent.whole_poses();
   // Copies of a model have much the same error, and a strong one has measured it.
   for (const Pose& pose : poses) {
-    if (pose.body == added.body && parent.last_gain > 60) added.rms = pose.rms;
+    if (pose.body == added.body && parent.last_llg > 60) added.rms = pose.rms;
   }
   poses.insert(poses.end(), paired ? 2 : 1, added);
-  bench_.set_shares(poses);
+  bench_.set_scattering_fractions(poses);
   const auto first_moving = poses.begin() + static_cast<std::ptrdiff_t>(parent.copies.size());
   Step step{effort,
             parent.group,
@@ -246,20 +246,20 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
             {first_moving, poses.end()},
             paired ? pair_shifts(bench_.crystal()) : std::vector<Shift>(1),
             {}};
-  step.setting = bench_.setting(bench_.crystal().full_setting(ReflectionChoice::All), step.group, step.fixed,
-                                step.moving);
-  const Setting all = step.setting;
-  step.setting.limit = choose_limit(step);
+  step.target =
+      bench_.target(bench_.crystal().full_target(ReflectionChoice::All), step.group, step.fixed, step.moving);
+  const LikelihoodTarget all = step.target;
+  step.target.limit = choose_limit(step);
 
   const Body& body = bench_.bodies()[component.body];
   const auto record = std::make_shared<SearchStep>(
       SearchStep{body.part.empty() ? body.model : body.model + " " + body.part, effort.name,
-                 step.setting.limit.d_min, static_cast<std::size_t>(step.setting.limit.reflections)});
+                 step.target.limit.d_min, static_cast<std::size_t>(step.target.limit.reflections)});
   Scheduler& scheduler = bench_.scheduler();
   scheduler.set_deadline(deadline_);
   std::vector<Fit> fits = find_candidates(step, *record);
   scheduler.set_step("refinement");
-  scheduler.fit(step.setting, Workbench::fit_options(step.setting.limit, 10), fits);
+  scheduler.fit(step.target, Workbench::fit_options(step.target.limit, 10), fits);
   scheduler.set_deadline({});
   const std::size_t finalists =
       effort.finalists.at(fit_cost(shape_of(all), static_cast<int>(step.moving.size()), 12));
@@ -270,14 +270,14 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
   std::vector<Solution> children;
   for (const Fit& fit : fits) {
     Solution& child = children.emplace_back(
-        Solution{{}, step.group_of(fit), fit.gain, 0, fit.gain - parent.gain, parent.steps});
+        Solution{{}, step.group_of(fit), fit.llg, 0, fit.llg - parent.llg, parent.steps});
     for (const Pose& pose : step.with_fixed(fit)) child.copies.push_back({pose, {}});
-    child.merit = parent.merit + merit_of(child.last_gain, clash_share(step, fit));
+    child.penalised_llg = parent.penalised_llg + penalised_llg_of(child.last_llg, clash_share(step, fit));
     child.steps.push_back(record);
   }
   for (std::size_t i = std::min(fits.size(), kOrientationsRemembered); i-- > 0;)
     nominator_.remember(fits[i].poses[0]);
-  std::ranges::stable_sort(children, std::greater(), &Solution::merit);
+  std::ranges::stable_sort(children, std::greater(), &Solution::penalised_llg);
   return children;
 }
 

@@ -21,14 +21,14 @@ class Placer {
   struct Step;
 
   std::vector<Pose> items_of(const Step& step, std::span<const Quaternion> orientations) const;
-  Limit choose_limit(const Step& step) const;
+  ResolutionCut choose_limit(const Step& step) const;
   std::vector<Fit> find_candidates(const Step& step, SearchStep& record);
   std::vector<Fit> best_that_pack(const Step& step, std::span<const Pose> items,
                                   std::span<const TranslationPeakFound> peaks, std::size_t count) const;
   double clash_share(const Step& step, const Fit& fit) const;
   std::vector<Fit> distinct_best(const Step& step, std::span<const Fit> fits, std::size_t count) const;
 
-  void refine_finalists(const Setting& all, std::span<Fit> fits) const;
+  void refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) const;
 
   const Workbench& bench_;
   Nominator nominator_;
@@ -36,7 +36,7 @@ class Placer {
   const Monitor& monitor_;
 };
 
-/// What a placement is worth, given what it adds to the gain and how much of it clashes.
-double merit_of(double added_gain, double clash_share);
+/// What a placement is worth, given what it adds to the LLG and how much of it clashes.
+double penalised_llg_of(double added_llg, double clash_share);
 
 }  // namespace sixfold

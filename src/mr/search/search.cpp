@@ -21,11 +21,11 @@ class Search {
         monitor_(monitor),
         placer_(bench, options.deadline, monitor) {
     for (const Component& component : contents.components) {
-      chance_ = std::max(chance_, chance_gain(bench, component.body, options.models_tried));
+      chance_ = std::max(chance_, chance_llg(bench, component.body, options.models_tried));
     }
-    if (!bench.anchor().empty()) {
+    if (!bench.fixed().empty()) {
       root_.group = 0;
-      root_.gain = root_.merit = bench.gain_of({}, 0);
+      root_.llg = root_.penalised_llg = bench.llg_of({}, 0);
     }
   }
 
@@ -56,9 +56,9 @@ class Search {
       Pose pose;
       pose.body = component.body;
       pose.rms = static_cast<float>(std::hypot(component.rms, kFull.extra_rms));
-      bench_.set_shares({&pose, 1});
+      bench_.set_scattering_fractions({&pose, 1});
       const auto reflections = [&](const Effort& effort) {
-        return bench_.crystal().search_limit(bench_.anchor(), {&pose, 1}, effort.gain_wanted).reflections;
+        return bench_.crystal().search_limit(bench_.fixed(), {&pose, 1}, effort.llg_wanted).reflections;
       };
       return reflections(kCoarseFull) < 0.7 * reflections(kFull);
     });
@@ -100,10 +100,10 @@ class Search {
   bool is_beyond_doubt(const Solution& core) const {
     const auto rivals_it = [&](const Solution& other) {
       return other.group != core.group && other.copies.size() <= core.copies.size() &&
-             other.merit > 0.75 * core.merit;
+             other.penalised_llg > 0.75 * core.penalised_llg;
     };
     return best_.doubt != Doubt::Rival && !bench_.crystal().tncs() &&
-           core.last_gain > 2 * gain_to_believe(chance_) && std::ranges::none_of(seen_, rivals_it);
+           core.last_llg > 2 * llg_to_believe(chance_) && std::ranges::none_of(seen_, rivals_it);
   }
 
   void run_pass(const Pass& pass, const Solution& start) {
@@ -120,23 +120,24 @@ class Search {
     const Crystal& crystal = bench_.crystal();
     const Solution& chosen = best_.solution;
     std::vector<Alternative> all{
-        {"best placement", crystal.groups()[chosen.group]->xhm(), "h,k,l", chosen.gain, true}};
+        {"best placement", crystal.groups()[chosen.group]->xhm(), "h,k,l", chosen.llg, true}};
     if (best_.rival && (best_.rival->group == chosen.group || best_.doubt == Doubt::UntriedGroup)) {
-      all.push_back({"runner-up", crystal.groups()[best_.rival->group]->xhm(), "h,k,l", best_.rival->gain});
+      all.push_back({"runner-up", crystal.groups()[best_.rival->group]->xhm(), "h,k,l", best_.rival->llg});
     }
     for (int group = 0; group < crystal.groups_tried(); ++group) {
       const Solution* best = nullptr;
       for (const Solution& other : seen_) {
         const bool counts =
             other.group == group && group != chosen.group && other.copies.size() <= chosen.copies.size();
-        if (counts && (best == nullptr || other.gain > best->gain)) best = &other;
+        if (counts && (best == nullptr || other.llg > best->llg)) best = &other;
       }
       if (best == nullptr) continue;
       std::string description = "best in this space group";
       if (best->copies.size() < chosen.copies.size())
         description += ", given up after copy " + std::to_string(best->copies.size());
-      if (best->gain > chosen.gain && best->merit < chosen.merit) description += ", but with more clashes";
-      all.push_back({description, crystal.groups()[group]->xhm(), "h,k,l", best->gain});
+      if (best->llg > chosen.llg && best->penalised_llg < chosen.penalised_llg)
+        description += ", but with more clashes";
+      all.push_back({description, crystal.groups()[group]->xhm(), "h,k,l", best->llg});
     }
     std::ranges::stable_sort(all, std::greater(), &Alternative::llg);
     return all;
@@ -144,19 +145,19 @@ class Search {
 
   Answer conclude() {
     Answer answer;
-    answer.fixed = bench_.anchor();
+    answer.fixed = bench_.fixed();
     answer.time_limit_reached = cut_short_;
     explain(bench_, best_, searched_fully_, answer);
     if (best_.solution.copies.empty()) return answer;
     answer.alternatives = alternatives();
     answer.evidence = best_.evidence;
-    answer.null_distribution.llg = best_.solution.gain;
+    answer.null_distribution.llg = best_.solution.llg;
     answer.null_distribution.random_translations =
-        std::ranges::min(best_.evidence, {}, &CopyEvidence::excess).null_gains;
-    answer.expected_gain = expected_gain(bench_, best_);
+        std::ranges::min(best_.evidence, {}, &CopyEvidence::excess).null_llgs;
+    answer.expected_llg = expected_llg(bench_, best_);
     answer.solution = best_.solution;
     bench_.scheduler().set_step("final refinement");
-    answer.final_gain = bench_.final_fit(answer.solution);
+    answer.final_llg = bench_.final_fit(answer.solution);
     return answer;
   }
 
@@ -190,10 +191,10 @@ std::optional<Glance> glance_at(const Workbench& bench, const Contents& contents
   for (const bool paired : {false, true}) {
     if (paired && (!bench.crystal().tncs() || component.most_copies < 2)) break;
     const std::vector<Solution> found = placer.extend({}, component, paired, kGlance);
-    if (found.empty() || (best && found.front().merit <= best->gain)) continue;
+    if (found.empty() || (best && found.front().penalised_llg <= best->llg)) continue;
     const CopyEvidence evidence = bench.weigh(found.front()).front();
-    best = {found.front().merit, evidence.tfz, found.front().group,
-            evidence.excess >= chance_gain(bench, component.body, 1) + kMarginOfInterest &&
+    best = {found.front().penalised_llg, evidence.tfz, found.front().group,
+            evidence.excess >= chance_llg(bench, component.body, 1) + kMarginOfInterest &&
                 evidence.tfz.value_or(kLeastTfz) >= kLeastTfz};
   }
   return best;

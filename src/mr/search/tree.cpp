@@ -12,7 +12,7 @@ bool is_due(const Solution& solution, const Component& component) {
   return copies_of(solution, component) < component.likely_copies;
 }
 
-/// Those still due, or else those that may have more copies; the greatest expected gain first.
+/// Those still due, or else those that may have more copies; the greatest expected LLG first.
 std::vector<const Component*> next_components(const Workbench& bench, const Contents& contents,
                                               const Solution& solution) {
   const bool any_due =
@@ -29,9 +29,9 @@ std::vector<const Component*> next_components(const Workbench& bench, const Cont
     Pose pose;
     pose.body = component.body;
     pose.rms = static_cast<float>(component.rms);
-    bench.set_shares({&pose, 1});
+    bench.set_scattering_fractions({&pose, 1});
     open.push_back(&component);
-    expected.push_back(bench.crystal().expected_gain({}, {&pose, 1}, bench.crystal().table().limits.back()));
+    expected.push_back(bench.crystal().expected_llg({}, {&pose, 1}, bench.crystal().table().limits.back()));
   }
   std::vector<const Component*> ordered;
   for (const std::size_t i : best_first(expected, expected.size())) ordered.push_back(open[i]);
@@ -47,7 +47,7 @@ std::vector<Solution> children_of(const Workbench& bench, Placer& placer, const 
   for (const Component* component : next_components(bench, pass.contents, parent)) {
     const bool paired = pass.paired && copies_of(parent, *component) + 2 <= component->most_copies;
     std::vector<Solution> more = placer.extend(parent, *component, paired, pass.effort);
-    const bool is_clear = !more.empty() && more.front().merit - parent.merit >= pass.bar();
+    const bool is_clear = !more.empty() && more.front().penalised_llg - parent.penalised_llg >= pass.bar();
     std::ranges::move(more, std::back_inserter(children));
     if (is_clear || ++tried == kMostComponentsTried || placer.out_of_time()) break;
   }
@@ -55,7 +55,7 @@ std::vector<Solution> children_of(const Workbench& bench, Placer& placer, const 
 }
 
 void sort_and_merge(const Workbench& bench, std::vector<Solution>& solutions, std::size_t count) {
-  std::ranges::stable_sort(solutions, std::greater(), &Solution::merit);
+  std::ranges::stable_sort(solutions, std::greater(), &Solution::penalised_llg);
   std::vector<Solution> kept;
   for (Solution& solution : solutions) {
     const auto is_same = [&](const Solution& better) {
@@ -71,12 +71,12 @@ void sort_and_merge(const Workbench& bench, std::vector<Solution>& solutions, st
 
 /// Whether `other` is near enough to the best that it could still overtake it.
 bool is_in_the_race(const Solution& best, const Solution& other) {
-  return other.merit >= best.merit - std::max(15.0, 0.3 * best.last_gain);
+  return other.penalised_llg >= best.penalised_llg - std::max(15.0, 0.3 * best.last_llg);
 }
 
 /// Lets the earlier copies of the leading solutions move too.
 void refine_together(const Workbench& bench, std::vector<Solution>& sorted, std::size_t most) {
-  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
+  const LikelihoodTarget all = bench.crystal().full_target(ReflectionChoice::All);
   std::size_t count = 1;
   while (count < std::min(sorted.size(), most) && is_in_the_race(sorted.front(), sorted[count])) ++count;
   std::stable_sort(sorted.begin(), sorted.begin() + static_cast<std::ptrdiff_t>(count),
@@ -85,9 +85,11 @@ void refine_together(const Workbench& bench, std::vector<Solution>& sorted, std:
     while (end < count && sorted[end].copies.size() == sorted[begin].copies.size()) ++end;
     const std::span<Solution> same_size = std::span(sorted).subspan(begin, end - begin);
     if (same_size.front().copies.size() == 1) continue;
-    for (Solution& solution : same_size) solution.merit -= solution.gain, solution.last_gain -= solution.gain;
+    for (Solution& solution : same_size)
+      solution.penalised_llg -= solution.llg, solution.last_llg -= solution.llg;
     bench.refine(same_size, all, Workbench::fit_options(all.limit, 12));
-    for (Solution& solution : same_size) solution.merit += solution.gain, solution.last_gain += solution.gain;
+    for (Solution& solution : same_size)
+      solution.penalised_llg += solution.llg, solution.last_llg += solution.llg;
   }
 }
 
@@ -95,7 +97,7 @@ std::vector<Solution> choose_beam(const Workbench& bench, const Pass& pass,
                                   const std::vector<Solution>& sorted) {
   // A strong copy's fellows in its own group are other right copies, and lead to the same end. Not so under
   // translational NCS, where a copy on a false origin is nearly as strong as a right one.
-  const bool one_for_each_group = sorted.front().last_gain >= 2 * pass.bar() && !bench.crystal().tncs();
+  const bool one_for_each_group = sorted.front().last_llg >= 2 * pass.bar() && !bench.crystal().tncs();
   std::vector<Solution> beam;
   for (const Solution& solution : sorted) {
     if (beam.size() == pass.effort.beam || !is_in_the_race(sorted.front(), solution)) break;
@@ -138,16 +140,16 @@ Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const So
     sort_and_merge(bench, children, children.size());
     seen.insert(seen.end(), children.begin(), children.end());
 
-    const double added = children.front().merit - beam.front().merit;
+    const double added = children.front().penalised_llg - beam.front().penalised_llg;
     doubtful_steps = added < pass.bar() ? doubtful_steps + 1 : 0;
     // Each right copy gains more than the one before, and wrong ones do not.
     is_rising =
-        added >= std::max((pass.chance + kMarginOfInterest) * (pass.paired ? 2 : 1), beam.front().last_gain);
+        added >= std::max((pass.chance + kMarginOfInterest) * (pass.paired ? 2 : 1), beam.front().last_llg);
     beam = choose_beam(bench, pass, children);
     const Solution& best = beam.front();
     monitor.message(fmt::format("{} search: {} {} in {}, gain {:.0f} ({:+.0f})", pass.effort.name,
                                 best.copies.size(), best.copies.size() == 1 ? "copy" : "copies",
-                                bench.crystal().groups()[best.group]->xhm(), best.gain, best.last_gain));
+                                bench.crystal().groups()[best.group]->xhm(), best.llg, best.last_llg));
   } while ((is_rising || doubtful_steps < patience(pass, beam.front())) && !placer.out_of_time());
   return beam.front();
 }

@@ -12,8 +12,8 @@ struct Pass {
   bool paired;  ///< Whether copies go in two at a time, where they can.
   double chance;
 
-  /// The gain at which a step is taken to be right.
-  double bar() const { return gain_to_believe(chance); }
+  /// The LLG at which a step is taken to be right.
+  double bar() const { return llg_to_believe(chance); }
 };
 
 int copies_of(const Solution& solution, const Component& component);

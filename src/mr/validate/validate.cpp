@@ -31,26 +31,26 @@ std::vector<Solution> ten_starts(const Trial& trial) {
 void fit_from_low_resolution(const Workbench& bench, std::span<Solution> solutions) {
   const Crystal& crystal = bench.crystal();
   for (const double d_min : {7.0, 4.5, 3.0}) {
-    const Limit limit = crystal.limit_reaching(d_min);
+    const ResolutionCut limit = crystal.limit_reaching(d_min);
     // The model is taken to be as far off as each stage can pull it in from.
     kernels::FitOptions options = Workbench::fit_options(limit, 12);
     options.refine_rms = false;
     for (Solution& solution : solutions) solution.copies[0].pose.rms = static_cast<float>(0.2 * limit.d_min);
-    bench.refine(solutions, crystal.setting(limit), options);
+    bench.refine(solutions, crystal.target(limit), options);
   }
-  const Setting all = crystal.full_setting(ReflectionChoice::All);
+  const LikelihoodTarget all = crystal.full_target(ReflectionChoice::All);
   bench.refine(solutions, all, Workbench::fit_options(all.limit, 14));
 }
 
-/// Those that add nothing to the gain of the others.
+/// Those that add nothing to the LLG of the others.
 std::vector<std::string> idle_chains(const Workbench& bench, const Solution& solution) {
   const Copy& model = solution.copies.front();
   std::vector<std::string> idle;
   for (std::size_t i = 0; i < model.parts.size(); ++i) {
-    if (model.parts[i].share < kShareOfALargeChain * model.pose.share) continue;
+    if (model.parts[i].scattering_fraction < kShareOfALargeChain * model.pose.scattering_fraction) continue;
     std::vector<Pose> others = model.parts;
     others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
-    if (solution.gain - bench.gain_of(others, 0) < lead_to_believe(0))
+    if (solution.llg - bench.llg_of(others, 0) < lead_to_believe(0))
       idle.push_back(bench.bodies()[model.parts[i].body].part);
   }
   return idle;
@@ -58,26 +58,26 @@ std::vector<std::string> idle_chains(const Workbench& bench, const Solution& sol
 
 std::shared_ptr<const SearchStep> record_of(const Workbench& bench, const Solution& own,
                                             std::span<const Solution> peaks) {
-  const Limit& limit = bench.crystal().table().limits.back();
+  const ResolutionCut& limit = bench.crystal().table().limits.back();
   SearchStep step{bench.bodies()[own.copies[0].pose.body].model, "validation", limit.d_min,
                   static_cast<std::size_t>(limit.reflections), 1};
   for (const Solution& peak : peaks)
-    step.translation_peaks.push_back(describe_peak(bench, peak.copies[0].pose, peak.group, peak.gain));
+    step.translation_peaks.push_back(describe_peak(bench, peak.copies[0].pose, peak.group, peak.llg));
   return std::make_shared<const SearchStep>(std::move(step));
 }
 
 struct Findings {
-  double rigid_gain;
+  double rigid_llg;
   double best_null;
   std::optional<Solution> rival;
 };
 
 void give_verdict(const Workbench& bench, const Findings& findings, Answer& answer) {
   const CopyEvidence& evidence = answer.evidence.front();
-  const double chance = chance_gain(bench, answer.solution.copies[0].pose.body, 1);
-  const double lead = lead_to_believe(findings.rigid_gain);
-  const std::string gains =
-      fmt::format("{:.0f}{}", answer.solution.gain,
+  const double chance = chance_llg(bench, answer.solution.copies[0].pose.body, 1);
+  const double lead = lead_to_believe(findings.rigid_llg);
+  const std::string llgs =
+      fmt::format("{:.0f}{}", answer.solution.llg,
                   evidence.tfz ? fmt::format(" with a TFZ of {:.1f}", *evidence.tfz) : "");
   const Solution* rival = findings.rival ? &*findings.rival : nullptr;
   const std::string where = rival == nullptr    ? ""
@@ -90,46 +90,45 @@ void give_verdict(const Workbench& bench, const Findings& findings, Answer& answ
   };
   const char* const search = "Place the model by molecular replacement, with `sixfold mr` or `sixfold run`.";
 
-  if (rival != nullptr && rival->gain > std::max(findings.rigid_gain + lead, gain_to_believe(chance))) {
+  if (rival != nullptr && rival->llg > std::max(findings.rigid_llg + lead, llg_to_believe(chance))) {
     say(Verdict::NoSolution,
-        fmt::format("The model gains {:.0f} where it stands, but {:.0f} {}.", findings.rigid_gain,
-                    rival->gain, where),
+        fmt::format("The model gains {:.0f} where it stands, but {:.0f} {}.", findings.rigid_llg, rival->llg,
+                    where),
         search);
-  } else if (evidence.excess < chance || findings.rigid_gain < findings.best_null + lead_to_believe(0)) {
+  } else if (evidence.excess < chance || findings.rigid_llg < findings.best_null + lead_to_believe(0)) {
     say(Verdict::NoSolution,
         fmt::format("The model does not fit these data: it gains {:.0f} where it stands, and up to {:.0f} in "
                     "wrong positions.",
-                    answer.solution.gain, findings.best_null),
+                    answer.solution.llg, findings.best_null),
         search);
-  } else if (rival != nullptr && rival->gain > findings.rigid_gain - lead) {
+  } else if (rival != nullptr && rival->llg > findings.rigid_llg - lead) {
     say(Verdict::Uncertain,
         fmt::format("The model gains {:.0f} where it stands, and about as much, {:.0f}, {}.",
-                    findings.rigid_gain, rival->gain, where),
+                    findings.rigid_llg, rival->llg, where),
         search);
   } else if (evidence.clash_share > kMostClashOfASolution) {
     say(Verdict::Uncertain,
-        fmt::format("The model gains {}, but {:.0f}% of its trace clashes with its neighbours.", gains,
+        fmt::format("The model gains {}, but {:.0f}% of its trace clashes with its neighbours.", llgs,
                     100 * evidence.clash_share),
         search);
-  } else if (!is_believed(evidence, chance) || findings.rigid_gain < findings.best_null + lead) {
+  } else if (!is_believed(evidence, chance) || findings.rigid_llg < findings.best_null + lead) {
     say(Verdict::Uncertain,
-        fmt::format("The model's gain of {} is too weak to believe; wrong positions gain up to {:.0f}.",
-                    gains, findings.best_null),
+        fmt::format("The model's gain of {} is too weak to believe; wrong positions gain up to {:.0f}.", llgs,
+                    findings.best_null),
         search);
   } else if (const auto idle = idle_chains(bench, answer.solution); !idle.empty()) {
     say(Verdict::Partial,
-        fmt::format("The model gains {}, but the data do not support chain {}.", gains,
-                    fmt::join(idle, ", ")),
+        fmt::format("The model gains {}, but the data do not support chain {}.", llgs, fmt::join(idle, ", ")),
         "Give the other chains as --fixed to `sixfold mr`, and search for that one.");
   } else if (const auto misplaced = find_misplaced_chain(bench, answer.solution)) {
     say(Verdict::Partial,
-        fmt::format("The model gains {}, but chain {} fits better apart from the rest.", gains, *misplaced),
+        fmt::format("The model gains {}, but chain {} fits better apart from the rest.", llgs, *misplaced),
         search);
   } else {
     say(Verdict::Solved,
         fmt::format(
-            "The model fits: it gains {}, against at most {:.0f} in any other position or space group.",
-            gains, std::max(findings.best_null, rival != nullptr ? rival->gain : 0)),
+            "The model fits: it gains {}, against at most {:.0f} in any other position or space group.", llgs,
+            std::max(findings.best_null, rival != nullptr ? rival->llg : 0)),
         "Look at the difference map, and refine the model.");
   }
 }
@@ -140,13 +139,13 @@ Validation validate_model(std::span<const Trial> trials) {
   Validation validation;
   Answer& answer = validation.answer;
   trials.front().bench->scheduler().set_step("rigid-body fits");
-  std::vector<double> gain_of_trial(trials.size());
+  std::vector<double> llg_of_trial(trials.size());
   for (std::size_t i = 0; i < trials.size() && trials.size() > 1; ++i) {
     Solution own = alone(trials[i].start);
     fit_from_low_resolution(*trials[i].bench, {&own, 1});
-    gain_of_trial[i] = own.gain;
+    llg_of_trial[i] = own.llg;
   }
-  validation.trial = best_first(gain_of_trial, 1).front();
+  validation.trial = best_first(llg_of_trial, 1).front();
   const Trial& trial = trials[validation.trial];
   const Workbench& bench = *trial.bench;
   const auto group_name = [&](int group) { return bench.crystal().groups()[group]->xhm(); };
@@ -157,11 +156,11 @@ Validation validate_model(std::span<const Trial> trials) {
   const auto is_own = [&](const Solution& other) {
     return other.group == 0 && bench.are_same(other.whole_poses(), own.whole_poses(), 0);
   };
-  Findings findings{own.gain, 0, {}};
+  Findings findings{own.llg, 0, {}};
   for (const Solution& null : std::span(fits).subspan(1)) {
     if (is_own(null)) continue;  // In a small cell, a wrong start can slide home.
-    answer.null_distribution.refined_fits.push_back(null.gain);
-    findings.best_null = std::max(findings.best_null, null.gain);
+    answer.null_distribution.refined_fits.push_back(null.llg);
+    findings.best_null = std::max(findings.best_null, null.llg);
   }
 
   std::vector<Alternative> others;
@@ -173,24 +172,24 @@ Validation validate_model(std::span<const Trial> trials) {
     listed[peak.group] = true;
     if (!findings.rival) findings.rival = peak;
     others.push_back({peak.group == 0 ? "next position" : "best in this space group", group_name(peak.group),
-                      trial.indexing, peak.gain});
+                      trial.indexing, peak.llg});
   }
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (i != validation.trial)
-      others.push_back({"other indexing", group_name(0), trials[i].indexing, gain_of_trial[i]});
+      others.push_back({"other indexing", group_name(0), trials[i].indexing, llg_of_trial[i]});
   }
   bench.bend_hinges(own);
   answer.evidence = bench.weigh(own);
   give_verdict(bench, findings, answer);
 
-  answer.alternatives = {{"the model as it stands", group_name(0), trial.indexing, own.gain, true}};
+  answer.alternatives = {{"the model as it stands", group_name(0), trial.indexing, own.llg, true}};
   answer.alternatives.insert(answer.alternatives.end(), others.begin(), others.end());
   std::ranges::stable_sort(answer.alternatives, std::greater(), &Alternative::llg);
-  answer.null_distribution.llg = own.gain;
-  answer.null_distribution.random_translations = answer.evidence.front().null_gains;
-  answer.expected_gain =
-      bench.crystal().expected_gain({}, {&trial.start, 1}, bench.crystal().table().limits.back());
-  answer.final_gain = bench.final_fit(own);
+  answer.null_distribution.llg = own.llg;
+  answer.null_distribution.random_translations = answer.evidence.front().null_llgs;
+  answer.expected_llg =
+      bench.crystal().expected_llg({}, {&trial.start, 1}, bench.crystal().table().limits.back());
+  answer.final_llg = bench.final_fit(own);
   return validation;
 }
 

@@ -6,7 +6,7 @@
 
 namespace sixfold {
 
-double chance_gain(const Workbench& bench, int body, int models_tried) {
+double chance_llg(const Workbench& bench, int body, int models_tried) {
   const Crystal& crystal = bench.crystal();
   const double d_min = crystal.search_limits().back().d_min;
   const double orientations = crystal.point_group().grid_size(rotation_step(bench.bodies()[body], d_min));
@@ -15,10 +15,10 @@ double chance_gain(const Workbench& bench, int body, int models_tried) {
 }
 
 bool is_believed(const CopyEvidence& evidence, double chance) {
-  // With no null to stand on, as for the only copy in P1, the gain must make up for it.
+  // With no null to stand on, as for the only copy in P1, the LLG must make up for it.
   const bool stands_out = evidence.tfz ? *evidence.tfz >= tfz_to_believe(evidence.excess, chance)
-                                       : evidence.excess >= 2 * gain_to_believe(chance);
-  return stands_out && evidence.excess >= gain_to_believe(chance) &&
+                                       : evidence.excess >= 2 * llg_to_believe(chance);
+  return stands_out && evidence.excess >= llg_to_believe(chance) &&
          evidence.clash_share <= kMostClashOfASolution;
 }
 
@@ -47,16 +47,16 @@ std::vector<Solution> peaks_in_every_group(const Workbench& bench, std::span<con
   constexpr int kPeaks = 4;
   constexpr std::size_t kRefined = 6;
   const Crystal& crystal = bench.crystal();
-  Setting base = crystal.setting(crystal.search_limit({}, poses, kQuick.gain_wanted));
+  LikelihoodTarget base = crystal.target(crystal.search_limit({}, poses, kQuick.llg_wanted));
   base.groups = static_cast<int>(crystal.groups().size());
   const std::vector<TranslationPeakFound> peaks = bench.scheduler().translate(
-      bench.setting(base, Solution::kAnyGroup, {}, poses),
+      bench.target(base, Solution::kAnyGroup, {}, poses),
       {crystal.map_grid(false, base.limit), static_cast<int>(poses.size()), kPeaks}, poses);
-  std::vector<double> gains(peaks.size());
-  std::ranges::transform(peaks, gains.begin(),
-                         [](const auto& peak) { return peak.found() ? peak.gain : -INFINITY; });
+  std::vector<double> llgs(peaks.size());
+  std::ranges::transform(peaks, llgs.begin(),
+                         [](const auto& peak) { return peak.found() ? peak.llg : -INFINITY; });
   std::vector<Solution> solutions;
-  for (const std::size_t i : best_first(gains, gains.size())) {
+  for (const std::size_t i : best_first(llgs, llgs.size())) {
     if (!peaks[i].found() || (solutions.size() >= kRefined && i % kPeaks != 0)) continue;
     Solution& solution = solutions.emplace_back();
     solution.group = static_cast<int>(i / kPeaks);
@@ -66,19 +66,19 @@ std::vector<Solution> peaks_in_every_group(const Workbench& bench, std::span<con
     }
   }
   bench.refine(solutions, base, Workbench::fit_options(base.limit, 8));
-  const Setting all = crystal.full_setting(ReflectionChoice::All);
+  const LikelihoodTarget all = crystal.full_target(ReflectionChoice::All);
   bench.refine(solutions, all, Workbench::fit_options(all.limit, 12));
-  std::ranges::stable_sort(solutions, std::greater(), &Solution::gain);
+  std::ranges::stable_sort(solutions, std::greater(), &Solution::llg);
   return solutions;
 }
 
-TranslationPeak describe_peak(const Workbench& bench, const Pose& pose, int group, double gain) {
+TranslationPeak describe_peak(const Workbench& bench, const Pose& pose, int group, double llg) {
   const Quaternion q =
       kernels::product(pose.rotation, quaternion_of(bench.bodies()[pose.body].to_body_frame.mat));
   return {{q.w, q.x, q.y, q.z},
           {pose.centre[0], pose.centre[1], pose.centre[2]},
           bench.crystal().groups()[group]->xhm(),
-          gain};
+          llg};
 }
 
 }  // namespace sixfold

@@ -11,10 +11,10 @@ namespace {
 std::optional<Pose> at_top_peak(const Workbench& bench, Pose pose, std::span<const Pose> others, int group) {
   constexpr double kSamePlace = 3;
   const Crystal& crystal = bench.crystal();
-  const Limit limit = crystal.search_limit(others, {&pose, 1}, kQuick.gain_wanted);
+  const ResolutionCut limit = crystal.search_limit(others, {&pose, 1}, kQuick.llg_wanted);
   const TranslationPeakFound peak =
       bench.scheduler()
-          .translate(bench.setting(crystal.setting(limit), group, others, {&pose, 1}),
+          .translate(bench.target(crystal.target(limit), group, others, {&pose, 1}),
                      {crystal.map_grid(true, limit), 1, 1}, {&pose, 1})
           .front();
   const gemmi::Fractional shift(peak.shift.by[0], peak.shift.by[1], peak.shift.by[2]);
@@ -24,8 +24,7 @@ std::optional<Pose> at_top_peak(const Workbench& bench, Pose pose, std::span<con
   return pose;
 }
 
-double gain_from_moving(const Workbench& bench, const Solution& solution, std::size_t copy,
-                        std::size_t part) {
+double llg_from_moving(const Workbench& bench, const Solution& solution, std::size_t copy, std::size_t part) {
   Solution rest = solution;
   std::vector<Pose>& parts = rest.copies[copy].parts;
   parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(part));
@@ -34,9 +33,9 @@ double gain_from_moving(const Workbench& bench, const Solution& solution, std::s
   if (!moved) return 0;
   std::array<Solution, 2> both{solution, solution};
   both[1].copies[copy].parts[part] = *moved;
-  const Setting all = bench.crystal().full_setting(ReflectionChoice::All);
+  const LikelihoodTarget all = bench.crystal().full_target(ReflectionChoice::All);
   bench.refine(both, all, Workbench::fit_options(all.limit, 14));
-  return both[1].gain - both[0].gain;
+  return both[1].llg - both[0].llg;
 }
 
 }  // namespace
@@ -54,12 +53,12 @@ std::optional<std::string> find_misplaced_chain(const Workbench& bench, const So
     Solution split = solution;
     std::vector<Pose>& parts = split.copies[i].parts;
     if (parts.empty()) parts = bench.parts_of(whole);
-    if (split.poses().size() + bench.anchor().size() > kMostPosesPerFit) continue;
+    if (split.poses().size() + bench.fixed().size() > kMostPosesPerFit) continue;
     for (std::size_t part = 0; part < parts.size(); ++part) {
-      if (parts[part].share < kShareOfALargeChain * whole.share) continue;
-      const double gain = gain_from_moving(bench, split, i, part);
-      if (gain < std::max(most, gain_to_believe(chance_gain(bench, parts[part].body, 1)))) continue;
-      most = gain;
+      if (parts[part].scattering_fraction < kShareOfALargeChain * whole.scattering_fraction) continue;
+      const double llg = llg_from_moving(bench, split, i, part);
+      if (llg < std::max(most, llg_to_believe(chance_llg(bench, parts[part].body, 1)))) continue;
+      most = llg;
       found = bench.bodies()[parts[part].body].part;
     }
   }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kNullTranslations = 500;
 /// What a wrong pair, or a wrong copy with a hinge, gains from the freedom of each further pose.
-constexpr double kChanceGainOfAPose = 7;
+constexpr double kChanceLlgOfAPose = 7;
 /// Two copies are parallel if a turn that moves their atoms by about this many Å would make them so.
 constexpr double kParallelWithin = 4;
 
@@ -54,25 +54,25 @@ CopyEvidence Workbench::weigh_copies(const Solution& solution, std::size_t first
   const std::vector<Pose> moving = own.poses();
   std::vector<Pose> others = rest.poses();
   CopyEvidence evidence{first, count};
-  evidence.excess = evidence.gain = solution.gain - gain_of(others, solution.group);
+  evidence.excess = evidence.llg = solution.llg - llg_of(others, solution.group);
 
-  const Setting fixed_rest =
-      setting(crystal_.full_setting(ReflectionChoice::All), solution.group, others, moving);
+  const LikelihoodTarget fixed_rest =
+      target(crystal_.full_target(ReflectionChoice::All), solution.group, others, moving);
   if (!fixed_rest.fixed.empty() || crystal_.operators() > 1) {
     std::vector<Shift> shifts(kNullTranslations);
     for (std::size_t i = 0; i < shifts.size(); ++i) {
       Random random(first, i);
       for (float& x : shifts[i].by) x = static_cast<float>(random.uniform());
     }
-    const std::vector<double>& gains = evidence.null_gains =
+    const std::vector<double>& llgs = evidence.null_llgs =
         scheduler_.score_shifts(fixed_rest, moving, shifts);
-    const double mean = std::accumulate(gains.begin(), gains.end(), 0.0) / kNullTranslations;
+    const double mean = std::accumulate(llgs.begin(), llgs.end(), 0.0) / kNullTranslations;
     double variance = 0;
-    for (const double gain : gains) variance += gemmi::sq(gain - mean) / (kNullTranslations - 1);
-    evidence.tfz = (solution.gain - mean) / std::sqrt(std::max(variance, 1e-6));
-    evidence.excess = std::min(evidence.gain, solution.gain - mean);
+    for (const double llg : llgs) variance += gemmi::sq(llg - mean) / (kNullTranslations - 1);
+    evidence.tfz = (solution.llg - mean) / std::sqrt(std::max(variance, 1e-6));
+    evidence.excess = std::min(evidence.llg, solution.llg - mean);
   }
-  evidence.excess -= kChanceGainOfAPose * static_cast<double>(moving.size() - 1);
+  evidence.excess -= kChanceLlgOfAPose * static_cast<double>(moving.size() - 1);
   const std::size_t first_own = others.size();
   others.insert(others.end(), moving.begin(), moving.end());
   evidence.clash_share = clash_share(others, first_own, moving.size(), solution.group);
@@ -85,7 +85,7 @@ void Workbench::weigh_parallel_copies(const Solution& solution, std::span<CopyEv
   std::vector<bool> is_weighed(evidence.size());
   for (std::size_t lead = 0; lead < evidence.size(); ++lead) {
     if (is_weighed[lead]) continue;
-    Solution sorted{{}, solution.group, solution.gain};
+    Solution sorted{{}, solution.group, solution.llg};
     std::vector<Copy> rest;
     std::vector<std::size_t> members;
     for (std::size_t i = 0; i < evidence.size(); ++i) {
@@ -106,7 +106,7 @@ void Workbench::weigh_parallel_copies(const Solution& solution, std::span<CopyEv
     const CopyEvidence together = weigh_copies(sorted, 0, count);
     for (const std::size_t i : members) {
       is_weighed[i] = true;
-      // With no null, as for the only copies in P1, twice the gain is asked for.
+      // With no null, as for the only copies in P1, twice the LLG is asked for.
       evidence[i].excess = std::min(evidence[i].excess, together.tfz ? together.excess : together.excess / 2);
       if (together.tfz) evidence[i].tfz = std::min(*together.tfz, evidence[i].tfz.value_or(*together.tfz));
     }

@@ -13,7 +13,7 @@ struct ExactPose {
         centre(pose.centre[0], pose.centre[1], pose.centre[2]),
         rms(pose.rms),
         b(pose.b),
-        share(pose.share),
+        scattering_fraction(pose.scattering_fraction),
         body(pose.body),
         paired(pose.paired != 0) {}
 
@@ -21,7 +21,7 @@ struct ExactPose {
   gemmi::Vec3 centre;
   double rms;
   double b;
-  double share;
+  double scattering_fraction;
   int body;
   bool paired;
 };
@@ -71,11 +71,11 @@ inline void add_wave(Amplitude amplitude, const gemmi::Vec3& index, const MapGri
 
 class DirectSums {
  public:
-  DirectSums(const ToyCrystal& crystal, const Setting& setting, int group = 0)
+  DirectSums(const ToyCrystal& crystal, const LikelihoodTarget& target, int group = 0)
       : crystal_(crystal), operators_(crystal.operators[group]) {
     using T = ReflectionTable;
-    for (int i = 0; i < setting.limit.reflections; ++i) {
-      const auto at = [&](T::Column column) -> double { return setting.reflections->column(column)[i]; };
+    for (int i = 0; i < target.limit.reflections; ++i) {
+      const auto at = [&](T::Column column) -> double { return target.reflections->column(column)[i]; };
       Row row{{at(T::kH), at(T::kK), at(T::kL)},
               at(T::kS2),
               at(T::kE),
@@ -83,14 +83,14 @@ class DirectSums {
               at(T::kNorm),
               at(T::kPair),
               at(T::kInvW) < 1};
-      const Model fixed = model_of(row, exact(setting.fixed));
+      const Model fixed = model_of(row, exact(target.fixed));
       for (const Amplitude& term : fixed.by_operator) row.fixed += term;
       row.explained = fixed.explained;
       rows_.push_back(row);
     }
   }
 
-  double gain(const ExactPoses& poses) const {
+  double llg(const ExactPoses& poses) const {
     double sum = 0;
     for (const Row& row : rows_) {
       const Model model = model_of(row, poses);
@@ -159,15 +159,16 @@ class DirectSums {
     return pose.rotation.left_multiply(crystal_.cell.frac.mat.left_multiply(index_of(row, op)));
   }
   static double explained_by(const Row& row, const ExactPose& pose) {
-    return row.d * row.d * pose.share * std::exp(-gemmi::sq(kTurn * pose.rms) * row.s2 / 3);
+    return row.d * row.d * pose.scattering_fraction * std::exp(-gemmi::sq(kTurn * pose.rms) * row.s2 / 3);
   }
 
   Model model_of(const Row& row, const ExactPoses& poses) const {
-    double all_shares = 1;
-    for (const ExactPose& pose : poses) all_shares += pose.share * (std::exp(-pose.b * row.s2 / 2) - 1);
+    double all_fractions = 1;
+    for (const ExactPose& pose : poses)
+      all_fractions += pose.scattering_fraction * (std::exp(-pose.b * row.s2 / 2) - 1);
     Model model{std::vector<Amplitude>(operators_.size())};
     for (const ExactPose& pose : poses) {
-      const double explained = explained_by(row, pose) * std::exp(-pose.b * row.s2 / 2) / all_shares;
+      const double explained = explained_by(row, pose) * std::exp(-pose.b * row.s2 / 2) / all_fractions;
       model.explained += explained;
       const double scale = std::sqrt(explained) * row.norm * (pose.paired ? row.pair : 1);
       for (std::size_t k = 0; k < operators_.size(); ++k) {

@@ -39,7 +39,7 @@ TEST_CASE("a reflection's gain and its slopes agree with libm's Bessel function"
       for (const float e : {0.0F, 0.25F, 1.0F, 3.5F}) {
         CAPTURE(centric, variance, e);
         const auto found = [&](float model) {
-          return kernels::rice_gain(e * e, model * model, variance, centric ? 0.5F : 1.0F);
+          return kernels::rice_llg(e * e, model * model, variance, centric ? 0.5F : 1.0F);
         };
         const auto direct = [&](double model, double more_variance) {
           return direct_rice(e, model, variance + more_variance, centric);

@@ -57,18 +57,18 @@ const std::vector<ToyCrystal>& crystals() {
   return all;
 }
 
-Setting with_fixed(const ToyCrystal& crystal, const std::vector<Pose>& fixed) {
-  Setting setting = fixed.empty() ? crystal.setting : crystal.setting.in_group(0);
-  setting.fixed = fixed;
-  return setting;
+LikelihoodTarget with_fixed(const ToyCrystal& crystal, const std::vector<Pose>& fixed) {
+  LikelihoodTarget target = fixed.empty() ? crystal.target : crystal.target.in_group(0);
+  target.fixed = fixed;
+  return target;
 }
 
-auto near_gain(double expected) { return WithinAbs(expected, 0.01 + 1e-4 * std::abs(expected)); }
+auto near_llg(double expected) { return WithinAbs(expected, 0.01 + 1e-4 * std::abs(expected)); }
 
 void check_rotation_function(const Devices& devices) {
   for (const ToyCrystal& crystal : crystals()) {
-    for (const Setting& setting : {crystal.setting, with_fixed(crystal, {crystal.truth[1]})}) {
-      INFO(crystal.group.xhm() << ", fixed poses: " << setting.fixed.size());
+    for (const LikelihoodTarget& target : {crystal.target, with_fixed(crystal, {crystal.truth[1]})}) {
+      INFO(crystal.group.xhm() << ", fixed poses: " << target.fixed.size());
       // Scattered orientations, and then neighbours, which the staged kernels treat differently.
       std::vector<Quaternion> orientations = random_quaternions(67, 5);
       orientations[0] = {};
@@ -77,7 +77,7 @@ void check_rotation_function(const Devices& devices) {
         orientations.push_back(
             unit_quaternion(right.w + q.w / 25, right.x + q.x / 25, right.y + q.y / 25, right.z + q.z / 25));
       }
-      const DirectSums direct(crystal, setting);
+      const DirectSums direct(crystal, target);
       std::map<std::size_t, double> expected;
       for (const std::size_t i : {0, 1, 31, 32, 66, 255, 256, 596}) {
         ExactPose pose(crystal.truth[0]);
@@ -88,7 +88,7 @@ void check_rotation_function(const Devices& devices) {
           devices,
           [&](Engine& engine) {
             std::vector<double> scores(orientations.size());
-            engine.score_orientations(setting, crystal.truth[0], orientations, scores);
+            engine.score_orientations(target, crystal.truth[0], orientations, scores);
             return scores;
           },
           [&](const std::vector<double>& scores) {
@@ -99,10 +99,10 @@ void check_rotation_function(const Devices& devices) {
   }
 }
 
-/// The gains, and then every number of every pose.
+/// The LLGs, and then every number of every pose.
 std::vector<double> numbers_of(const std::vector<Fit>& fits) {
   std::vector<double> numbers(fits.size());
-  std::ranges::transform(fits, numbers.begin(), &Fit::gain);
+  std::ranges::transform(fits, numbers.begin(), &Fit::llg);
   for (const Fit& fit : fits) {
     for (const Pose& p : fit.poses) {
       numbers.insert(numbers.end(), {p.rotation.w, p.rotation.x, p.rotation.y, p.rotation.z, p.centre[0],
@@ -134,31 +134,31 @@ void vary_b_and_pairing(std::vector<Pose>& poses) {
   poses.back().paired = 1;
 }
 
-void check_gains(const Devices& devices) {
+void check_llgs(const Devices& devices) {
   for (const ToyCrystal& crystal : crystals()) {
     for (std::size_t per_fit = 1; per_fit <= 3; ++per_fit) {
       INFO(crystal.group.xhm() << ", poses: " << per_fit);
       std::vector<Pose> fixed = {crystal.truth[2]};
       vary_b_and_pairing(fixed);
-      const Setting setting = with_fixed(crystal, per_fit == 2 ? fixed : std::vector<Pose>());
+      const LikelihoodTarget target = with_fixed(crystal, per_fit == 2 ? fixed : std::vector<Pose>());
       std::vector<Fit> fits;
       std::vector<double> expected;
       for (int i = 0; i < 5; ++i) {
-        Fit& fit = fits.emplace_back(displaced(crystal, per_fit, 0.5 * i, i), i % setting.groups);
+        Fit& fit = fits.emplace_back(displaced(crystal, per_fit, 0.5 * i, i), i % target.groups);
         if (per_fit > 1) vary_b_and_pairing(fit.poses);
-        expected.push_back(DirectSums(crystal, setting, fit.group).gain(exact(fit.poses)));
+        expected.push_back(DirectSums(crystal, target, fit.group).llg(exact(fit.poses)));
       }
       // The data came from the atoms themselves, so this ties the table's conventions to theirs.
-      CHECK(expected.front() > 0.05 * setting.limit.reflections);
+      CHECK(expected.front() > 0.05 * target.limit.reflections);
       on_each(
           devices,
           [&](Engine& engine) {
             std::vector<Fit> scored = fits;
-            engine.fit(setting, {.with_b = per_fit > 1}, scored);
+            engine.fit(target, {.with_b = per_fit > 1}, scored);
             return numbers_of(scored);
           },
           [&](const std::vector<double>& numbers) {
-            for (std::size_t i = 0; i < fits.size(); ++i) CHECK_THAT(numbers[i], near_gain(expected[i]));
+            for (std::size_t i = 0; i < fits.size(); ++i) CHECK_THAT(numbers[i], near_llg(expected[i]));
           });
     }
   }
@@ -170,21 +170,21 @@ ExactPoses shifted(const std::vector<Pose>& item, const Shift& shift) {
   return poses;
 }
 
-void check_shifted_gains(const Devices& devices) {
+void check_shifted_llgs(const Devices& devices) {
   for (const ToyCrystal& crystal : crystals()) {
-    for (const Setting& setting : {crystal.setting, with_fixed(crystal, {crystal.truth[2]})}) {
-      INFO(crystal.group.xhm() << ", fixed poses: " << setting.fixed.size());
+    for (const LikelihoodTarget& target : {crystal.target, with_fixed(crystal, {crystal.truth[2]})}) {
+      INFO(crystal.group.xhm() << ", fixed poses: " << target.fixed.size());
       std::vector<Pose> item = displaced(crystal, 2, 0, 0);
       item[1].paired = 1;
       std::vector<Shift> shifts{{}};
       for (const Quaternion& q : random_quaternions(42, 7)) shifts.push_back({{q.x, q.y, q.z}});
-      const DirectSums direct(crystal, setting);
+      const DirectSums direct(crystal, target);
       std::map<std::size_t, double> expected;
-      for (const std::size_t i : {0, 7, 8, 42}) expected[i] = direct.gain(shifted(item, shifts[i]));
+      for (const std::size_t i : {0, 7, 8, 42}) expected[i] = direct.llg(shifted(item, shifts[i]));
       on_each(
-          devices, [&](Engine& engine) { return engine.score_shifts(setting, item, shifts); },
-          [&](const std::vector<double>& gains) {
-            for (const auto& [i, gain] : expected) CHECK_THAT(gains[i], near_gain(gain));
+          devices, [&](Engine& engine) { return engine.score_shifts(target, item, shifts); },
+          [&](const std::vector<double>& llgs) {
+            for (const auto& [i, llg] : expected) CHECK_THAT(llgs[i], near_llg(llg));
           });
     }
   }
@@ -248,12 +248,12 @@ class DirectMap {
   std::vector<double> heights_;
 };
 
-void check_translation(const Devices& devices, const ToyCrystal& crystal, const Setting& setting) {
+void check_translation(const Devices& devices, const ToyCrystal& crystal, const LikelihoodTarget& target) {
   constexpr int kItems = 37;
-  const int per_item = setting.fixed.empty() ? 2 : 1;
+  const int per_item = target.fixed.empty() ? 2 : 1;
   // The coarser grid folds the highest terms back, onto its Nyquist planes too.
-  const double spacing = setting.fixed.empty() ? 1.3 : crystal.cell.b / 11;
-  const TranslationSearch search{MapGrids(crystal.cell, crystal.group).grid(!setting.fixed.empty(), spacing),
+  const double spacing = target.fixed.empty() ? 1.3 : crystal.cell.b / 11;
+  const TranslationSearch search{MapGrids(crystal.cell, crystal.group).grid(!target.fixed.empty(), spacing),
                                  per_item, 3};
   std::vector<Pose> items;
   for (int i = kItems - 1; i >= 0; --i) {
@@ -264,36 +264,35 @@ void check_translation(const Devices& devices, const ToyCrystal& crystal, const 
   }
   // The last item has the true orientation, and lies in a part-filled batch.
   const std::vector<Pose> item(items.end() - per_item, items.end());
-  const int group = setting.groups - 1;
-  const DirectSums direct(crystal, setting, group);
+  const int group = target.groups - 1;
+  const DirectSums direct(crystal, target, group);
   const DirectMap map(direct, item, search.grid);
   on_each(
       devices,
       [&](Engine& engine) {
-        std::vector<TranslationPeakFound> peaks(static_cast<std::size_t>(kItems) * setting.groups *
+        std::vector<TranslationPeakFound> peaks(static_cast<std::size_t>(kItems) * target.groups *
                                                 search.peaks);
-        engine.translate(setting, search, items, peaks);
+        engine.translate(target, search, items, peaks);
         return peaks;
       },
       [&](const std::vector<TranslationPeakFound>& peaks) {
         const std::span<const TranslationPeakFound> last = std::span(peaks).last(search.peaks);
         map.check(last);
         for (const TranslationPeakFound& peak : last) {
-          if (peak.found()) CHECK_THAT(peak.gain, near_gain(direct.gain(shifted(item, peak.shift))));
+          if (peak.found()) CHECK_THAT(peak.llg, near_llg(direct.llg(shifted(item, peak.shift))));
         }
-        if (!setting.fixed.empty()) return;
-        const double found =
-            peaks[peaks.size() - static_cast<std::size_t>(setting.groups) * search.peaks].gain;
-        CHECK(found > 0.4 * DirectSums(crystal, setting).gain(exact(displaced(crystal, per_item, 0, 0))));
+        if (!target.fixed.empty()) return;
+        const double found = peaks[peaks.size() - static_cast<std::size_t>(target.groups) * search.peaks].llg;
+        CHECK(found > 0.4 * DirectSums(crystal, target).llg(exact(displaced(crystal, per_item, 0, 0))));
       },
       false);
 }
 
 void check_translation_function(const Devices& devices) {
   for (const ToyCrystal& crystal : crystals()) {
-    for (const Setting& setting : {crystal.setting, with_fixed(crystal, {crystal.truth[1]})}) {
-      INFO(crystal.group.xhm() << ", fixed poses: " << setting.fixed.size());
-      check_translation(devices, crystal, setting);
+    for (const LikelihoodTarget& target : {crystal.target, with_fixed(crystal, {crystal.truth[1]})}) {
+      INFO(crystal.group.xhm() << ", fixed poses: " << target.fixed.size());
+      check_translation(devices, crystal, target);
     }
   }
 }
@@ -319,12 +318,12 @@ ExactPoses nudged(const ToyCrystal& crystal, ExactPoses poses, int parameter, do
 }
 
 /// A fit that is content with its start leaves the slopes there in the engine's memory.
-std::vector<float> slopes_at(Engine& engine, const Setting& setting, Fit fit) {
-  engine.fit(setting, {.evaluations = 2, .refine_b = true, .tolerance = 1e30F}, {&fit, 1});
+std::vector<float> slopes_at(Engine& engine, const LikelihoodTarget& target, Fit fit) {
+  engine.fit(target, {.evaluations = 2, .refine_b = true, .tolerance = 1e30F}, {&fit, 1});
   kernels::Fits work = fit_shape(static_cast<int>(fit.poses.size()), 1);
   Carver carver(engine.memory(0));
-  lay_out_scene(carver, shape_of(setting));
-  lay_out(carver, shape_of(setting), work);
+  lay_out_scene(carver, shape_of(target));
+  lay_out(carver, shape_of(target), work);
   std::vector<float> slopes(work.parameters());
   engine.room().card().take_stream()->download(slopes.data(), work.vectors, slopes.size() * sizeof(float));
   return slopes;
@@ -334,21 +333,21 @@ void check_gradients(const Devices& devices) {
   for (const ToyCrystal& crystal : crystals()) {
     const bool all_move = crystal.group.number % 2 == 0;
     INFO(crystal.group.xhm());
-    const Setting setting =
+    const LikelihoodTarget target =
         with_fixed(crystal, all_move ? std::vector<Pose>() : std::vector{crystal.truth[2]});
     Fit fit{displaced(crystal, all_move ? 3 : 2, 0.4, 1)};
     vary_b_and_pairing(fit.poses);
-    const DirectSums direct(crystal, setting);
+    const DirectSums direct(crystal, target);
     const auto objective = [&](int parameter, double amount) {
       const ExactPoses poses = nudged(crystal, exact(fit.poses), parameter, amount);
-      return direct.gain(poses) -
+      return direct.llg(poses) -
              gemmi::sq(poses[parameter / kernels::kPoseParameters].b / kernels::kBRestraint) / 2;
     };
     std::vector<double> expected(fit.poses.size() * kernels::kPoseParameters);
     for (int i = 0; i < std::ssize(expected); ++i)
       expected[i] = (objective(i, 1e-7) - objective(i, -1e-7)) / 2e-7;
     on_each(
-        devices, [&](Engine& engine) { return slopes_at(engine, setting, fit); },
+        devices, [&](Engine& engine) { return slopes_at(engine, target, fit); },
         [&](const std::vector<float>& slopes) {
           for (std::size_t i = 0; i < slopes.size(); ++i) {
             INFO("parameter " << i);
@@ -361,17 +360,17 @@ void check_gradients(const Devices& devices) {
 void check_fits(const Devices& devices) {
   for (const ToyCrystal& crystal : crystals()) {
     INFO(crystal.group.xhm());
-    const Setting setting = with_fixed(crystal, {crystal.truth[2]});
-    const DirectSums direct(crystal, setting);
-    const double true_gain = direct.gain(exact(displaced(crystal, 2, 0, 0)));
+    const LikelihoodTarget target = with_fixed(crystal, {crystal.truth[2]});
+    const DirectSums direct(crystal, target);
+    const double true_llg = direct.llg(exact(displaced(crystal, 2, 0, 0)));
     on_each(
         devices,
         [&](Engine& engine) {
           std::vector<Fit> fits(3);
           for (int i = 0; i < 3; ++i) fits[i] = {displaced(crystal, 2, 0.6, i)};
-          engine.fit(setting, {.evaluations = 60, .refine_b = true, .tolerance = 0.002F}, fits);
+          engine.fit(target, {.evaluations = 60, .refine_b = true, .tolerance = 0.002F}, fits);
           for (const Fit& fit : fits) {
-            CHECK_THAT(fit.gain, near_gain(direct.gain(exact(fit.poses))));
+            CHECK_THAT(fit.llg, near_llg(direct.llg(exact(fit.poses))));
             const ExactPose found(fit.poses[0]);
             const ExactPose right(crystal.truth[0]);
             CHECK(crystal.cell.orth.mat.multiply(found.centre - right.centre).length() < 0.15);
@@ -380,21 +379,21 @@ void check_fits(const Devices& devices) {
           return numbers_of(fits);
         },
         [&](const std::vector<double>& numbers) {
-          for (int i = 0; i < 3; ++i) CHECK(numbers[i] > true_gain);
+          for (int i = 0; i < 3; ++i) CHECK(numbers[i] > true_llg);
         });
   }
 }
 
 TEST_CASE("rotation scores are direct sums on the CPU") { check_rotation_function(cpus()); }
-TEST_CASE("gains are direct sums on the CPU") { check_gains(cpus()); }
-TEST_CASE("shifted gains are direct sums on the CPU") { check_shifted_gains(cpus()); }
+TEST_CASE("gains are direct sums on the CPU") { check_llgs(cpus()); }
+TEST_CASE("shifted gains are direct sums on the CPU") { check_shifted_llgs(cpus()); }
 TEST_CASE("translation peaks are a direct map's on the CPU") { check_translation_function(cpus()); }
 TEST_CASE("gradients are finite differences on the CPU") { check_gradients(cpus()); }
 TEST_CASE("fits converge on the CPU") { check_fits(cpus()); }
 
 TEST_CASE("rotation scores are direct sums on the GPU", "[gpu]") { check_rotation_function(gpus()); }
-TEST_CASE("gains are direct sums on the GPU", "[gpu]") { check_gains(gpus()); }
-TEST_CASE("shifted gains are direct sums on the GPU", "[gpu]") { check_shifted_gains(gpus()); }
+TEST_CASE("gains are direct sums on the GPU", "[gpu]") { check_llgs(gpus()); }
+TEST_CASE("shifted gains are direct sums on the GPU", "[gpu]") { check_shifted_llgs(gpus()); }
 TEST_CASE("translation peaks are a direct map's on the GPU", "[gpu]") { check_translation_function(gpus()); }
 TEST_CASE("gradients are finite differences on the GPU", "[gpu]") { check_gradients(gpus()); }
 TEST_CASE("fits converge on the GPU", "[gpu]") { check_fits(gpus()); }

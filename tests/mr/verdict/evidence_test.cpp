@@ -13,8 +13,8 @@ using namespace sixfold;
 
 namespace {
 
-CopyEvidence evidence_of(double gain, std::optional<double> tfz, double clash_share = 0) {
-  return {.gain = gain, .excess = gain, .tfz = tfz, .clash_share = clash_share};
+CopyEvidence evidence_of(double llg, std::optional<double> tfz, double clash_share = 0) {
+  return {.llg = llg, .excess = llg, .tfz = tfz, .clash_share = clash_share};
 }
 
 /// As if the Patterson peak had been too low to notice. Returns its vector.
@@ -79,14 +79,14 @@ TEST_CASE("wrong copies that only fit a Patterson peak gain much, and are not be
     poses[1].centre[axis] = static_cast<float>(0.2 + apart.at(axis));
   }
   if (GENERATE(false, true)) poses[1] = screw_mate(poses[1]);
-  bench.set_shares(poses);
+  bench.set_scattering_fractions(poses);
   Solution pair{{{poses[0], {}}, {poses[1], {}}}, 0};
-  const Setting all = crystal.full_setting(ReflectionChoice::All);
+  const LikelihoodTarget all = crystal.full_target(ReflectionChoice::All);
   bench.refine({&pair, 1}, all, Workbench::fit_options(all.limit, 20));
 
-  const double chance = chance_gain(bench, 0, 1);
+  const double chance = chance_llg(bench, 0, 1);
   for (const CopyEvidence& evidence : bench.weigh(pair)) {
-    CHECK(evidence.gain > gain_to_believe(chance));
+    CHECK(evidence.llg > llg_to_believe(chance));
     CHECK(evidence.tfz.value() < 5);
   }
 }

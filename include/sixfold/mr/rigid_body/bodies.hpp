@@ -16,7 +16,7 @@ class Hardware;
 class Scheduler;
 
 /// Models never explain all of the scattering.
-constexpr double kMostShare = 0.95;
+constexpr double kMostScatteringFraction = 0.95;
 
 enum class Splitting { None, Chains, ChainsAndDomains };
 

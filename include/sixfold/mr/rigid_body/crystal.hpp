@@ -12,8 +12,6 @@
 
 namespace sixfold {
 
-using Limit = ReflectionTable::Limit;
-
 enum class ReflectionChoice { All, WorkSet };
 
 /// Leaves out outliers, and whatever is absent in any candidate group, so that all groups are scored on one
@@ -47,19 +45,20 @@ class Crystal {
   const ReflectionTable& table(ReflectionChoice choice = ReflectionChoice::All) const;
 
   /// In the groups to be tried, with no bodies.
-  Setting setting(const Limit& limit) const;
+  LikelihoodTarget target(const ResolutionCut& limit) const;
   /// With every reflection of that choice.
-  Setting full_setting(ReflectionChoice choice) const;
+  LikelihoodTarget full_target(ReflectionChoice choice) const;
 
   /// What `added` is expected to gain over `fixed`, with the reflections up to `limit`.
-  double expected_gain(std::span<const Pose> fixed, std::span<const Pose> added, const Limit& limit) const;
+  double expected_llg(std::span<const Pose> fixed, std::span<const Pose> added,
+                      const ResolutionCut& limit) const;
   /// The limits that a search may use, lowest resolution first; never empty.
-  std::span<const Limit> search_limits() const { return search_limits_; }
+  std::span<const ResolutionCut> search_limits() const { return search_limits_; }
   /// The lowest resolution at which `added` is expected to gain `wanted`, or most of all that it can.
-  Limit search_limit(std::span<const Pose> fixed, std::span<const Pose> added, double wanted) const;
+  ResolutionCut search_limit(std::span<const Pose> fixed, std::span<const Pose> added, double wanted) const;
   /// The first limit that reaches `d_min`, or else the last.
-  Limit limit_reaching(double d_min) const;
-  MapGrid map_grid(bool with_fixed, const Limit& limit) const;
+  ResolutionCut limit_reaching(double d_min) const;
+  MapGrid map_grid(bool with_fixed, const ResolutionCut& limit) const;
 
  private:
   struct Shell {
@@ -80,11 +79,12 @@ class Crystal {
   std::shared_ptr<const ReflectionTable> all_;
   std::shared_ptr<const ReflectionTable> work_;
   std::vector<Shell> shells_;
-  std::vector<Limit> search_limits_;
+  std::vector<ResolutionCut> search_limits_;
 };
 
 struct WeightedVector;
 /// The coefficients of the likelihood's first-order term, with nothing fixed, for the fast rotation function.
-std::vector<WeightedVector> patterson_weights(const Crystal& crystal, const Pose& model, const Limit& limit);
+std::vector<WeightedVector> patterson_weights(const Crystal& crystal, const Pose& model,
+                                              const ResolutionCut& limit);
 
 }  // namespace sixfold

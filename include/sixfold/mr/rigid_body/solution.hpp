@@ -21,10 +21,10 @@ struct Solution {
   static constexpr int kAnyGroup = -1;
 
   std::vector<Copy> copies;
-  int group = kAnyGroup;  ///< Among Crystal::groups.
-  double gain = 0;        ///< With all reflections, and with any part given as fixed.
-  double merit = 0;       ///< The gain with no hinge bent, less a penalty for clashes.
-  double last_gain = 0;   ///< What the last step added.
+  int group = kAnyGroup;     ///< Among Crystal::groups.
+  double llg = 0;            ///< With all reflections, and with any part given as fixed.
+  double penalised_llg = 0;  ///< The LLG with no hinge bent, less a penalty for clashes.
+  double last_llg = 0;       ///< What the last step added.
   std::vector<std::shared_ptr<const SearchStep>> steps;
 
   /// One for each copy.
@@ -38,11 +38,11 @@ struct Solution {
 struct CopyEvidence {
   std::size_t first = 0;
   std::size_t count = 1;
-  double gain = 0;    ///< Over the others alone.
+  double llg = 0;     ///< Over the others alone.
   double excess = 0;  ///< The same, less what its random translations, or its extra parameters, would gain.
   std::optional<double> tfz;
   double clash_share = 0;
-  std::vector<double> null_gains;
+  std::vector<double> null_llgs;
 };
 
 /// What a search or a validation hands to the job.
@@ -53,8 +53,8 @@ struct Answer {
   Solution solution;  ///< May have no copies.
   std::vector<Pose> fixed;
   std::vector<CopyEvidence> evidence;
-  std::optional<double> final_gain;  ///< On the work set.
-  std::optional<double> expected_gain;
+  std::optional<double> final_llg;  ///< On the work set.
+  std::optional<double> expected_llg;
   std::vector<Alternative> alternatives;
   NullDistribution null_distribution;
   std::vector<std::string> warnings;

@@ -27,28 +27,30 @@ class Workbench {
   ThreadPool& threads() const { return hardware_.threads(); }
 
   /// Poses that never move, and that every setting in one group includes.
-  const std::vector<Pose>& anchor() const { return anchor_; }
-  void set_anchor(std::vector<Pose> poses) { anchor_ = std::move(poses); }
+  const std::vector<Pose>& fixed() const { return fixed_; }
+  void set_fixed(std::vector<Pose> poses) { fixed_ = std::move(poses); }
 
   /// Gives each pose its share of the scattering. The contents are raised if need be, so that the shares,
-  /// with the anchor's, never come to more than 0.95.
-  void set_shares(std::span<Pose> poses) const;
+  /// with the fixed part's, never come to more than 0.95.
+  void set_scattering_fractions(std::span<Pose> poses) const;
   /// With the transforms of `fixed` and `moving` loaded. `group` may be Solution::kAnyGroup if nothing is
   /// fixed.
-  Setting setting(Setting base, int group, std::span<const Pose> fixed, std::span<const Pose> moving) const;
+  LikelihoodTarget target(LikelihoodTarget base, int group, std::span<const Pose> fixed,
+                          std::span<const Pose> moving) const;
 
   /// Options for a fit with reflections to `limit`.
-  static kernels::FitOptions fit_options(const Limit& limit, int evaluations);
-  /// Refines all the poses of each solution together, and sets its gain. All have as many poses.
-  void refine(std::span<Solution> solutions, const Setting& base, const kernels::FitOptions& options) const;
-  /// Of the anchor and `poses`, with all reflections.
-  double gain_of(std::span<const Pose> poses, int group) const;
+  static kernels::FitOptions fit_options(const ResolutionCut& limit, int evaluations);
+  /// Refines all the poses of each solution together, and sets its LLG. All have as many poses.
+  void refine(std::span<Solution> solutions, const LikelihoodTarget& base,
+              const kernels::FitOptions& options) const;
+  /// Of the fixed part and `poses`, with all reflections.
+  double llg_of(std::span<const Pose> poses, int group) const;
   /// The poses of its chains or domains, unbent. Empty if it has only one.
   std::vector<Pose> parts_of(const Pose& whole) const;
-  /// Refines the parts of each copy apart, from low resolution to high, and keeps the result if the gain
+  /// Refines the parts of each copy apart, from low resolution to high, and keeps the result if the LLG
   /// justifies the parameters. Returns whether it did.
   bool bend_hinges(Solution& solution) const;
-  /// On the work set, with each pose's B. Returns the gain, and leaves `solution.gain` alone.
+  /// On the work set, with each pose's B. Returns the LLG, and leaves `solution.llg` alone.
   double final_fit(Solution& solution) const;
 
   /// The share of the trace of `count` poses, from `first` on, that clashes.
@@ -59,7 +61,7 @@ class Workbench {
   std::vector<CopyEvidence> weigh(const Solution& solution) const;
 
  private:
-  std::vector<Placement> placements_with_anchor(std::span<const Pose> poses) const;
+  std::vector<Placement> placements_with_fixed(std::span<const Pose> poses) const;
   CopyEvidence weigh_copies(const Solution& solution, std::size_t first, std::size_t count) const;
   void weigh_parallel_copies(const Solution& solution, std::span<CopyEvidence> evidence) const;
 
@@ -70,7 +72,7 @@ class Workbench {
   double asu_mass_;
   std::vector<const Body*> all_bodies_;
   PackingCheck packing_;
-  std::vector<Pose> anchor_;
+  std::vector<Pose> fixed_;
 };
 
 }  // namespace sixfold

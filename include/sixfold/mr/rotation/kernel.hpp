@@ -40,7 +40,7 @@ SIXFOLD_HD float pack_pair(float high, float low) {
   return from_bits(static_cast<std::int32_t>(((target - low_half + 0x8000U) & 0xFFFF0000U) | low_half));
 }
 
-SIXFOLD_HD void pack_cell(const Table& table, const PackedTable& packed, int x, int y, int z) {
+SIXFOLD_HD void pack_cell(const TransformView& table, const PackedTable& packed, int x, int y, int z) {
   float* cell = packed.centre + 4 * static_cast<std::ptrdiff_t>(packed.index(x, y, z));
   const int* limit = packed.table_reach;
   const bool inside = x >= -limit[0] && x < limit[0] && y >= -limit[1] && y < limit[1] && z < limit[2];
@@ -96,7 +96,7 @@ enum RotationColumn { kObserved2, kVariance, kPerPower, kInvW, kFixed2, kRotatio
 
 struct Rotations {
   PackedTable packed;
-  Pose model;  ///< Its body, rms and share.
+  Pose model;  ///< Its body, rms and scattering fraction.
   bool with_fixed;
   int reflections;
   int operators;
@@ -121,10 +121,10 @@ SIXFOLD_HD void write_rotation_columns(const Scene& scene, const Rotations& work
   }
   const R weight = sigma_a(reflection, work.model);
   const R e = read<R>(scene.reflections.e, i);
-  const Complex<R> fixed{read<R>(scene.background.re, i), read<R>(scene.background.im, i)};
+  const Complex<R> fixed{read<R>(scene.fixed_sums.re, i), read<R>(scene.fixed_sums.im, i)};
   store(work.columns + kObserved2 * stride + i, e * e);
   store(work.columns + kVariance * stride + i,
-        variance_left(mul_add(weight, weight, read<R>(scene.background.explained, i))));
+        variance_left(mul_add(weight, weight, read<R>(scene.fixed_sums.explained, i))));
   store(work.columns + kPerPower * stride + i, weight * weight * (1.0F / to_real(work.operators)));
   store(work.columns + kInvW * stride + i, read<R>(scene.reflections.inv_w, i));
   store(work.columns + kFixed2 * stride + i, dot(fixed, fixed));
@@ -135,9 +135,9 @@ template <bool WithFixed, typename R>
 SIXFOLD_HD IntOf<R> rotation_term(R power, const R (&column)[kRotationColumns]) {
   const R variance = mul_add(at_least(power, R(1e-6F)), column[kPerPower], column[kVariance]);
   if constexpr (WithFixed) {
-    return to_fixed_point(rice_gain(column[kObserved2], column[kFixed2], variance, column[kInvW]).value);
+    return to_fixed_point(rice_llg(column[kObserved2], column[kFixed2], variance, column[kInvW]).value);
   } else {
-    return to_fixed_point(wilson_gain(column[kObserved2], variance, column[kInvW]));
+    return to_fixed_point(wilson_llg(column[kObserved2], variance, column[kInvW]));
   }
 }
 

@@ -14,12 +14,12 @@ struct SearchOptions {
   bool auto_goes_to_full = true;
 };
 
-/// Any fixed part is the workbench's anchor, in the crystal's first group.
+/// Any fixed part is in the crystal's first group.
 Answer search_crystal(const Workbench& bench, const Contents& contents, const SearchOptions& options,
                       const Monitor& monitor);
 
 struct Glance {
-  double gain = 0;
+  double llg = 0;
   std::optional<double> tfz;
   int group = 0;
   bool stands_out = false;  ///< From chance, though perhaps not enough to be believed.

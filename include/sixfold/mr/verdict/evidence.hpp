@@ -13,22 +13,22 @@ constexpr double kMarginOfInterest = 8;
 constexpr double kLeastTfz = 7;
 constexpr double kMostClashOfASolution = 0.12;
 
-/// The gain that the best of all the trials of a search reaches by chance, about: the logarithm of their
+/// The LLG that the best of all the trials of a search reaches by chance, about: the logarithm of their
 /// number.
-double chance_gain(const Workbench& bench, int body, int models_tried);
+double chance_llg(const Workbench& bench, int body, int models_tried);
 
-/// The gain that a copy must add to be believed. An unrelated model passes chance by x with a probability
+/// The LLG that a copy must add to be believed. An unrelated model passes chance by x with a probability
 /// below exp(−x); the rest of the margin is for models that are partly right.
-inline double gain_to_believe(double chance) { return chance + 20; }
+inline double llg_to_believe(double chance) { return chance + 20; }
 
-/// Real crystals hold helices and sheets that any model matches in part, so a modest gain needs a higher TFZ.
+/// Real crystals hold helices and sheets that any model matches in part, so a modest LLG needs a higher TFZ.
 /// Half its square is what the position alone contributes, and that too must pass chance.
-inline double tfz_to_believe(double gain, double chance) {
-  return gain >= 3 * gain_to_believe(chance) ? kLeastTfz : std::max(8.5, std::sqrt(2 * (chance + 14)));
+inline double tfz_to_believe(double llg, double chance) {
+  return llg >= 3 * llg_to_believe(chance) ? kLeastTfz : std::max(8.5, std::sqrt(2 * (chance + 14)));
 }
 
 /// How far a solution must lead any other, given the least that one of its copies adds.
-inline double lead_to_believe(double weakest_gain) { return std::clamp(0.15 * weakest_gain, 12.0, 40.0); }
+inline double lead_to_believe(double weakest_llg) { return std::clamp(0.15 * weakest_llg, 12.0, 40.0); }
 
 bool is_believed(const CopyEvidence& evidence, double chance);
 
@@ -47,6 +47,6 @@ constexpr double kShareOfALargeChain = 0.08;
 std::optional<std::string> find_misplaced_chain(const Workbench& bench, const Solution& solution);
 
 /// As reports give it: turned from the frame of the model's file.
-TranslationPeak describe_peak(const Workbench& bench, const Pose& pose, int group, double gain);
+TranslationPeak describe_peak(const Workbench& bench, const Pose& pose, int group, double llg);
 
 }  // namespace sixfold

@@ -55,15 +55,15 @@ SIXFOLD_HD void move_by_operator(const Symmetry& symmetry, int group, int op, co
   }
 }
 
-SIXFOLD_HD Image image_of(const Scene& scene, const Pose& pose, int group, int op) {
+SIXFOLD_HD SymmetryMate mate_of(const Scene& scene, const Pose& pose, int group, int op) {
   const Symmetry& symmetry = *scene.symmetry;
   const Matrix to_fractional = product(symmetry.fractionalise, matrix_of(pose.rotation).at);
   const Matrix mapping =
       to_table(product(symmetry.rotation[op], to_fractional.at), scene.tables[pose.body].box);
-  Image image{};
-  for (int i = 0; i < 9; ++i) image.to_table[i] = mapping.at[i];
-  move_by_operator(symmetry, group, op, pose.centre, image.position);
-  return image;
+  SymmetryMate mate{};
+  for (int i = 0; i < 9; ++i) mate.to_table[i] = mapping.at[i];
+  move_by_operator(symmetry, group, op, pose.centre, mate.position);
+  return mate;
 }
 
 }  // namespace sixfold::kernels

@@ -5,7 +5,7 @@
 
 namespace sixfold::kernels {
 
-/// Keeps the gain finite if the model is said to explain everything.
+/// Keeps the LLG finite if the model is said to explain everything.
 constexpr float kLeastVariance = 0.02F;
 
 template <typename R>
@@ -14,7 +14,7 @@ SIXFOLD_HD R variance_left(R explained) {
 }
 
 template <typename R>
-struct Gain {
+struct LlgTerm {
   R value;
   R by_model;     ///< d value = by_model·Re(Ec*·dEc)
   R by_variance;  ///< ∂ value/∂V; zero where V is held at its least.
@@ -22,14 +22,14 @@ struct Gain {
 
 /// With no calculated amplitude.
 template <typename R>
-SIXFOLD_HD R wilson_gain(R e2, R variance, R inv_w) {
+SIXFOLD_HD R wilson_llg(R e2, R variance, R inv_w) {
   return inv_w * (e2 - e2 / variance - logarithm(variance));
 }
 
 /// `model2` is |Ec|². With r = √(X² + 9), ln I₀(X) = r − 3 − ½ ln(r/3) + P(1 − 3/r) to 7·10⁻⁷. Both that and
 /// ln cosh X are written in X², so that there is no division by |Ec|, and they share one logarithm with ln V.
 template <typename R>
-SIXFOLD_HD Gain<R> rice_gain(R e2, R model2, R variance, R inv_w) {
+SIXFOLD_HD LlgTerm<R> rice_llg(R e2, R model2, R variance, R inv_w) {
   const auto centric = inv_w < R(0.75F);
   const R inv_v = 1.0F / variance;
   const R scale = 2.0F * inv_w * inv_v;
@@ -45,18 +45,18 @@ SIXFOLD_HD Gain<R> rice_gain(R e2, R model2, R variance, R inv_w) {
   const R argument = variance * select(centric, two_sided * two_sided, variance * r * (1.0F / 3));
   const R total2 = e2 + model2;
 
-  Gain<R> gain;
-  gain.value = mul_add(inv_w, mul_add(-total2, inv_v, e2), r) +
-               mul_add(R(-0.5F), logarithm(argument), select(centric, R(0.0F), fit));
-  const R merit_over_x =
+  LlgTerm<R> llg;
+  llg.value = mul_add(inv_w, mul_add(-total2, inv_v, e2), r) +
+              mul_add(R(-0.5F), logarithm(argument), select(centric, R(0.0F), fit));
+  const R fom_over_x =
       inverse *
       select(centric, 1.0F - decay, mul_add(inverse, mul_add(3.0F * inverse, fit_slope, R(-0.5F)), R(1.0F)));
-  const R agreement = merit_over_x * scale * e2;  // m·E/|Ec|
-  gain.by_model = scale * (agreement - 1.0F);
-  gain.by_variance =
+  const R agreement = fom_over_x * scale * e2;  // m·E/|Ec|
+  llg.by_model = scale * (agreement - 1.0F);
+  llg.by_variance =
       select(R(kLeastVariance) < variance,
              inv_w * inv_v * mul_add(mul_add(-2.0F * agreement, model2, total2), inv_v, R(-1.0F)), R(0.0F));
-  return gain;
+  return llg;
 }
 
 }  // namespace sixfold::kernels

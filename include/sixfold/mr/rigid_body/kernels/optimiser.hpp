@@ -27,8 +27,8 @@ constexpr int kFitVectors = 2 + 2 * kRememberedSteps;
 
 /// Starts as zero bytes.
 struct FitState {
-  double gain;
-  double objective;  ///< The gain, with the restraint.
+  double llg;
+  double objective;  ///< The LLG, with the restraint.
   int evaluations;
   int remembered;
   int small_steps;
@@ -44,8 +44,8 @@ struct Fits {
   const std::int32_t* groups;
   Pose* best;
   Pose* trial;
-  Image* images;  ///< Of the trial poses.
-  Sum* sums;      ///< The trial's gain and slopes.
+  SymmetryMate* mates;  ///< Of the trial poses.
+  Sum* sums;            ///< The trial's gain and slopes.
   FitState* states;
   float* vectors;
 
@@ -54,15 +54,15 @@ struct Fits {
     return sums + static_cast<std::ptrdiff_t>(fit) * (1 + parameters());
   }
   SIXFOLD_HD PoseSet trial_of(int fit, int operators) const {
-    return {trial + fit * poses_per_fit, images + fit * poses_per_fit * operators, poses_per_fit, with_b};
+    return {trial + fit * poses_per_fit, mates + fit * poses_per_fit * operators, poses_per_fit, with_b};
   }
 };
 
 /// Image `index` of a fit's trial poses.
-SIXFOLD_HD void update_image(const Scene& scene, const Fits& fits, int fit, int index) {
-  fits.images[fit * fits.poses_per_fit * scene.operators + index] =
-      image_of(scene, fits.trial[fit * fits.poses_per_fit + index / scene.operators], fits.groups[fit],
-               index % scene.operators);
+SIXFOLD_HD void update_mate(const Scene& scene, const Fits& fits, int fit, int index) {
+  fits.mates[fit * fits.poses_per_fit * scene.operators + index] =
+      mate_of(scene, fits.trial[fit * fits.poses_per_fit + index / scene.operators], fits.groups[fit],
+              index % scene.operators);
 }
 
 class Optimiser {
@@ -81,13 +81,13 @@ class Optimiser {
 
   /// Judges the trial whose sums have just been made, and sets up the next unless the fit is done.
   SIXFOLD_HD void advance() {
-    const double gain = from_fixed_point(sums_[0]);
-    const double objective = gain - restraint();
+    const double llg = from_fixed_point(sums_[0]);
+    const double objective = llg - restraint();
     const auto change = static_cast<float>(objective - state_.objective);
     const bool first = state_.evaluations++ == 0;
     const bool last = state_.evaluations >= options_.evaluations;
     if (first || change > 0) {
-      state_.gain = gain;
+      state_.llg = llg;
       state_.objective = objective;
       for (int p = 0; p < poses_; ++p) best_[p] = trial_[p];
       state_.small_steps = !first && change < options_.tolerance ? state_.small_steps + 1 : 0;

@@ -30,7 +30,7 @@ SIXFOLD_HD Reflection<R> read_reflection(const Reflections& all, int i) {
 /// DσA, for a B of zero.
 template <typename R>
 SIXFOLD_HD R sigma_a(const Reflection<R>& reflection, const Pose& pose) {
-  return reflection.d * square_root(pose.share) *
+  return reflection.d * square_root(pose.scattering_fraction) *
          power_of_two(reflection.s2 * (-0.5F * kErrorFalloff * kLog2E * pose.rms * pose.rms));
 }
 
@@ -50,9 +50,9 @@ struct Sample {
 };
 
 template <typename R>
-SIXFOLD_HD Sample<R> sample_table(const Table& table, const Image& image, const R (&hkl)[3]) {
+SIXFOLD_HD Sample<R> sample_table(const TransformView& table, const SymmetryMate& mate, const R (&hkl)[3]) {
   Sample<R> sample;
-  for (int i = 0; i < 3; ++i) sample.u[i] = dot(hkl, image.to_table + 3 * i);
+  for (int i = 0; i < 3; ++i) sample.u[i] = dot(hkl, mate.to_table + 3 * i);
   sample.sign = sign_of(sample.u[2]);
   IntOf<R> cell[3];
   R rest[3];
@@ -88,16 +88,17 @@ SIXFOLD_HD Sample<R> sample_table(const Table& table, const Image& image, const 
 
 /// T·exp(2πi h·x) of one image.
 template <typename R>
-SIXFOLD_HD Complex<R> image_term(const Table& table, const Image& image, const R (&hkl)[3]) {
-  const Sample<R> sample = sample_table(table, image, hkl);
-  return times<R>({sample.value[0], sample.value[1] * sample.sign}, phase_factor(dot(hkl, image.position)));
+SIXFOLD_HD Complex<R> mate_term(const TransformView& table, const SymmetryMate& mate, const R (&hkl)[3]) {
+  const Sample<R> sample = sample_table(table, mate, hkl);
+  return times<R>({sample.value[0], sample.value[1] * sample.sign}, phase_factor(dot(hkl, mate.position)));
 }
 
 template <typename R>
-SIXFOLD_HD Complex<R> sum_images(const Table& table, const Image* images, int count, const R (&hkl)[3]) {
+SIXFOLD_HD Complex<R> sum_mates(const TransformView& table, const SymmetryMate* mates, int count,
+                                const R (&hkl)[3]) {
   Complex<R> sum{R(0.0F), R(0.0F)};
   for (int op = 0; op < count; ++op) {
-    const Complex<R> term = image_term(table, images[op], hkl);
+    const Complex<R> term = mate_term(table, mates[op], hkl);
     sum = {sum.re + term.re, sum.im + term.im};
   }
   return sum;
@@ -113,14 +114,14 @@ struct SumWithSlopes {
 
 /// `value` has the bits of sum_images.
 template <typename R>
-SIXFOLD_HD SumWithSlopes<R> sum_images_with_slopes(const Table& table, const Image* images, int count,
-                                                   const R (&hkl)[3]) {
+SIXFOLD_HD SumWithSlopes<R> sum_mates_with_slopes(const TransformView& table, const SymmetryMate* mates,
+                                                  int count, const R (&hkl)[3]) {
   const Complex<R> zero{R(0.0F), R(0.0F)};
   SumWithSlopes<R> sum{zero, {zero, zero, zero}, {zero, zero, zero}};
   for (int op = 0; op < count; ++op) {
-    const Image image = images[op];
-    const Sample<R> sample = sample_table(table, image, hkl);
-    const Complex<R> phase = phase_factor(dot(hkl, image.position));
+    const SymmetryMate mate = mates[op];
+    const Sample<R> sample = sample_table(table, mate, hkl);
+    const Complex<R> phase = phase_factor(dot(hkl, mate.position));
     const Complex<R> term = times<R>({sample.value[0], sample.value[1] * sample.sign}, phase);
     sum.value = {sum.value.re + term.re, sum.value.im + term.im};
     R q[3];

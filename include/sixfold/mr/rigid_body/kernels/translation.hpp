@@ -44,7 +44,7 @@ struct Translations {
   int slots;
   std::int32_t* targets;  ///< Where each Fourier term goes, at [term][reflection]; see write_targets.
 
-  Image* images;       ///< [slot][pose][operator]
+  SymmetryMate* mates;  ///< [slot][pose][operator]
   float* amplitudes;   ///< [slot][row][reflection]; the rows are re and im of each e_k, then b, then Σ(DσA)².
   Sum* coefficients;   ///< [slot][coefficient]: two 32-bit sums, which become a complex float in place.
   float* maps;         ///< [slot][point]
@@ -93,9 +93,8 @@ SIXFOLD_HD void write_targets(const Scene& scene, const Translations& work, int 
   }
 }
 
-SIXFOLD_HD void write_item_image(const Scene& scene, const Translations& work, int slot, int item,
-                                 int index) {
-  work.images[slot * work.poses_per_item * scene.operators + index] = image_of(
+SIXFOLD_HD void write_item_mate(const Scene& scene, const Translations& work, int slot, int item, int index) {
+  work.mates[slot * work.poses_per_item * scene.operators + index] = mate_of(
       scene, work.items[item * work.poses_per_item + index / scene.operators], -1, index % scene.operators);
 }
 
@@ -109,13 +108,13 @@ SIXFOLD_HD void write_amplitudes(const Scene& scene, const Translations& work, i
   R power(0.0F);
   for (int p = 0; p < work.poses_per_item; ++p) {
     const Pose& pose = work.items[item * work.poses_per_item + p];
-    const Image* images = work.images + (slot * work.poses_per_item + p) * scene.operators;
+    const SymmetryMate* mates = work.mates + (slot * work.poses_per_item + p) * scene.operators;
     const R weight = sigma_a(reflection, pose);
     const R scale = amplitude_scale(reflection, pose, weight);
     explained = mul_add(weight, weight, explained);
     power = R(0.0F);
     for (int op = 0; op < scene.operators; ++op) {
-      const Complex<R> term = image_term(scene.tables[pose.body], images[op], reflection.hkl);
+      const Complex<R> term = mate_term(scene.tables[pose.body], mates[op], reflection.hkl);
       Complex<R> e{term.re * scale, term.im * scale};
       if (p > 0) e = {e.re + read<R>(rows, 2 * op * stride), e.im + read<R>(rows, (2 * op + 1) * stride)};
       store(rows + 2 * op * stride, e.re);
@@ -123,9 +122,9 @@ SIXFOLD_HD void write_amplitudes(const Scene& scene, const Translations& work, i
       power = power + dot(e, e);
     }
   }
-  const Complex<R> fixed{read<R>(scene.background.re, i), read<R>(scene.background.im, i)};
+  const Complex<R> fixed{read<R>(scene.fixed_sums.re, i), read<R>(scene.fixed_sums.im, i)};
   const R epsilon = 1.0F / (reflection.norm * reflection.norm * to_real(scene.operators));
-  const R expected = variance_left(explained + read<R>(scene.background.explained, i)) +
+  const R expected = variance_left(explained + read<R>(scene.fixed_sums.explained, i)) +
                      mul_add(epsilon, power, dot(fixed, fixed));
   const R e = read<R>(scene.reflections.e, i);
   const R b = read<R>(scene.reflections.inv_w, i) * (e * e - expected) / (expected * expected);
@@ -138,7 +137,7 @@ constexpr float kCoefficientScale = 262144.0F;
 /// Calls `add(term, re, im)` for each Fourier term. `images` is scratch for the operators and the fixed part.
 template <typename R, typename Scratch, typename Add>
 SIXFOLD_HD void coefficient_terms(const Scene& scene, const Translations& work, int slot, int group, int i,
-                                  Scratch& images, Add& add) {
+                                  Scratch& mates, Add& add) {
   const std::ptrdiff_t stride = scene.reflections.count;
   const Reflections& all = scene.reflections;
   const R hkl[3] = {read<R>(all.hkl[0], i), read<R>(all.hkl[1], i), read<R>(all.hkl[2], i)};
@@ -147,13 +146,13 @@ SIXFOLD_HD void coefficient_terms(const Scene& scene, const Translations& work, 
   int term = 0;
   for (int l = 0; l < scene.operators + (work.with_fixed ? 1 : 0); ++l) {
     const Complex<R> e = l == scene.operators
-                             ? Complex<R>{read<R>(scene.background.re, i), read<R>(scene.background.im, i)}
+                             ? Complex<R>{read<R>(scene.fixed_sums.re, i), read<R>(scene.fixed_sums.im, i)}
                              : times<R>({read<R>(rows, 2 * l * stride), read<R>(rows, (2 * l + 1) * stride)},
                                         phase_factor(dot(hkl, scene.symmetry->translation[group][l])));
-    images[l] = e;
+    mates[l] = e;
     const Complex<R> weighted{b * e.re, -(b * e.im)};
     for (int k = 0; k < l; ++k) {
-      const Complex<R> c = times<R>(images[k], weighted);
+      const Complex<R> c = times<R>(mates[k], weighted);
       add(term++, nearest_int(c.re), nearest_int(c.im));
     }
   }
@@ -228,10 +227,10 @@ SIXFOLD_HD Shift shift_of(const MapGrid& grid, int point) {
   return {{dot(y, grid.basis), dot(y, grid.basis + 3), dot(y, grid.basis + 6)}};
 }
 
-/// The exact gain of the item in `slot`, moved to where each operator puts the shift: `positions`.
+/// The exact LLG of the item in `slot`, moved to where each operator puts the shift: `positions`.
 template <typename R>
-SIXFOLD_HD IntOf<R> shifted_gain_term(const Scene& scene, const Translations& work, int slot,
-                                      const Shift* positions, int i) {
+SIXFOLD_HD IntOf<R> shifted_llg_term(const Scene& scene, const Translations& work, int slot,
+                                     const Shift* positions, int i) {
   const std::ptrdiff_t stride = scene.reflections.count;
   const Reflections& all = scene.reflections;
   const R hkl[3] = {read<R>(all.hkl[0], i), read<R>(all.hkl[1], i), read<R>(all.hkl[2], i)};
@@ -243,7 +242,7 @@ SIXFOLD_HD IntOf<R> shifted_gain_term(const Scene& scene, const Translations& wo
     moving.ec = {moving.ec.re + term.re, moving.ec.im + term.im};
   }
   Complex<R> ec;
-  return to_fixed_point(gain_with_background(scene, moving, i, ec).value);
+  return to_fixed_point(llg_with_fixed(scene, moving, i, ec).value);
 }
 
 }  // namespace sixfold::kernels

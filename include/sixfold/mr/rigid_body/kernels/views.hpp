@@ -22,14 +22,14 @@ struct Reflections {
 };
 
 /// What the fixed bodies contribute to each reflection.
-struct Background {
+struct FixedSums {
   float* re;
   float* im;
   float* explained;  ///< Σ(DσA)²
 };
 
 /// A molecular transform, on the half-space q_z ≥ 0.
-struct Table {
+struct TransformView {
   const float* centre;  ///< The complex sample at q = 0.
   int stride_y;
   int stride_z;
@@ -55,17 +55,17 @@ struct Quaternion {
 
 /// A body in the crystal.
 struct Pose {
-  Quaternion rotation;      ///< From the body frame to the crystal's orthogonal frame.
-  float centre[3] = {};     ///< Fractional.
-  float rms = 1;            ///< Coordinate error, in Å.
-  float b = 0;              ///< Relative to the rest of the crystal, in Å².
-  float share = 0;          ///< Of the scattering of the asymmetric unit.
-  std::int32_t body = 0;    ///< Which transform.
-  std::int32_t paired = 0;  ///< Nonzero if translational NCS relates it to another pose.
+  Quaternion rotation;            ///< From the body frame to the crystal's orthogonal frame.
+  float centre[3] = {};           ///< Fractional.
+  float rms = 1;                  ///< Coordinate error, in Å.
+  float b = 0;                    ///< Relative to the rest of the crystal, in Å².
+  float scattering_fraction = 0;  ///< Of the scattering of the asymmetric unit.
+  std::int32_t body = 0;          ///< Which transform.
+  std::int32_t paired = 0;        ///< Nonzero if translational NCS relates it to another pose.
 };
 
 /// A pose under one symmetry operator.
-struct alignas(16) Image {
+struct alignas(16) SymmetryMate {
   float to_table[9];  ///< From hkl to table coordinates, by rows.
   float position[3];  ///< Fractional.
 };
@@ -73,10 +73,10 @@ struct alignas(16) Image {
 /// What every kernel of a call shares.
 struct Scene {
   Reflections reflections;
-  const Table* tables;
+  const TransformView* tables;
   const Symmetry* symmetry;
   int operators;
-  Background background;
+  FixedSums fixed_sums;
 };
 
 }  // namespace sixfold::kernels
