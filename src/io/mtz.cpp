@@ -69,7 +69,7 @@ gemmi::Mtz read_headers(const InputFile& file) {
   return mtz;
 }
 
-StatedCrystal stated_crystal(const gemmi::Mtz& mtz, int dataset) {
+StatedCrystal crystal_of_dataset(const gemmi::Mtz& mtz, int dataset) {
   StatedCrystal crystal{stated_cell(mtz.get_cell(dataset)), mtz.spacegroup_name};
   for (const gemmi::Op& op : mtz.symops)
     if (const auto checked = parse_operator(op.triplet())) crystal.operators.push_back(*checked);
@@ -188,7 +188,7 @@ void extract_unmerged(const InputFile& file, const Table& table, const ColumnCho
 
 }  // namespace
 
-StatedCrystal parse_mtz_crystal(const InputFile& file) { return stated_crystal(read_headers(file), -1); }
+StatedCrystal parse_mtz_crystal(const InputFile& file) { return crystal_of_dataset(read_headers(file), -1); }
 
 RawData parse_mtz(const InputFile& file, const Labels& labels) {
   const gemmi::Mtz mtz = read_headers(file);
@@ -196,7 +196,7 @@ RawData parse_mtz(const InputFile& file, const Labels& labels) {
   RawData raw;
   const ColumnChoice choice = choose_columns(file, table, labels, raw.result);
   raw.crystal =
-      stated_crystal(mtz, table.columns[(choice.mean ? *choice.mean : (*choice.mates)[0]).value].dataset);
+      crystal_of_dataset(mtz, table.columns[(choice.mean ? *choice.mean : (*choice.mates)[0]).value].dataset);
   if (const auto global = stated_cell(mtz.cell);
       global && raw.crystal.cell && !std::ranges::equal(*global, *raw.crystal.cell, [](double a, double b) {
         return std::abs(a - b) < 0.005 * b;

@@ -69,7 +69,7 @@ std::string describe_gain(const Result& result) {
   return text;
 }
 
-std::string describe_twinning(const Twinning& twinning) {
+std::string twinning_in_words(const Twinning& twinning) {
   std::string text =
       fmt::format("{}: mean |L| is {} (0.5 untwinned, 0.375 for a perfect twin)",
                   twinning.suspected ? "suspected" : "not seen", format_number(twinning.mean_abs_l, 3));
@@ -207,7 +207,7 @@ Table data_table(const Result& result) {
   add_fact(table, "Completeness", percent(statistics.completeness));
   add_fact(table, "Wilson B", format_number(statistics.wilson_b, 1) + " Å²");
   add_fact(table, "Anisotropy", "ΔB " + format_number(statistics.anisotropic_delta_b, 1) + " Å²");
-  if (statistics.twinning.mean_abs_l) add_fact(table, "Twinning", describe_twinning(statistics.twinning));
+  if (statistics.twinning.mean_abs_l) add_fact(table, "Twinning", twinning_in_words(statistics.twinning));
   add_fact(table, "Translational NCS", describe_tncs(statistics.tncs));
   return table;
 }

@@ -32,7 +32,7 @@ std::string pad(const std::string& cell, std::size_t width, char alignment) {
   return alignment == 'r' ? space + cell : cell + space;
 }
 
-std::string render(Table table) {
+std::string as_text(Table table) {
   if (table.rows.empty()) return "";
   const bool is_fact_list = table.headings.empty();
   if (!is_fact_list) table.rows.insert(table.rows.begin(), table.headings);
@@ -57,17 +57,17 @@ std::string render(Table table) {
 }
 
 std::string render_search(const Result& result) {
-  std::string text = render(steps_table(result));
+  std::string text = as_text(steps_table(result));
   for (std::size_t i = 0; i < result.steps.size(); ++i) {
     for (Table table : {rotation_peaks_table(result.steps[i]), translation_peaks_table(result.steps[i])}) {
       if (result.steps.size() > 1) table.title += fmt::format(" of step {}", i + 1);
-      text += render(table);
+      text += as_text(table);
     }
   }
   return text;
 }
 
-std::string key_figures(const Result& result) {
+std::string key_figure_lines(const Result& result) {
   std::string line = result.data.space_group->xhm();
   if (result.reindex != "h,k,l") line += " (reindexed by " + result.reindex + ")";
   line += fmt::format(", {} {}", result.copies.size(), result.copies.size() == 1 ? "copy" : "copies");
@@ -93,16 +93,16 @@ std::string text_report(const Result& result) {
   for (const std::string& warning : result.warnings) text += paragraph("  - ", warning);
   for (const auto make_table : {solution_table, copies_table, blobs_table, anomalous_table, chains_table,
                                 null_table, alternatives_table, shells_table, data_table})
-    text += render(make_table(result));
+    text += as_text(make_table(result));
   text += render_search(result);
-  text += render(inputs_table(result));
+  text += as_text(inputs_table(result));
   return text + fmt::format("\nWritten by sixfold {}.\n", kProgramVersion);
 }
 
 std::string text_summary(const Result& result) {
   std::string text = fmt::format("{}: {}\n", verdict_title(result.verdict), printable(result.reason));
   if (!result.copies.empty() && result.data.space_group != nullptr)
-    text += "  " + printable(key_figures(result)) + "\n";
+    text += "  " + printable(key_figure_lines(result)) + "\n";
   // The difference map of a doubtful placement shows nothing real.
   if (result.verdict == Verdict::Solved && result.finish && !result.finish->blobs.empty()) {
     const MapFeature& blob = result.finish->blobs.front();
