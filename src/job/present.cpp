@@ -6,6 +6,7 @@
 
 #include "reframe.hpp"
 #include "rejoin.hpp"
+#include "sixfold/finish/b_levels.hpp"
 #include "sixfold/search/workbench.hpp"
 
 namespace sixfold {
@@ -58,6 +59,31 @@ void frame(std::vector<Placement>& placements, std::size_t fixed, const Framing&
   if (framing.gather) gather_compactly(placements, fixed, result.data.cell, *result.data.space_group);
 }
 
+/// `placed` has each copy's parts in turn, or the copy itself. A pose's own B is no use here: the likelihood
+/// works on normalised amplitudes, which have lost every body's level.
+void set_b_levels(std::span<PlacedBody> placed, Result& result, ThreadPool& threads) {
+  const gemmi::UnitCell& cell = result.data.cell;
+  std::vector<std::vector<Site>> sites;
+  for (const PlacedBody& one : placed) {
+    const Body& body = *one.placement.body;
+    const gemmi::Transform move = one.placement.to_crystal.combine(body.to_body_frame);
+    for (Site& site : sites.emplace_back(list_sites(*body.atoms, cell)))
+      site.position = cell.fractionalize(gemmi::Position(move.apply(site.atom->pos)));
+  }
+  const std::vector<double> shifts = fit_b_shifts(sites, result.data, result.observations, threads);
+  std::size_t next = 0;
+  for (PlacedCopy& copy : result.copies) {
+    double atoms = 0;
+    for (std::size_t part = 0; part < std::max<std::size_t>(copy.parts.size(), 1); ++part, ++next) {
+      placed[next].b_shift = shifts[next];
+      if (!copy.parts.empty()) copy.parts[part].b_shift = shifts[next];
+      copy.b_shift += shifts[next] * static_cast<double>(sites[next].size());
+      atoms += static_cast<double>(sites[next].size());
+    }
+    copy.b_shift /= std::max(atoms, 1.0);
+  }
+}
+
 }  // namespace
 
 void mark_cut_short(Result& result) {
@@ -67,7 +93,7 @@ void mark_cut_short(Result& result) {
 }
 
 void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies, const Framing& framing,
-             Result& result) {
+             Result& result, ThreadPool& threads) {
   copy_findings(answer, crystal, result);
   if (answer.solution.copies.empty()) return;
   result.data.space_group = crystal.groups()[answer.solution.group];
@@ -92,16 +118,15 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
     PlacedCopy& copy =
         result.copies.emplace_back(body.model, placements[i].to_crystal.combine(body.to_body_frame));
     copy.rms = pose.rms;
-    copy.b_shift = pose.b;
     copy.fixed = i < answer.fixed.size();
     if (copies[i].parts.empty()) {
-      placed.push_back({placements[i], molecules[i], pose.b});
+      placed.push_back({placements[i], molecules[i]});
       if (!body.part.empty()) copy.parts.push_back({body.part, copy.transform});
     }
     const gemmi::Transform move = placements[i].to_crystal.combine(as_searched(pose).to_crystal.inverse());
     for (const Pose& part : copies[i].parts) {
       const Placement placement{&bodies[part.body], move.combine(as_searched(part).to_crystal)};
-      placed.push_back({placement, molecules[i], part.b});
+      placed.push_back({placement, molecules[i]});
       copy.parts.push_back(
           {placement.body->part, placement.to_crystal.combine(placement.body->to_body_frame)});
     }
@@ -114,6 +139,7 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
       copy.clash_share = evidence.clash_share;
     }
   }
+  set_b_levels(placed, result, threads);
   Assembly assembly = assemble(placed, result.data.cell, *result.data.space_group);
   for (std::size_t i = 0; i < copies.size(); ++i)
     result.copies[i].chains = assembly.chains_of_copy[molecules[i]];

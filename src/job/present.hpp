@@ -19,6 +19,6 @@ void mark_cut_short(Result& result);
 
 /// Moves the result's data to the answer's space group, and to the reference's indexing.
 void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies, const Framing& framing,
-             Result& result);
+             Result& result, ThreadPool& threads);
 
 }  // namespace sixfold

@@ -107,7 +107,8 @@ void SearchRoute::run(const JobContext& job, const Inputs& inputs, const ModelFi
   });
   for (Alternative& alternative : answer.alternatives) alternative.reindex = result.reindex;
   result.route = Route::MolecularReplacement;
-  present(answer, *crystal_, bodies_, {frame, inputs.reference.has_value(), true}, result);
+  present(answer, *crystal_, bodies_, {frame, inputs.reference.has_value(), true}, result,
+          job.hardware.threads());
 }
 
 ValidationRoute::ValidationRoute(const Request& request, const Inputs& inputs,
@@ -158,7 +159,7 @@ void ValidationRoute::run(const JobContext& job, const Inputs& inputs, Result& r
   add_notes(result, "data", "", {best.free_flag_note});
   add_notes(result, "model", "", model_notes_);
   present(validation.answer, *best.crystal, bodies_,
-          {inputs.reference ? &*inputs.reference : nullptr, true, false}, result);
+          {inputs.reference ? &*inputs.reference : nullptr, true, false}, result, job.hardware.threads());
 }
 
 }  // namespace sixfold

@@ -48,6 +48,7 @@ Json describe_part(const PlacedPart& part) {
   Json json;
   json["residues"] = part.residues;
   add_transform(json, part.transform);
+  json["b_shift"] = number(part.b_shift, 2);
   return json;
 }
 

@@ -19,6 +19,7 @@ enum class Route { RigidBody, MolecularReplacement };
 struct PlacedPart {
   std::string residues;
   gemmi::Transform transform;
+  double b_shift = 0;
 };
 
 struct PlacedCopy {
@@ -27,7 +28,7 @@ struct PlacedCopy {
   std::optional<double> llg;   ///< What it adds to the gain of the others.
   std::optional<double> tfz;
   double rms = 0;
-  double b_shift = 0;
+  double b_shift = 0;  ///< Added to its atoms' B. With parts, the mean over its atoms.
   double clash_share = 0;
   bool fixed = false;  ///< Given by --fixed.
   std::vector<std::string> chains;
