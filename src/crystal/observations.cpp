@@ -107,6 +107,7 @@ void normalise(const Intensity& intensity, const ThinShells::Shell& shell, Obser
   const bool hollow = shell.state == ThinShells::State::Hollow;
   value.f = static_cast<float>(posterior.root_mean * std::sqrt(scale * value.epsilon));
   value.sigma_f = static_cast<float>(std::sqrt(posterior.root_variance * scale * value.epsilon));
+  value.wilson_f = static_cast<float>(std::sqrt(scale * value.epsilon));
   value.e = hollow ? 1 : static_cast<float>(e);
   // Only the share 1/excess of a ring's intensity comes from the crystal.
   value.weight = static_cast<float>(std::max(hollow ? 0 : weight / std::sqrt(shell.excess), kLeastWeight));

@@ -14,6 +14,7 @@ struct Observation {
   float s2 = 0;  ///< 1/d², in Å⁻².
   float f = 0;   ///< French–Wilson amplitude (or the amplitude given), on the data's scale, uncorrected.
   float sigma_f = 0;
+  float wilson_f = 1;        ///< The rms amplitude that Wilson's distribution expects, with ε and tau.
   float e = 0;               ///< Effective normalised amplitude (Read & McCoy 2016), already divided by √tau.
   float weight = 0;          ///< Its D, from 0.05 to 1.
   float tau = 1;             ///< Expected intensity factor of translational NCS.
