@@ -9,7 +9,7 @@
 #include "rig.hpp"
 #include "sixfold/io/read_model.hpp"
 #include "sixfold/io/read_reflections.hpp"
-#include "sixfold/mr/rigid_body/workbench.hpp"
+#include "sixfold/mr/rigid_body/scorer.hpp"
 #include "sixfold/options/options.hpp"
 
 namespace sixfold::bench {
@@ -206,7 +206,7 @@ void one_core(Context& context) {
                            [&] {
                              fit = {{pose_of(0, start, data.cell)}};
                              fit.poses[0].scattering_fraction = truth.scattering_fraction;
-                             rig.engine().fit(target, Workbench::fit_options(target.limit, 30), {&fit, 1});
+                             rig.engine().fit(target, Scorer::fit_options(target.limit, 30), {&fit, 1});
                            }),
                  "s");
   double squares = 0;

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "routes.hpp"
-#include "sixfold/mr/verdict/evidence.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
 
 namespace sixfold {
 namespace {
@@ -31,13 +31,13 @@ const Indexing& indexing_of_lowest_r(std::span<const Indexing> indexings, const 
 
 /// In the wrong hand, or on a wrong position, a part still gains from its orientation and from half of the
 /// operators.
-std::optional<Solution> find_better_place(const Workbench& bench, const Pose& fixed) {
+std::optional<Solution> find_better_place(const Scorer& scorer, const Pose& fixed) {
   Solution own{{{fixed, {}}}, 0};
-  const LikelihoodTarget all = bench.crystal().full_target(ReflectionChoice::All);
-  bench.refine({&own, 1}, all, Workbench::fit_options(all.limit, 12));
-  const std::vector<Solution> peaks = peaks_in_every_group(bench, own.whole_poses());
+  const LikelihoodTarget all = scorer.crystal().full_target(ReflectionChoice::All);
+  scorer.refine({&own, 1}, all, Scorer::fit_options(all.limit, 12));
+  const std::vector<Solution> peaks = peaks_in_every_group(scorer, own.whole_poses());
   const double bar =
-      std::max(own.llg + lead_to_believe(own.llg), llg_to_believe(chance_llg(bench, fixed.body, 1)));
+      std::max(own.llg + lead_to_believe(own.llg), llg_to_believe(chance_llg(scorer, fixed.body, 1)));
   return !peaks.empty() && peaks.front().llg > bar ? std::optional(peaks.front()) : std::nullopt;
 }
 
@@ -61,42 +61,42 @@ void adopt_fixed_frame(const ModelFile& fixed, const Body& body, Result& result,
   result.reindex = indexing.name();
 }
 
-Pose refine_error(const Workbench& bench, Pose fixed) {
-  bench.set_scattering_fractions({&fixed, 1});
+Pose refine_error(const Scorer& scorer, Pose fixed) {
+  scorer.set_scattering_fractions({&fixed, 1});
   Solution alone{{{fixed, {}}}, 0};
-  const LikelihoodTarget all = bench.crystal().full_target(ReflectionChoice::All);
-  kernels::FitOptions options = Workbench::fit_options(all.limit, 12);
+  const LikelihoodTarget all = scorer.crystal().full_target(ReflectionChoice::All);
+  kernels::FitOptions options = Scorer::fit_options(all.limit, 12);
   options.refine_position = false;
-  bench.refine({&alone, 1}, all, options);
+  scorer.refine({&alone, 1}, all, options);
   return alone.copies.front().pose;
 }
 
-void doubt_fixed_part(Workbench& bench, Answer& answer) {
+void doubt_fixed_part(Scorer& scorer, Answer& answer) {
   // Its place was given and not searched for, so it need not beat the best of many trials.
   constexpr double kLeastFixedTfz = 4;
   if (answer.solution.copies.empty()) return;
-  const Pose fixed = bench.fixed().front();
-  bench.set_fixed({});
+  const Pose fixed = scorer.fixed().front();
+  scorer.set_fixed({});
   Solution all = answer.solution;
   all.copies.insert(all.copies.begin(), {fixed, {}});
-  all.llg = bench.llg_of(all.poses(), all.group);
-  const CopyEvidence evidence = bench.weigh(all).front();
-  const std::optional<Solution> better = find_better_place(bench, fixed);
-  bench.set_fixed({fixed});
+  all.llg = scorer.llg_of(all.poses(), all.group);
+  const CopyEvidence evidence = scorer.weigh(all).front();
+  const std::optional<Solution> better = find_better_place(scorer, fixed);
+  scorer.set_fixed({fixed});
   if (better) {
     answer.verdict = std::max(answer.verdict, Verdict::Uncertain);
     answer.reason = fmt::format("The --fixed part, {}, fits better {} {} than where it was given.",
-                                bench.bodies()[fixed.body].model, better->group == 0 ? "elsewhere in" : "in",
-                                bench.crystal().groups()[better->group]->xhm());
+                                scorer.bodies()[fixed.body].model, better->group == 0 ? "elsewhere in" : "in",
+                                scorer.crystal().groups()[better->group]->xhm());
     answer.next_step = "Give the fixed part as a --model instead.";
     return;
   }
-  if (evidence.excess >= lead_to_believe(0) && evidence.tfz.value_or(kLeastFixedTfz) >= kLeastFixedTfz)
+  if (evidence.net_llg >= lead_to_believe(0) && evidence.tfz.value_or(kLeastFixedTfz) >= kLeastFixedTfz)
     return;
 
   answer.verdict = std::max(answer.verdict, Verdict::Partial);
   answer.reason += fmt::format(" The data do not support the --fixed part, {}: it adds {:.0f} to the gain.",
-                               bench.bodies()[fixed.body].model, evidence.excess);
+                               scorer.bodies()[fixed.body].model, evidence.net_llg);
   answer.next_step = "Give the fixed part as a --model instead, or leave it out.";
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sixfold/io/read_model.hpp"
-#include "sixfold/mr/rigid_body/workbench.hpp"
+#include "sixfold/mr/rigid_body/scorer.hpp"
 
 namespace sixfold {
 
@@ -10,9 +10,9 @@ namespace sixfold {
 void adopt_fixed_frame(const ModelFile& fixed, const Body& body, Result& result, ThreadPool& threads);
 
 /// It stays where it is; only its error is refined.
-Pose refine_error(const Workbench& bench, Pose fixed);
+Pose refine_error(const Scorer& scorer, Pose fixed);
 
-/// Lowers the verdict if the bench's anchor fits no better than in a random position.
-void doubt_fixed_part(Workbench& bench, Answer& answer);
+/// Lowers the verdict if the scorer's anchor fits no better than in a random position.
+void doubt_fixed_part(Scorer& scorer, Answer& answer);
 
 }  // namespace sixfold

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "conduct.hpp"
-#include "sixfold/mr/verdict/evidence.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
 
 namespace sixfold {
 namespace {

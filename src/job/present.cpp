@@ -7,7 +7,7 @@
 #include "reframe.hpp"
 #include "rejoin.hpp"
 #include "sixfold/finish/b_levels.hpp"
-#include "sixfold/mr/rigid_body/workbench.hpp"
+#include "sixfold/mr/rigid_body/scorer.hpp"
 
 namespace sixfold {
 namespace {
@@ -98,14 +98,14 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
   if (answer.solution.copies.empty()) return;
   result.data.space_group = crystal.groups()[answer.solution.group];
 
-  std::vector<Copy> copies;
+  std::vector<ModelCopy> copies;
   copies.reserve(answer.fixed.size() + answer.solution.copies.size());
   for (const Pose& pose : answer.fixed) copies.push_back({pose, {}});
   copies.insert(copies.end(), answer.solution.copies.begin(), answer.solution.copies.end());
   const auto as_searched = [&](const Pose& pose) { return placement_of(pose, bodies, crystal.cell()); };
   std::vector<Placement> placements;
   placements.reserve(copies.size());
-  for (const Copy& copy : copies) placements.push_back(as_searched(copy.pose));
+  for (const ModelCopy& copy : copies) placements.push_back(as_searched(copy.pose));
   frame(placements, answer.fixed.size(), framing, result);
   const std::vector<int> molecules = rejoin_domains(placements, result.data.cell, *result.data.space_group);
 

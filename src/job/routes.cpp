@@ -100,10 +100,10 @@ void SearchRoute::run(const JobContext& job, const Inputs& inputs, const ModelFi
   for (const Component& component : contents_.components) bodies_.load(component.body, job.hardware, nullptr);
   Answer answer;
   with_scheduler(job, JobKind::MolecularReplacement, sizes(), [&](Scheduler& scheduler) {
-    Workbench bench(*crystal_, bodies_, job.hardware, scheduler, contents_.asu_mass);
-    if (fixed_) bench.set_fixed({refine_error(bench, *fixed_)});
-    answer = search_crystal(bench, contents_, options, job.monitor);
-    if (fixed_) doubt_fixed_part(bench, answer);
+    Scorer scorer(*crystal_, bodies_, job.hardware, scheduler, contents_.asu_mass);
+    if (fixed_) scorer.set_fixed({refine_error(scorer, *fixed_)});
+    answer = search_crystal(scorer, contents_, options, job.monitor);
+    if (fixed_) doubt_fixed_part(scorer, answer);
   });
   for (Alternative& alternative : answer.alternatives) alternative.reindex = result.reindex;
   result.route = Route::MolecularReplacement;
@@ -139,15 +139,15 @@ void ValidationRoute::run(const JobContext& job, const Inputs& inputs, Result& r
   const ModelRequest& wanted = job.request.models.front();
   Validation validation;
   with_scheduler(job, JobKind::Validation, sizes(), [&](Scheduler& scheduler) {
-    std::deque<Workbench> benches;
+    std::deque<Scorer> scorers;
     std::vector<Trial> trials;
     for (const Indexed& one : indexed_) {
-      const Workbench& bench = benches.emplace_back(*one.crystal, bodies_, job.hardware, scheduler,
-                                                    usual_asu_mass(one.crystal->asu_volume()));
+      const Scorer& scorer = scorers.emplace_back(*one.crystal, bodies_, job.hardware, scheduler,
+                                                  usual_asu_mass(one.crystal->asu_volume()));
       Pose start = carried_pose(0, bodies_, inputs.models.front(), one.data.cell);
       start.rms = static_cast<float>(wanted.rms.value_or(estimate_rms(bodies_[0], wanted.identity)));
-      bench.set_scattering_fractions({&start, 1});
-      trials.push_back({&bench, one.name, start});
+      scorer.set_scattering_fractions({&start, 1});
+      trials.push_back({&scorer, one.name, start});
     }
     validation = validate_model(trials);
   });

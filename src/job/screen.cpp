@@ -71,7 +71,7 @@ void glance_at_model(const JobContext& job, const Crystal& crystal, double d_min
         return job_sizes(std::array{&crystal}, bodies, JobKind::MolecularReplacement, device);
       },
       quiet);
-  entry.glance = glance_at(Workbench(crystal, bodies, job.hardware, scheduler, contents.asu_mass), contents);
+  entry.glance = glance_at(Scorer(crystal, bodies, job.hardware, scheduler, contents.asu_mass), contents);
   if (!entry.glance) throw InputError("no placement of it packs in the cell");
 }
 

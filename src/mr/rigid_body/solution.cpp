@@ -5,13 +5,13 @@ namespace sixfold {
 std::vector<Pose> Solution::whole_poses() const {
   std::vector<Pose> whole;
   whole.reserve(copies.size());
-  for (const Copy& copy : copies) whole.push_back(copy.pose);
+  for (const ModelCopy& copy : copies) whole.push_back(copy.pose);
   return whole;
 }
 
 std::vector<Pose> Solution::poses() const {
   std::vector<Pose> scored;
-  for (const Copy& copy : copies) {
+  for (const ModelCopy& copy : copies) {
     if (copy.parts.empty()) scored.push_back(copy.pose);
     scored.insert(scored.end(), copy.parts.begin(), copy.parts.end());
   }
@@ -20,7 +20,7 @@ std::vector<Pose> Solution::poses() const {
 
 void Solution::set_poses(const std::vector<Pose>& poses) {
   auto next = poses.begin();
-  for (Copy& copy : copies) {
+  for (ModelCopy& copy : copies) {
     if (copy.parts.empty()) copy.pose = *next++;
     for (Pose& part : copy.parts) part = *next++;
   }

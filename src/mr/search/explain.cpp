@@ -3,8 +3,8 @@
 
 #include <fmt/ranges.h>
 
-#include "judge.hpp"
-#include "sixfold/mr/verdict/evidence.hpp"
+#include "candidate.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
 #include "tree.hpp"
 
 namespace sixfold {
@@ -15,15 +15,15 @@ std::string counted(std::size_t copies) {
 }
 
 std::string figures(const CopyEvidence& evidence) {
-  return fmt::format("{:.0f}{}", evidence.excess,
+  return fmt::format("{:.0f}{}", evidence.net_llg,
                      evidence.tfz ? fmt::format(" with a TFZ of {:.1f}", *evidence.tfz) : "");
 }
 
-std::string missing_copies(const Workbench& bench, const Judgement& judgement) {
+std::string missing_copies(const Scorer& scorer, const Judgement& judgement) {
   std::vector<std::string> missing;
   for (const Component& component : judgement.contents->components) {
     const int count = component.copies.value_or(1) - copies_of(judgement.core, component);
-    const Body& body = bench.bodies()[component.body];
+    const Body& body = scorer.bodies()[component.body];
     if (count > 0)
       missing.push_back(
           fmt::format("{} of {}{}{}", counted(count), body.model, body.part.empty() ? "" : " ", body.part));
@@ -32,18 +32,18 @@ std::string missing_copies(const Workbench& bench, const Judgement& judgement) {
   return fmt::to_string(fmt::join(missing, " and "));
 }
 
-std::string reason_for(const Workbench& bench, const Judgement& judgement) {
+std::string reason_for(const Scorer& scorer, const Judgement& judgement) {
   if (judgement.doubt == Doubt::NothingPlaced) return "No placement was found that packs in the cell.";
   const auto group_of = [&](const Solution& solution) {
-    return bench.crystal().groups()[solution.group]->xhm();
+    return scorer.crystal().groups()[solution.group]->xhm();
   };
-  const auto [least, most] = std::ranges::minmax_element(judgement.evidence, {}, &CopyEvidence::excess);
+  const auto [least, most] = std::ranges::minmax_element(judgement.evidence, {}, &CopyEvidence::net_llg);
   const std::string bar = fmt::format(
       "chance gives about {:.0f}, and a solution needs {:.0f} with a TFZ of {:.1f}", judgement.chance,
-      llg_to_believe(judgement.chance), tfz_to_believe(least->excess, judgement.chance));
+      llg_to_believe(judgement.chance), tfz_to_believe(least->net_llg, judgement.chance));
   const std::string placed =
       fmt::format("{} in {}", counted(judgement.core.copies.size()), group_of(judgement.solution));
-  const double added = judgement.solution.llg - bench.llg_of({}, judgement.solution.group);
+  const double added = judgement.solution.llg - scorer.llg_of({}, judgement.solution.group);
   switch (judgement.doubt) {
     case Doubt::SymmetryTooHigh:
       return fmt::format(
@@ -80,10 +80,10 @@ std::string reason_for(const Workbench& bench, const Judgement& judgement) {
     case Doubt::CopiesDoubtful:
       return fmt::format(
           "Placed {} with confidence, but is unsure of {}: the weakest gains {}, with {:.0f}% clashing; {}.",
-          placed, missing_copies(bench, judgement), figures(*least), 100 * least->clash_share, bar);
+          placed, missing_copies(scorer, judgement), figures(*least), 100 * least->clash_share, bar);
     case Doubt::CopiesMissing:
       return fmt::format("Placed {} with confidence, but found no place for {}.", placed,
-                         missing_copies(bench, judgement));
+                         missing_copies(scorer, judgement));
     case Doubt::MayHoldMore:
       return fmt::format("Placed {} with confidence. The cell has room for more, and none was found.",
                          placed);
@@ -93,7 +93,7 @@ std::string reason_for(const Workbench& bench, const Judgement& judgement) {
   }
 }
 
-std::string next_step_for(const Workbench& bench, const Judgement& judgement, bool searched_fully) {
+std::string next_step_for(const Scorer& scorer, const Judgement& judgement, bool searched_fully) {
   const std::string deeper = searched_fully ? "" : "Run again with --depth full. ";
   switch (judgement.doubt) {
     case Doubt::None:
@@ -110,7 +110,7 @@ std::string next_step_for(const Workbench& bench, const Judgement& judgement, bo
              "the data for twinning or a wrong lattice.";
     case Doubt::UntriedGroup:
       return fmt::format("Run again with --try-space-groups all, or with --space-group \"{}\".",
-                         bench.crystal().groups()[judgement.rival->group]->xhm());
+                         scorer.crystal().groups()[judgement.rival->group]->xhm());
     case Doubt::CopiesDoubtful:
     case Doubt::CopiesMissing:
     case Doubt::MayHoldMore:
@@ -133,10 +133,10 @@ std::string next_step_for(const Workbench& bench, const Judgement& judgement, bo
 
 }  // namespace
 
-void explain(const Workbench& bench, const Judgement& judgement, bool searched_fully, Answer& answer) {
+void explain(const Scorer& scorer, const Judgement& judgement, bool searched_fully, Answer& answer) {
   answer.verdict = judgement.verdict();
-  answer.reason = reason_for(bench, judgement);
-  answer.next_step = next_step_for(bench, judgement, searched_fully);
+  answer.reason = reason_for(scorer, judgement);
+  answer.next_step = next_step_for(scorer, judgement, searched_fully);
 }
 
 }  // namespace sixfold

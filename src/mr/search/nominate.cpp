@@ -62,41 +62,41 @@ double rotation_step(const Body& body, double d_min) {
 const std::vector<Quaternion>& Nominator::fast_peaks(const LikelihoodTarget& target, const Pose& model) {
   const auto [entry, is_new] = fast_peaks_.try_emplace(model.body);
   if (!is_new) return entry->second;
-  const Crystal& crystal = bench_.crystal();
+  const Crystal& crystal = scorer_.crystal();
   const ResolutionCut limit = crystal.search_limit({}, {&model, 1}, kQuick.llg_wanted);
-  const Body& body = bench_.bodies()[model.body];
+  const Body& body = scorer_.bodies()[model.body];
   const ModelExpansion expansion(*target.bodies[model.body].transform, 2 * body.half_extent.length(),
-                                 body.spread.length(), limit.d_min, bench_.threads());
+                                 body.spread.length(), limit.d_min, scorer_.threads());
   const FastRotationFunction function(expansion, patterson_weights(crystal, model, limit),
-                                      crystal.point_group().rotations(), bench_.threads());
+                                      crystal.point_group().rotations(), scorer_.threads());
   std::vector<Quaternion>& peaks = entry->second;
   for (std::size_t i = 0; i < kChanceOrientations; ++i) {
     Random random(1, i);
     peaks.push_back(random_orientation(random));
   }
-  for (const FastRotationPeak& peak : function.peaks(kFastPeaks, bench_.threads()))
+  for (const FastRotationPeak& peak : function.peaks(kFastPeaks, scorer_.threads()))
     peaks.push_back(peak.rotation);
   return peaks;
 }
 
 const std::vector<Quaternion>& Nominator::grid(int body, const ResolutionCut& limit) {
   if (std::exchange(grid_key_, {body, limit.rows}) != std::pair(body, limit.rows)) {
-    grid_ = bench_.crystal().point_group().grid(rotation_step(bench_.bodies()[body], limit.d_min),
-                                                bench_.threads());
+    grid_ = scorer_.crystal().point_group().grid(rotation_step(scorer_.bodies()[body], limit.d_min),
+                                                 scorer_.threads());
   }
   return grid_;
 }
 
 std::vector<Quaternion> Nominator::nominate(const LikelihoodTarget& target, const Pose& model,
                                             const Effort& effort, std::size_t count, SearchStep& step) {
-  const Body& body = bench_.bodies()[model.body];
+  const Body& body = scorer_.bodies()[model.body];
   const std::vector<Quaternion>& all =
       effort.fast_rotation ? fast_peaks(target, model) : grid(model.body, target.limit);
-  const std::vector<double> scores = bench_.scheduler().score_orientations(target, model, all);
+  const std::vector<double> scores = scorer_.scheduler().score_orientations(target, model, all);
   const Spread chance =
       spread_of(std::span(scores).first(effort.fast_rotation ? kChanceOrientations : scores.size()));
   const double angle = rotation_step(body, target.limit.d_min);
-  const std::vector<std::size_t> peaks = bench_.crystal().point_group().distinct_best(
+  const std::vector<std::size_t> peaks = scorer_.crystal().point_group().distinct_best(
       all, scores, effort.fast_rotation ? count : kPeaksReported, effort.fast_rotation ? angle : 2 * angle);
   record(body, all, scores, peaks, chance, step);
 
@@ -115,7 +115,7 @@ void Nominator::remember(const Pose& pose) {
   constexpr double kSameAngle = 0.03;
   std::vector<Quaternion>& known = remembered_[pose.body];
   std::erase_if(known, [&](const Quaternion& q) {
-    return bench_.crystal().point_group().are_near(q, pose.rotation, kSameAngle);
+    return scorer_.crystal().point_group().are_near(q, pose.rotation, kSameAngle);
   });
   known.insert(known.begin(), pose.rotation);
   if (known.size() > kMostRemembered) known.pop_back();

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "effort.hpp"
-#include "sixfold/mr/rigid_body/workbench.hpp"
+#include "sixfold/mr/rigid_body/scorer.hpp"
 
 namespace sixfold {
 
@@ -14,7 +14,7 @@ double rotation_step(const Body& body, double d_min);
 
 class Nominator {
  public:
-  explicit Nominator(const Workbench& bench) : bench_(bench) {}
+  explicit Nominator(const Scorer& scorer) : scorer_(scorer) {}
 
   /// Up to `count` orientations of `model`, and those remembered. Records the rotation function in `step`.
   std::vector<Quaternion> nominate(const LikelihoodTarget& target, const Pose& model, const Effort& effort,
@@ -26,7 +26,7 @@ class Nominator {
   const std::vector<Quaternion>& fast_peaks(const LikelihoodTarget& target, const Pose& model);
   const std::vector<Quaternion>& grid(int body, const ResolutionCut& limit);
 
-  const Workbench& bench_;
+  const Scorer& scorer_;
   std::map<int, std::vector<Quaternion>> fast_peaks_;
   std::map<int, std::vector<Quaternion>> remembered_;
   std::pair<int, int> grid_key_{-1, 0};

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "sixfold/mr/verdict/evidence.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
 
 namespace sixfold {
 namespace {
@@ -64,7 +64,7 @@ struct Placer::Step {
 };
 
 ResolutionCut Placer::choose_limit(const Step& step) const {
-  const Crystal& crystal = bench_.crystal();
+  const Crystal& crystal = scorer_.crystal();
   ResolutionCut limit = crystal.search_limit(step.target.fixed, step.moving, step.effort.llg_wanted);
   if (!step.effort.every_orientation || !step.fixed.empty()) return limit;
   const std::span<const ResolutionCut> limits = crystal.search_limits();
@@ -74,7 +74,7 @@ ResolutionCut Placer::choose_limit(const Step& step) const {
     SceneShape scene = shape_of(step.target);
     scene.rows = limit.rows;
     const double maps =
-        crystal.point_group().grid_size(rotation_step(bench_.bodies()[step.moving[0].body], limit.d_min)) *
+        crystal.point_group().grid_size(rotation_step(scorer_.bodies()[step.moving[0].body], limit.d_min)) *
         static_cast<double>(step.pair_shifts.size());
     const TranslationSearch search{crystal.map_grid(scene.fixed > 0, limit),
                                    static_cast<int>(step.moving.size()), kPeaksPerMap};
@@ -99,7 +99,7 @@ std::vector<Pose> Placer::items_of(const Step& step, std::span<const Quaternion>
 }
 
 double Placer::clash_share(const Step& step, const Fit& fit) const {
-  return bench_.clash_share(step.with_fixed(fit), step.fixed.size(), fit.poses.size(), step.group_of(fit));
+  return scorer_.clash_share(step.with_fixed(fit), step.fixed.size(), fit.poses.size(), step.group_of(fit));
 }
 
 std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> items,
@@ -126,7 +126,7 @@ std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> 
   std::vector<Fit> kept;
   for (std::size_t begin = 0; begin < order.size() && kept.size() < count; begin += 2 * count) {
     std::vector<Fit> fits(std::min(2 * count, order.size() - begin));
-    bench_.threads().for_ranges(fits.size(), 4, [&](std::size_t first, std::size_t end) {
+    scorer_.threads().for_ranges(fits.size(), 4, [&](std::size_t first, std::size_t end) {
       for (std::size_t i = first; i < end; ++i) {
         Fit fit = fit_of(order[begin + i]);
         if (clash_share(step, fit) < kMostClash) fits[i] = std::move(fit);
@@ -155,15 +155,15 @@ std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> 
 }
 
 std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
-  Scheduler& scheduler = bench_.scheduler();
+  Scheduler& scheduler = scorer_.scheduler();
   const LikelihoodTarget& target = step.target;
   const SceneShape scene = shape_of(target);
-  const Body& body = bench_.bodies()[step.moving[0].body];
-  const TranslationSearch search{bench_.crystal().map_grid(scene.fixed > 0, target.limit),
+  const Body& body = scorer_.bodies()[step.moving[0].body];
+  const TranslationSearch search{scorer_.crystal().map_grid(scene.fixed > 0, target.limit),
                                  static_cast<int>(step.moving.size()), kPeaksPerMap};
   const double cost =
       translation_cost(scene, search, target.groups) * static_cast<double>(step.pair_shifts.size());
-  const double grid_size = bench_.crystal().point_group().grid_size(rotation_step(body, target.limit.d_min));
+  const double grid_size = scorer_.crystal().point_group().grid_size(rotation_step(body, target.limit.d_min));
   const std::size_t wanted =
       step.effort.every_orientation && step.fixed.empty() ? SIZE_MAX / 64 : step.effort.orientations.at(cost);
   const double fit_work = fit_cost(scene, search.poses_per_item, 10);
@@ -190,12 +190,12 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
       best_that_pack(step, items, peaks, out_of_time() ? kQuick.candidates.least : candidates);
 
   for (const Fit& fit : std::span(fits).first(std::min(fits.size(), kTranslationsReported)))
-    record.translation_peaks.push_back(describe_peak(bench_, fit.poses[0], step.group_of(fit), fit.llg));
+    record.translation_peaks.push_back(describe_peak(scorer_, fit.poses[0], step.group_of(fit), fit.llg));
   return fits;
 }
 
 std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fits, std::size_t count) const {
-  const Body& body = bench_.bodies()[step.moving[0].body];
+  const Body& body = scorer_.bodies()[step.moving[0].body];
   const double angle = 4 / std::max(body.spread.length(), 4.0);
   std::vector<double> llgs(fits.size());
   std::ranges::transform(fits, llgs.begin(), &Fit::llg);
@@ -204,9 +204,9 @@ std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fi
     if (kept.size() >= count && std::ranges::count(kept, fits[i].group, &Fit::group) > 0) continue;
     const auto is_same = [&](const Fit& better) {
       return better.group == fits[i].group &&
-             (!body.symmetries.empty() || bench_.crystal().point_group().are_near(
+             (!body.symmetries.empty() || scorer_.crystal().point_group().are_near(
                                               better.poses[0].rotation, fits[i].poses[0].rotation, angle)) &&
-             bench_.are_same(step.with_fixed(better), step.with_fixed(fits[i]), step.group_of(better));
+             scorer_.are_same(step.with_fixed(better), step.with_fixed(fits[i]), step.group_of(better));
     };
     if (std::ranges::none_of(kept, is_same)) kept.push_back(fits[i]);
   }
@@ -221,8 +221,8 @@ void Placer::refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) 
   const double lead = fits.front().llg - median;
   const auto is_close = [&](const Fit& fit) { return lead < kClearLead || fit.llg > median + lead / 3; };
   const auto close = static_cast<std::size_t>(std::ranges::count_if(fits, is_close));
-  bench_.scheduler().fit(all, Workbench::fit_options(all.limit, 14), fits.first(close));
-  bench_.scheduler().fit(all, Workbench::fit_options(all.limit, 2), fits.subspan(close));
+  scorer_.scheduler().fit(all, Scorer::fit_options(all.limit, 14), fits.first(close));
+  scorer_.scheduler().fit(all, Scorer::fit_options(all.limit, 2), fits.subspan(close));
 }
 
 std::vector<Solution> Placer::extend(const Solution& parent, const Component& component, bool paired,
@@ -238,28 +238,28 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
     if (pose.body == added.body && parent.last_llg > 60) added.rms = pose.rms;
   }
   poses.insert(poses.end(), paired ? 2 : 1, added);
-  bench_.set_scattering_fractions(poses);
+  scorer_.set_scattering_fractions(poses);
   const auto first_moving = poses.begin() + static_cast<std::ptrdiff_t>(parent.copies.size());
   Step step{effort,
             parent.group,
             {poses.begin(), first_moving},
             {first_moving, poses.end()},
-            paired ? pair_shifts(bench_.crystal()) : std::vector<Shift>(1),
+            paired ? pair_shifts(scorer_.crystal()) : std::vector<Shift>(1),
             {}};
-  step.target =
-      bench_.target(bench_.crystal().full_target(ReflectionChoice::All), step.group, step.fixed, step.moving);
+  step.target = scorer_.target(scorer_.crystal().full_target(ReflectionChoice::All), step.group, step.fixed,
+                               step.moving);
   const LikelihoodTarget all = step.target;
   step.target.limit = choose_limit(step);
 
-  const Body& body = bench_.bodies()[component.body];
+  const Body& body = scorer_.bodies()[component.body];
   const auto record = std::make_shared<SearchStep>(
       SearchStep{body.part.empty() ? body.model : body.model + " " + body.part, effort.name,
                  step.target.limit.d_min, static_cast<std::size_t>(step.target.limit.reflections)});
-  Scheduler& scheduler = bench_.scheduler();
+  Scheduler& scheduler = scorer_.scheduler();
   scheduler.set_deadline(deadline_);
   std::vector<Fit> fits = find_candidates(step, *record);
   scheduler.set_step("refinement");
-  scheduler.fit(step.target, Workbench::fit_options(step.target.limit, 10), fits);
+  scheduler.fit(step.target, Scorer::fit_options(step.target.limit, 10), fits);
   scheduler.set_deadline({});
   const std::size_t finalists =
       effort.finalists.at(fit_cost(shape_of(all), static_cast<int>(step.moving.size()), 12));

@@ -8,8 +8,8 @@ namespace sixfold {
 
 class Placer {
  public:
-  Placer(const Workbench& bench, std::optional<Scheduler::Clock::time_point> deadline, const Monitor& monitor)
-      : bench_(bench), nominator_(bench), deadline_(deadline), monitor_(monitor) {}
+  Placer(const Scorer& scorer, std::optional<Scheduler::Clock::time_point> deadline, const Monitor& monitor)
+      : scorer_(scorer), nominator_(scorer), deadline_(deadline), monitor_(monitor) {}
 
   /// `parent` with one more copy of `component`, or two that translational NCS relates, in distinct ways,
   /// best first. The new poses are refined with all reflections, and the others are as they were.
@@ -30,7 +30,7 @@ class Placer {
 
   void refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) const;
 
-  const Workbench& bench_;
+  const Scorer& scorer_;
   Nominator nominator_;
   std::optional<Scheduler::Clock::time_point> deadline_;
   const Monitor& monitor_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "judge.hpp"
-#include "sixfold/mr/verdict/evidence.hpp"
+#include "candidate.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
 #include "tree.hpp"
 
 namespace sixfold {
@@ -12,20 +12,19 @@ namespace {
 
 class Search {
  public:
-  Search(const Workbench& bench, const Contents& contents, const SearchOptions& options,
-         const Monitor& monitor)
-      : bench_(bench),
+  Search(const Scorer& scorer, const Contents& contents, const SearchOptions& options, const Monitor& monitor)
+      : scorer_(scorer),
         whole_(contents),
-        split_(split_contents(contents, bench.bodies())),
+        split_(split_contents(contents, scorer.bodies())),
         options_(options),
         monitor_(monitor),
-        placer_(bench, options.deadline, monitor) {
+        placer_(scorer, options.deadline, monitor) {
     for (const Component& component : contents.components) {
-      chance_ = std::max(chance_, chance_llg(bench, component.body, options.models_tried));
+      chance_ = std::max(chance_, chance_llg(scorer, component.body, options.models_tried));
     }
-    if (!bench.fixed().empty()) {
+    if (!scorer.fixed().empty()) {
       root_.group = 0;
-      root_.llg = root_.penalised_llg = bench.llg_of({}, 0);
+      root_.llg = root_.penalised_llg = scorer.llg_of({}, 0);
     }
   }
 
@@ -56,9 +55,9 @@ class Search {
       Pose pose;
       pose.body = component.body;
       pose.rms = static_cast<float>(std::hypot(component.rms, kFull.extra_rms));
-      bench_.set_scattering_fractions({&pose, 1});
+      scorer_.set_scattering_fractions({&pose, 1});
       const auto reflections = [&](const Effort& effort) {
-        return bench_.crystal().search_limit(bench_.fixed(), {&pose, 1}, effort.llg_wanted).reflections;
+        return scorer_.crystal().search_limit(scorer_.fixed(), {&pose, 1}, effort.llg_wanted).reflections;
       };
       return reflections(kCoarseFull) < 0.7 * reflections(kFull);
     });
@@ -67,7 +66,7 @@ class Search {
   /// Predictions get the domains right far more often than the angles between them.
   bool is_predicted() const {
     return std::ranges::any_of(whole_.components,
-                               [&](const Component& c) { return bench_.bodies()[c.body].predicted; });
+                               [&](const Component& c) { return scorer_.bodies()[c.body].predicted; });
   }
 
   Circumstances circumstances() const {
@@ -78,7 +77,7 @@ class Search {
   /// again.
   void try_with(const Contents& contents, const Effort& effort) {
     const bool may_pair =
-        bench_.crystal().tncs() &&
+        scorer_.crystal().tncs() &&
         std::ranges::any_of(contents.components, [](const Component& c) { return c.most_copies >= 2; });
     const Solution core = core_in(contents);
     for (const bool from_core : {true, false}) {
@@ -102,22 +101,22 @@ class Search {
       return other.group != core.group && other.copies.size() <= core.copies.size() &&
              other.penalised_llg > 0.75 * core.penalised_llg;
     };
-    return best_.doubt != Doubt::Rival && !bench_.crystal().tncs() &&
+    return best_.doubt != Doubt::Rival && !scorer_.crystal().tncs() &&
            core.last_llg > 2 * llg_to_believe(chance_) && std::ranges::none_of(seen_, rivals_it);
   }
 
   void run_pass(const Pass& pass, const Solution& start) {
-    Solution grown = grow(bench_, placer_, pass, start, seen_, monitor_);
+    Solution grown = grow(scorer_, placer_, pass, start, seen_, monitor_);
     cut_short_ = placer_.out_of_time();
     searched_deeply_ = searched_deeply_ || !pass.effort.fast_rotation;
     searched_fully_ = searched_fully_ || (pass.effort.every_orientation && !cut_short_);
-    Judgement judgement = judge(bench_, pass.contents, std::move(grown), circumstances());
-    reconsider(bench_, best_, circumstances());
+    Judgement judgement = judge(scorer_, pass.contents, std::move(grown), circumstances());
+    reconsider(scorer_, best_, circumstances());
     if (judgement.is_better_than(best_)) best_ = std::move(judgement);
   }
 
   std::vector<Alternative> alternatives() const {
-    const Crystal& crystal = bench_.crystal();
+    const Crystal& crystal = scorer_.crystal();
     const Solution& chosen = best_.solution;
     std::vector<Alternative> all{
         {"best placement", crystal.groups()[chosen.group]->xhm(), "h,k,l", chosen.llg, true}};
@@ -145,23 +144,23 @@ class Search {
 
   Answer conclude() {
     Answer answer;
-    answer.fixed = bench_.fixed();
+    answer.fixed = scorer_.fixed();
     answer.time_limit_reached = cut_short_;
-    explain(bench_, best_, searched_fully_, answer);
+    explain(scorer_, best_, searched_fully_, answer);
     if (best_.solution.copies.empty()) return answer;
     answer.alternatives = alternatives();
     answer.evidence = best_.evidence;
     answer.null_distribution.llg = best_.solution.llg;
     answer.null_distribution.random_translations =
-        std::ranges::min(best_.evidence, {}, &CopyEvidence::excess).null_llgs;
-    answer.expected_llg = expected_llg(bench_, best_);
+        std::ranges::min(best_.evidence, {}, &CopyEvidence::net_llg).null_llgs;
+    answer.expected_llg = expected_llg(scorer_, best_);
     answer.solution = best_.solution;
-    bench_.scheduler().set_step("final refinement");
-    answer.final_llg = bench_.final_fit(answer.solution);
+    scorer_.scheduler().set_step("final refinement");
+    answer.final_llg = scorer_.final_fit(answer.solution);
     return answer;
   }
 
-  const Workbench& bench_;
+  const Scorer& scorer_;
   const Contents& whole_;
   const std::optional<Contents> split_;
   const SearchOptions& options_;
@@ -178,23 +177,23 @@ class Search {
 
 }  // namespace
 
-Answer search_crystal(const Workbench& bench, const Contents& contents, const SearchOptions& options,
+Answer search_crystal(const Scorer& scorer, const Contents& contents, const SearchOptions& options,
                       const Monitor& monitor) {
-  return Search(bench, contents, options, monitor).run();
+  return Search(scorer, contents, options, monitor).run();
 }
 
-std::optional<Glance> glance_at(const Workbench& bench, const Contents& contents) {
+std::optional<Glance> glance_at(const Scorer& scorer, const Contents& contents) {
   const Monitor silent;
-  Placer placer(bench, {}, silent);
+  Placer placer(scorer, {}, silent);
   const Component& component = contents.components.front();
   std::optional<Glance> best;
   for (const bool paired : {false, true}) {
-    if (paired && (!bench.crystal().tncs() || component.most_copies < 2)) break;
+    if (paired && (!scorer.crystal().tncs() || component.most_copies < 2)) break;
     const std::vector<Solution> found = placer.extend({}, component, paired, kGlance);
     if (found.empty() || (best && found.front().penalised_llg <= best->llg)) continue;
-    const CopyEvidence evidence = bench.weigh(found.front()).front();
+    const CopyEvidence evidence = scorer.weigh(found.front()).front();
     best = {found.front().penalised_llg, evidence.tfz, found.front().group,
-            evidence.excess >= chance_llg(bench, component.body, 1) + kMarginOfInterest &&
+            evidence.net_llg >= chance_llg(scorer, component.body, 1) + kMarginOfInterest &&
                 evidence.tfz.value_or(kLeastTfz) >= kLeastTfz};
   }
   return best;

@@ -13,25 +13,25 @@ bool is_due(const Solution& solution, const Component& component) {
 }
 
 /// Those still due, or else those that may have more copies; the greatest expected LLG first.
-std::vector<const Component*> next_components(const Workbench& bench, const Contents& contents,
+std::vector<const Component*> next_components(const Scorer& scorer, const Contents& contents,
                                               const Solution& solution) {
   const bool any_due =
       std::ranges::any_of(contents.components, [&](const Component& c) { return is_due(solution, c); });
   Mass placed = contents.fixed_mass;
-  for (const Copy& copy : solution.copies) placed = placed + bench.bodies()[copy.pose.body].mass;
+  for (const ModelCopy& copy : solution.copies) placed = placed + scorer.bodies()[copy.pose.body].mass;
   std::vector<const Component*> open;
   std::vector<double> expected;
   for (const Component& component : contents.components) {
     const bool has_room = copies_of(solution, component) < component.most_copies &&
-                          solvent_share(placed + bench.bodies()[component.body].mass,
-                                        bench.crystal().asu_volume()) >= kLeastLikelySolvent;
+                          solvent_share(placed + scorer.bodies()[component.body].mass,
+                                        scorer.crystal().asu_volume()) >= kLeastLikelySolvent;
     if (!(any_due ? is_due(solution, component) : has_room)) continue;
     Pose pose;
     pose.body = component.body;
     pose.rms = static_cast<float>(component.rms);
-    bench.set_scattering_fractions({&pose, 1});
+    scorer.set_scattering_fractions({&pose, 1});
     open.push_back(&component);
-    expected.push_back(bench.crystal().expected_llg({}, {&pose, 1}, bench.crystal().table().limits.back()));
+    expected.push_back(scorer.crystal().expected_llg({}, {&pose, 1}, scorer.crystal().table().limits.back()));
   }
   std::vector<const Component*> ordered;
   for (const std::size_t i : best_first(expected, expected.size())) ordered.push_back(open[i]);
@@ -39,12 +39,12 @@ std::vector<const Component*> next_components(const Workbench& bench, const Cont
 }
 
 /// Tries the strongest component, and the others unless that was placed beyond doubt.
-std::vector<Solution> children_of(const Workbench& bench, Placer& placer, const Pass& pass,
+std::vector<Solution> children_of(const Scorer& scorer, Placer& placer, const Pass& pass,
                                   const Solution& parent) {
   constexpr std::size_t kMostComponentsTried = 4;
   std::vector<Solution> children;
   std::size_t tried = 0;
-  for (const Component* component : next_components(bench, pass.contents, parent)) {
+  for (const Component* component : next_components(scorer, pass.contents, parent)) {
     const bool paired = pass.paired && copies_of(parent, *component) + 2 <= component->most_copies;
     std::vector<Solution> more = placer.extend(parent, *component, paired, pass.effort);
     const bool is_clear = !more.empty() && more.front().penalised_llg - parent.penalised_llg >= pass.bar();
@@ -54,13 +54,13 @@ std::vector<Solution> children_of(const Workbench& bench, Placer& placer, const 
   return children;
 }
 
-void sort_and_merge(const Workbench& bench, std::vector<Solution>& solutions, std::size_t count) {
+void sort_and_merge(const Scorer& scorer, std::vector<Solution>& solutions, std::size_t count) {
   std::ranges::stable_sort(solutions, std::greater(), &Solution::penalised_llg);
   std::vector<Solution> kept;
   for (Solution& solution : solutions) {
     const auto is_same = [&](const Solution& better) {
       return better.group == solution.group &&
-             bench.are_same(better.whole_poses(), solution.whole_poses(), better.group);
+             scorer.are_same(better.whole_poses(), solution.whole_poses(), better.group);
     };
     const bool is_wanted =
         kept.size() < count || std::ranges::count(kept, solution.group, &Solution::group) == 0;
@@ -75,8 +75,8 @@ bool is_in_the_race(const Solution& best, const Solution& other) {
 }
 
 /// Lets the earlier copies of the leading solutions move too.
-void refine_together(const Workbench& bench, std::vector<Solution>& sorted, std::size_t most) {
-  const LikelihoodTarget all = bench.crystal().full_target(ReflectionChoice::All);
+void refine_together(const Scorer& scorer, std::vector<Solution>& sorted, std::size_t most) {
+  const LikelihoodTarget all = scorer.crystal().full_target(ReflectionChoice::All);
   std::size_t count = 1;
   while (count < std::min(sorted.size(), most) && is_in_the_race(sorted.front(), sorted[count])) ++count;
   std::stable_sort(sorted.begin(), sorted.begin() + static_cast<std::ptrdiff_t>(count),
@@ -87,17 +87,17 @@ void refine_together(const Workbench& bench, std::vector<Solution>& sorted, std:
     if (same_size.front().copies.size() == 1) continue;
     for (Solution& solution : same_size)
       solution.penalised_llg -= solution.llg, solution.last_llg -= solution.llg;
-    bench.refine(same_size, all, Workbench::fit_options(all.limit, 12));
+    scorer.refine(same_size, all, Scorer::fit_options(all.limit, 12));
     for (Solution& solution : same_size)
       solution.penalised_llg += solution.llg, solution.last_llg += solution.llg;
   }
 }
 
-std::vector<Solution> choose_beam(const Workbench& bench, const Pass& pass,
+std::vector<Solution> choose_beam(const Scorer& scorer, const Pass& pass,
                                   const std::vector<Solution>& sorted) {
   // A strong copy's fellows in its own group are other right copies, and lead to the same end. Not so under
   // translational NCS, where a copy on a false origin is nearly as strong as a right one.
-  const bool one_for_each_group = sorted.front().last_llg >= 2 * pass.bar() && !bench.crystal().tncs();
+  const bool one_for_each_group = sorted.front().last_llg >= 2 * pass.bar() && !scorer.crystal().tncs();
   std::vector<Solution> beam;
   for (const Solution& solution : sorted) {
     if (beam.size() == pass.effort.beam || !is_in_the_race(sorted.front(), solution)) break;
@@ -120,10 +120,10 @@ int patience(const Pass& pass, const Solution& best) {
 
 int copies_of(const Solution& solution, const Component& component) {
   return static_cast<int>(std::ranges::count_if(
-      solution.copies, [&](const Copy& copy) { return copy.pose.body == component.body; }));
+      solution.copies, [&](const ModelCopy& copy) { return copy.pose.body == component.body; }));
 }
 
-Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const Solution& start,
+Solution grow(const Scorer& scorer, Placer& placer, const Pass& pass, const Solution& start,
               std::vector<Solution>& seen, const Monitor& monitor) {
   std::vector<Solution> beam{start};
   int doubtful_steps = 0;
@@ -132,12 +132,12 @@ Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const So
     std::vector<Solution> children;
     for (const Solution& parent : beam) {
       if (children.empty() || !placer.out_of_time())
-        std::ranges::move(children_of(bench, placer, pass, parent), std::back_inserter(children));
+        std::ranges::move(children_of(scorer, placer, pass, parent), std::back_inserter(children));
     }
     if (children.empty()) break;
-    sort_and_merge(bench, children, 4 * pass.effort.beam);
-    refine_together(bench, children, pass.effort.beam + 1);
-    sort_and_merge(bench, children, children.size());
+    sort_and_merge(scorer, children, 4 * pass.effort.beam);
+    refine_together(scorer, children, pass.effort.beam + 1);
+    sort_and_merge(scorer, children, children.size());
     seen.insert(seen.end(), children.begin(), children.end());
 
     const double added = children.front().penalised_llg - beam.front().penalised_llg;
@@ -145,11 +145,11 @@ Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const So
     // Each right copy gains more than the one before, and wrong ones do not.
     is_rising =
         added >= std::max((pass.chance + kMarginOfInterest) * (pass.paired ? 2 : 1), beam.front().last_llg);
-    beam = choose_beam(bench, pass, children);
+    beam = choose_beam(scorer, pass, children);
     const Solution& best = beam.front();
     monitor.message(fmt::format("{} search: {} {} in {}, gain {:.0f} ({:+.0f})", pass.effort.name,
                                 best.copies.size(), best.copies.size() == 1 ? "copy" : "copies",
-                                bench.crystal().groups()[best.group]->xhm(), best.llg, best.last_llg));
+                                scorer.crystal().groups()[best.group]->xhm(), best.llg, best.last_llg));
   } while ((is_rising || doubtful_steps < patience(pass, beam.front())) && !placer.out_of_time());
   return beam.front();
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "placer.hpp"
-#include "sixfold/mr/verdict/evidence.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
 
 namespace sixfold {
 
@@ -19,7 +19,7 @@ struct Pass {
 int copies_of(const Solution& solution, const Component& component);
 
 /// The best solution that grows from `start`, or `start` itself. Adds everything that it weighed to `seen`.
-Solution grow(const Workbench& bench, Placer& placer, const Pass& pass, const Solution& start,
+Solution grow(const Scorer& scorer, Placer& placer, const Pass& pass, const Solution& start,
               std::vector<Solution>& seen, const Monitor& monitor);
 
 }  // namespace sixfold

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "sixfold/mr/rigid_body/workbench.hpp"
+#include "sixfold/mr/rigid_body/scorer.hpp"
 
 namespace sixfold {
 namespace {
@@ -14,7 +14,7 @@ constexpr double kChanceLlgOfAPose = 7;
 /// Two copies are parallel if a turn that moves their atoms by about this many Å would make them so.
 constexpr double kParallelWithin = 4;
 
-Copy symmetry_mate(Copy copy, const gemmi::UnitCell& cell, const gemmi::Op& move) {
+ModelCopy symmetry_mate(ModelCopy copy, const gemmi::UnitCell& cell, const gemmi::Op& move) {
   const Quaternion turn = quaternion_of(in_orthogonal_frame(cell, move));
   const auto apply = [&](Pose& pose) {
     const std::array<double, 3> centre = move.apply_to_xyz({pose.centre[0], pose.centre[1], pose.centre[2]});
@@ -27,14 +27,14 @@ Copy symmetry_mate(Copy copy, const gemmi::UnitCell& cell, const gemmi::Op& move
 }
 
 /// The operator that brings `other` parallel to `copy`, if there is one.
-std::optional<gemmi::Op> parallel_under(const Workbench& bench, int group, const Copy& copy,
-                                        const Copy& other) {
+std::optional<gemmi::Op> parallel_under(const Scorer& scorer, int group, const ModelCopy& copy,
+                                        const ModelCopy& other) {
   if (copy.pose.body != other.pose.body) return {};
-  const Body& body = bench.bodies()[copy.pose.body];
+  const Body& body = scorer.bodies()[copy.pose.body];
   const double angle = kParallelWithin / std::max(body.spread.length(), 8.0);
   const PointGroup identity({gemmi::Mat33()});
-  for (const gemmi::Op& op : primitive_operators(*bench.crystal().groups()[group])) {
-    const Quaternion turned = symmetry_mate(other, bench.crystal().cell(), op).pose.rotation;
+  for (const gemmi::Op& op : primitive_operators(*scorer.crystal().groups()[group])) {
+    const Quaternion turned = symmetry_mate(other, scorer.crystal().cell(), op).pose.rotation;
     const auto is_parallel = [&](const gemmi::Transform& own) {
       return identity.are_near(kernels::product(turned, quaternion_of(own.mat)), copy.pose.rotation, angle);
     };
@@ -45,7 +45,7 @@ std::optional<gemmi::Op> parallel_under(const Workbench& bench, int group, const
 
 }  // namespace
 
-CopyEvidence Workbench::weigh_copies(const Solution& solution, std::size_t first, std::size_t count) const {
+CopyEvidence Scorer::weigh_copies(const Solution& solution, std::size_t first, std::size_t count) const {
   Solution own;
   Solution rest;
   for (std::size_t i = 0; i < solution.copies.size(); ++i) {
@@ -54,7 +54,7 @@ CopyEvidence Workbench::weigh_copies(const Solution& solution, std::size_t first
   const std::vector<Pose> moving = own.poses();
   std::vector<Pose> others = rest.poses();
   CopyEvidence evidence{first, count};
-  evidence.excess = evidence.llg = solution.llg - llg_of(others, solution.group);
+  evidence.net_llg = evidence.llg = solution.llg - llg_of(others, solution.group);
 
   const LikelihoodTarget fixed_rest =
       target(crystal_.full_target(ReflectionChoice::All), solution.group, others, moving);
@@ -70,9 +70,9 @@ CopyEvidence Workbench::weigh_copies(const Solution& solution, std::size_t first
     double variance = 0;
     for (const double llg : llgs) variance += gemmi::sq(llg - mean) / (kNullTranslations - 1);
     evidence.tfz = (solution.llg - mean) / std::sqrt(std::max(variance, 1e-6));
-    evidence.excess = std::min(evidence.llg, solution.llg - mean);
+    evidence.net_llg = std::min(evidence.llg, solution.llg - mean);
   }
-  evidence.excess -= kChanceLlgOfAPose * static_cast<double>(moving.size() - 1);
+  evidence.net_llg -= kChanceLlgOfAPose * static_cast<double>(moving.size() - 1);
   const std::size_t first_own = others.size();
   others.insert(others.end(), moving.begin(), moving.end());
   evidence.clash_share = clash_share(others, first_own, moving.size(), solution.group);
@@ -81,15 +81,15 @@ CopyEvidence Workbench::weigh_copies(const Solution& solution, std::size_t first
 
 /// Two copies of any model, if parallel, modulate the intensities. So wrong ones that lie a Patterson peak
 /// apart each stand out from their random translations, but not when they are moved together.
-void Workbench::weigh_parallel_copies(const Solution& solution, std::span<CopyEvidence> evidence) const {
+void Scorer::weigh_parallel_copies(const Solution& solution, std::span<CopyEvidence> evidence) const {
   std::vector<bool> is_weighed(evidence.size());
   for (std::size_t lead = 0; lead < evidence.size(); ++lead) {
     if (is_weighed[lead]) continue;
     Solution sorted{{}, solution.group, solution.llg};
-    std::vector<Copy> rest;
+    std::vector<ModelCopy> rest;
     std::vector<std::size_t> members;
     for (std::size_t i = 0; i < evidence.size(); ++i) {
-      const std::span<const Copy> copies =
+      const std::span<const ModelCopy> copies =
           std::span(solution.copies).subspan(evidence[i].first, evidence[i].count);
       const std::optional<gemmi::Op> op =
           parallel_under(*this, solution.group, solution.copies[evidence[lead].first], copies.front());
@@ -98,7 +98,7 @@ void Workbench::weigh_parallel_copies(const Solution& solution, std::span<CopyEv
         continue;
       }
       members.push_back(i);
-      for (const Copy& copy : copies) sorted.copies.push_back(symmetry_mate(copy, crystal_.cell(), *op));
+      for (const ModelCopy& copy : copies) sorted.copies.push_back(symmetry_mate(copy, crystal_.cell(), *op));
     }
     if (members.size() < 2) continue;
     const std::size_t count = sorted.copies.size();
@@ -107,13 +107,14 @@ void Workbench::weigh_parallel_copies(const Solution& solution, std::span<CopyEv
     for (const std::size_t i : members) {
       is_weighed[i] = true;
       // With no null, as for the only copies in P1, twice the LLG is asked for.
-      evidence[i].excess = std::min(evidence[i].excess, together.tfz ? together.excess : together.excess / 2);
+      evidence[i].net_llg =
+          std::min(evidence[i].net_llg, together.tfz ? together.net_llg : together.net_llg / 2);
       if (together.tfz) evidence[i].tfz = std::min(*together.tfz, evidence[i].tfz.value_or(*together.tfz));
     }
   }
 }
 
-std::vector<CopyEvidence> Workbench::weigh(const Solution& solution) const {
+std::vector<CopyEvidence> Scorer::weigh(const Solution& solution) const {
   std::vector<CopyEvidence> all;
   for (std::size_t first = 0; first < solution.copies.size(); first += all.back().count) {
     all.push_back(weigh_copies(solution, first, solution.copies[first].pose.paired != 0 ? 2 : 1));

@@ -11,7 +11,7 @@
 
 namespace sixfold {
 
-struct Copy {
+struct ModelCopy {
   Pose pose;
   std::vector<Pose> parts;  ///< If not empty, these stand for `pose` in every score.
 };
@@ -20,7 +20,7 @@ struct Copy {
 struct Solution {
   static constexpr int kAnyGroup = -1;
 
-  std::vector<Copy> copies;
+  std::vector<ModelCopy> copies;
   int group = kAnyGroup;     ///< Among Crystal::groups.
   double llg = 0;            ///< With all reflections, and with any part given as fixed.
   double penalised_llg = 0;  ///< The LLG with no hinge bent, less a penalty for clashes.
@@ -38,8 +38,8 @@ struct Solution {
 struct CopyEvidence {
   std::size_t first = 0;
   std::size_t count = 1;
-  double llg = 0;     ///< Over the others alone.
-  double excess = 0;  ///< The same, less what its random translations, or its extra parameters, would gain.
+  double llg = 0;      ///< Over the others alone.
+  double net_llg = 0;  ///< The same, less what its random translations, or its extra parameters, would gain.
   std::optional<double> tfz;
   double clash_share = 0;
   std::vector<double> null_llgs;

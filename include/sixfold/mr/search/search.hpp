@@ -3,7 +3,7 @@
 
 #include "sixfold/job/request.hpp"
 #include "sixfold/mr/rigid_body/contents.hpp"
-#include "sixfold/mr/rigid_body/workbench.hpp"
+#include "sixfold/mr/rigid_body/scorer.hpp"
 
 namespace sixfold {
 
@@ -15,7 +15,7 @@ struct SearchOptions {
 };
 
 /// Any fixed part is in the crystal's first group.
-Answer search_crystal(const Workbench& bench, const Contents& contents, const SearchOptions& options,
+Answer search_crystal(const Scorer& scorer, const Contents& contents, const SearchOptions& options,
                       const Monitor& monitor);
 
 struct Glance {
@@ -26,6 +26,6 @@ struct Glance {
 };
 
 /// The best first copy of a quick search, for ranking models. Nothing if no placement packs.
-std::optional<Glance> glance_at(const Workbench& bench, const Contents& contents);
+std::optional<Glance> glance_at(const Scorer& scorer, const Contents& contents);
 
 }  // namespace sixfold

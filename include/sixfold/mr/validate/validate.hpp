@@ -1,12 +1,12 @@
 // Rigid-body validation: whether a model, where it stands, explains the data.
 #pragma once
 
-#include "sixfold/mr/rigid_body/workbench.hpp"
+#include "sixfold/mr/rigid_body/scorer.hpp"
 
 namespace sixfold {
 
 struct Trial {
-  const Workbench* bench;  ///< On the data in one indexing, with the model's space group first.
+  const Scorer* scorer;  ///< On the data in one indexing, with the model's space group first.
   std::string indexing;
   Pose start;
 };

@@ -1,5 +1,5 @@
 // The tests that a copy must pass to be believed.
-#include "sixfold/mr/verdict/evidence.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
 
 #include <cmath>
 
@@ -14,7 +14,7 @@ using namespace sixfold;
 namespace {
 
 CopyEvidence evidence_of(double llg, std::optional<double> tfz, double clash_share = 0) {
-  return {.llg = llg, .excess = llg, .tfz = tfz, .clash_share = clash_share};
+  return {.llg = llg, .net_llg = llg, .tfz = tfz, .clash_share = clash_share};
 }
 
 /// As if the Patterson peak had been too low to notice. Returns its vector.
@@ -71,7 +71,7 @@ TEST_CASE("wrong copies that only fit a Patterson peak gain much, and are not be
         return job_sizes(std::array{&crystal}, bodies, JobKind::MolecularReplacement, device);
       },
       monitor);
-  const Workbench bench(crystal, bodies, hardware, scheduler, 2 * bodies[0].mass.total());
+  const Scorer scorer(crystal, bodies, hardware, scheduler, 2 * bodies[0].mass.total());
 
   std::vector<Pose> poses(2);
   for (int axis = 0; axis < 3; ++axis) {
@@ -79,13 +79,13 @@ TEST_CASE("wrong copies that only fit a Patterson peak gain much, and are not be
     poses[1].centre[axis] = static_cast<float>(0.2 + apart.at(axis));
   }
   if (GENERATE(false, true)) poses[1] = screw_mate(poses[1]);
-  bench.set_scattering_fractions(poses);
+  scorer.set_scattering_fractions(poses);
   Solution pair{{{poses[0], {}}, {poses[1], {}}}, 0};
   const LikelihoodTarget all = crystal.full_target(ReflectionChoice::All);
-  bench.refine({&pair, 1}, all, Workbench::fit_options(all.limit, 20));
+  scorer.refine({&pair, 1}, all, Scorer::fit_options(all.limit, 20));
 
-  const double chance = chance_llg(bench, 0, 1);
-  for (const CopyEvidence& evidence : bench.weigh(pair)) {
+  const double chance = chance_llg(scorer, 0, 1);
+  for (const CopyEvidence& evidence : scorer.weigh(pair)) {
     CHECK(evidence.llg > llg_to_believe(chance));
     CHECK(evidence.tfz.value() < 5);
   }

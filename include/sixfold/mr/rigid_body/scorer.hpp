@@ -15,11 +15,10 @@ JobSizes job_sizes(std::span<const Crystal* const> crystals, const Bodies& bodie
 Placement placement_of(const Pose& pose, const Bodies& bodies, const gemmi::UnitCell& cell);
 Pose pose_of(int body, const gemmi::Transform& to_crystal, const gemmi::UnitCell& cell);
 
-class Workbench {
+class Scorer {
  public:
   /// `asu_mass` is the crystal's contents, in daltons, as far as they are known.
-  Workbench(const Crystal& crystal, Bodies& bodies, Hardware& hardware, Scheduler& scheduler,
-            double asu_mass);
+  Scorer(const Crystal& crystal, Bodies& bodies, Hardware& hardware, Scheduler& scheduler, double asu_mass);
 
   const Crystal& crystal() const { return crystal_; }
   const Bodies& bodies() const { return bodies_; }

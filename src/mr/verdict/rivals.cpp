@@ -1,39 +1,38 @@
-#include "sixfold/mr/verdict/evidence.hpp"
-
 #include <cmath>
 
 #include "../search/nominate.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
 
 namespace sixfold {
 
-double chance_llg(const Workbench& bench, int body, int models_tried) {
-  const Crystal& crystal = bench.crystal();
+double chance_llg(const Scorer& scorer, int body, int models_tried) {
+  const Crystal& crystal = scorer.crystal();
   const double d_min = crystal.search_limits().back().d_min;
-  const double orientations = crystal.point_group().grid_size(rotation_step(bench.bodies()[body], d_min));
+  const double orientations = crystal.point_group().grid_size(rotation_step(scorer.bodies()[body], d_min));
   const double positions = crystal.asu_volume() * crystal.operators() / std::pow(d_min / 2, 3);
   return std::log(std::max(orientations * positions, 1e6) * crystal.groups_tried() * models_tried);
 }
 
 bool is_believed(const CopyEvidence& evidence, double chance) {
   // With no null to stand on, as for the only copy in P1, the LLG must make up for it.
-  const bool stands_out = evidence.tfz ? *evidence.tfz >= tfz_to_believe(evidence.excess, chance)
-                                       : evidence.excess >= 2 * llg_to_believe(chance);
-  return stands_out && evidence.excess >= llg_to_believe(chance) &&
+  const bool stands_out = evidence.tfz ? *evidence.tfz >= tfz_to_believe(evidence.net_llg, chance)
+                                       : evidence.net_llg >= 2 * llg_to_believe(chance);
+  return stands_out && evidence.net_llg >= llg_to_believe(chance) &&
          evidence.clash_share <= kMostClashOfASolution;
 }
 
-bool is_twin_mate(const Workbench& bench, const Solution& solution, const Solution& other) {
+bool is_twin_mate(const Scorer& scorer, const Solution& solution, const Solution& other) {
   constexpr double kSameAngle = 0.1;
   return solution.group == other.group &&
-         std::ranges::any_of(bench.crystal().twin_rotations(), [&](const Quaternion& law) {
-           return std::ranges::all_of(other.copies, [&](const Copy& turned) {
-             return std::ranges::any_of(solution.copies, [&](const Copy& copy) {
+         std::ranges::any_of(scorer.crystal().twin_rotations(), [&](const Quaternion& law) {
+           return std::ranges::all_of(other.copies, [&](const ModelCopy& turned) {
+             return std::ranges::any_of(solution.copies, [&](const ModelCopy& copy) {
                const auto is_turned_by = [&](const Quaternion& own_symmetry) {
                  const Quaternion q =
                      kernels::product(law, kernels::product(copy.pose.rotation, own_symmetry));
-                 return bench.crystal().point_group().are_near(q, turned.pose.rotation, kSameAngle);
+                 return scorer.crystal().point_group().are_near(q, turned.pose.rotation, kSameAngle);
                };
-               const auto& symmetries = bench.bodies()[copy.pose.body].symmetries;
+               const auto& symmetries = scorer.bodies()[copy.pose.body].symmetries;
                return copy.pose.body == turned.pose.body &&
                       (is_turned_by({}) || std::ranges::any_of(symmetries, [&](const auto& move) {
                          return is_turned_by(quaternion_of(move.mat));
@@ -43,14 +42,14 @@ bool is_twin_mate(const Workbench& bench, const Solution& solution, const Soluti
          });
 }
 
-std::vector<Solution> peaks_in_every_group(const Workbench& bench, std::span<const Pose> poses) {
+std::vector<Solution> peaks_in_every_group(const Scorer& scorer, std::span<const Pose> poses) {
   constexpr int kPeaks = 4;
   constexpr std::size_t kRefined = 6;
-  const Crystal& crystal = bench.crystal();
+  const Crystal& crystal = scorer.crystal();
   LikelihoodTarget base = crystal.target(crystal.search_limit({}, poses, kQuick.llg_wanted));
   base.groups = static_cast<int>(crystal.groups().size());
-  const std::vector<TranslationPeakFound> peaks = bench.scheduler().translate(
-      bench.target(base, Solution::kAnyGroup, {}, poses),
+  const std::vector<TranslationPeakFound> peaks = scorer.scheduler().translate(
+      scorer.target(base, Solution::kAnyGroup, {}, poses),
       {crystal.map_grid(false, base.limit), static_cast<int>(poses.size()), kPeaks}, poses);
   std::vector<double> llgs(peaks.size());
   std::ranges::transform(peaks, llgs.begin(),
@@ -65,19 +64,19 @@ std::vector<Solution> peaks_in_every_group(const Workbench& bench, std::span<con
       solution.copies.push_back({pose, {}});
     }
   }
-  bench.refine(solutions, base, Workbench::fit_options(base.limit, 8));
+  scorer.refine(solutions, base, Scorer::fit_options(base.limit, 8));
   const LikelihoodTarget all = crystal.full_target(ReflectionChoice::All);
-  bench.refine(solutions, all, Workbench::fit_options(all.limit, 12));
+  scorer.refine(solutions, all, Scorer::fit_options(all.limit, 12));
   std::ranges::stable_sort(solutions, std::greater(), &Solution::llg);
   return solutions;
 }
 
-TranslationPeak describe_peak(const Workbench& bench, const Pose& pose, int group, double llg) {
+TranslationPeak describe_peak(const Scorer& scorer, const Pose& pose, int group, double llg) {
   const Quaternion q =
-      kernels::product(pose.rotation, quaternion_of(bench.bodies()[pose.body].to_body_frame.mat));
+      kernels::product(pose.rotation, quaternion_of(scorer.bodies()[pose.body].to_body_frame.mat));
   return {{q.w, q.x, q.y, q.z},
           {pose.centre[0], pose.centre[1], pose.centre[2]},
-          bench.crystal().groups()[group]->xhm(),
+          scorer.crystal().groups()[group]->xhm(),
           llg};
 }
 

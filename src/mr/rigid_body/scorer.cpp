@@ -1,4 +1,4 @@
-#include "sixfold/mr/rigid_body/workbench.hpp"
+#include "sixfold/mr/rigid_body/scorer.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -29,8 +29,8 @@ Pose pose_of(int body, const gemmi::Transform& to_crystal, const gemmi::UnitCell
   return pose;
 }
 
-Workbench::Workbench(const Crystal& crystal, Bodies& bodies, Hardware& hardware, Scheduler& scheduler,
-                     double asu_mass)
+Scorer::Scorer(const Crystal& crystal, Bodies& bodies, Hardware& hardware, Scheduler& scheduler,
+               double asu_mass)
     : crystal_(crystal),
       bodies_(bodies),
       hardware_(hardware),
@@ -39,7 +39,7 @@ Workbench::Workbench(const Crystal& crystal, Bodies& bodies, Hardware& hardware,
       all_bodies_(bodies.all()),
       packing_(all_bodies_, crystal.cell()) {}
 
-void Workbench::set_scattering_fractions(std::span<Pose> poses) const {
+void Scorer::set_scattering_fractions(std::span<Pose> poses) const {
   double room = kMostScatteringFraction;
   for (const Pose& pose : fixed_) room -= pose.scattering_fraction;
   double mass = 0;
@@ -49,8 +49,8 @@ void Workbench::set_scattering_fractions(std::span<Pose> poses) const {
     pose.scattering_fraction = static_cast<float>(bodies_[pose.body].mass.total() / total);
 }
 
-LikelihoodTarget Workbench::target(LikelihoodTarget base, int group, std::span<const Pose> fixed,
-                                   std::span<const Pose> moving) const {
+LikelihoodTarget Scorer::target(LikelihoodTarget base, int group, std::span<const Pose> fixed,
+                                std::span<const Pose> moving) const {
   base.fixed = fixed_;
   base.fixed.insert(base.fixed.end(), fixed.begin(), fixed.end());
   for (const std::span<const Pose> poses : {std::span<const Pose>(base.fixed), moving}) {
@@ -60,7 +60,7 @@ LikelihoodTarget Workbench::target(LikelihoodTarget base, int group, std::span<c
   return group == Solution::kAnyGroup ? base : base.in_group(group);
 }
 
-kernels::FitOptions Workbench::fit_options(const ResolutionCut& limit, int evaluations) {
+kernels::FitOptions Scorer::fit_options(const ResolutionCut& limit, int evaluations) {
   kernels::FitOptions options;
   options.evaluations = evaluations;
   options.longest_step = static_cast<float>(0.2 * limit.d_min);
@@ -69,8 +69,8 @@ kernels::FitOptions Workbench::fit_options(const ResolutionCut& limit, int evalu
   return options;
 }
 
-void Workbench::refine(std::span<Solution> solutions, const LikelihoodTarget& base,
-                       const kernels::FitOptions& options) const {
+void Scorer::refine(std::span<Solution> solutions, const LikelihoodTarget& base,
+                    const kernels::FitOptions& options) const {
   std::vector<Fit> fits;
   std::vector<Pose> every_pose;
   for (const Solution& solution : solutions) {
@@ -84,7 +84,7 @@ void Workbench::refine(std::span<Solution> solutions, const LikelihoodTarget& ba
   }
 }
 
-double Workbench::llg_of(std::span<const Pose> poses, int group) const {
+double Scorer::llg_of(std::span<const Pose> poses, int group) const {
   Fit fit{fixed_, group};
   fit.poses.insert(fit.poses.end(), poses.begin(), poses.end());
   if (fit.poses.empty()) return 0;
@@ -94,7 +94,7 @@ double Workbench::llg_of(std::span<const Pose> poses, int group) const {
   return fit.llg;
 }
 
-std::vector<Pose> Workbench::parts_of(const Pose& whole) const {
+std::vector<Pose> Scorer::parts_of(const Pose& whole) const {
   const gemmi::Transform from_file =
       placement_of(whole, bodies_, crystal_.cell()).to_crystal.combine(bodies_[whole.body].to_body_frame);
   double mass = 0;
@@ -111,9 +111,9 @@ std::vector<Pose> Workbench::parts_of(const Pose& whole) const {
   return parts;
 }
 
-bool Workbench::bend_hinges(Solution& solution) const {
+bool Scorer::bend_hinges(Solution& solution) const {
   Solution bent = solution;
-  for (Copy& copy : bent.copies) copy.parts = parts_of(copy.pose);
+  for (ModelCopy& copy : bent.copies) copy.parts = parts_of(copy.pose);
   const std::size_t poses = bent.poses().size();
   if (poses == solution.copies.size() || poses + fixed_.size() > kMostPosesPerFit) return false;
 
@@ -135,7 +135,7 @@ bool Workbench::bend_hinges(Solution& solution) const {
   return true;
 }
 
-double Workbench::final_fit(Solution& solution) const {
+double Scorer::final_fit(Solution& solution) const {
   const LikelihoodTarget work = crystal_.full_target(ReflectionChoice::WorkSet);
   kernels::FitOptions options = fit_options(work.limit, 30);
   options.longest_step = 0.1F;
@@ -145,7 +145,7 @@ double Workbench::final_fit(Solution& solution) const {
   return std::exchange(solution.llg, with_all);
 }
 
-std::vector<Placement> Workbench::placements_with_fixed(std::span<const Pose> poses) const {
+std::vector<Placement> Scorer::placements_with_fixed(std::span<const Pose> poses) const {
   std::vector<Placement> placements;
   placements.reserve(fixed_.size() + poses.size());
   for (const std::span<const Pose> some : {std::span<const Pose>(fixed_), poses}) {
@@ -154,8 +154,8 @@ std::vector<Placement> Workbench::placements_with_fixed(std::span<const Pose> po
   return placements;
 }
 
-double Workbench::clash_share(std::span<const Pose> poses, std::size_t first, std::size_t count,
-                              int group) const {
+double Scorer::clash_share(std::span<const Pose> poses, std::size_t first, std::size_t count,
+                           int group) const {
   const std::vector<Placement> placements = placements_with_fixed(poses);
   double clashing = 0;
   double atoms = 0;
@@ -167,7 +167,7 @@ double Workbench::clash_share(std::span<const Pose> poses, std::size_t first, st
   return clashing / atoms;
 }
 
-bool Workbench::are_same(std::span<const Pose> first, std::span<const Pose> second, int group) const {
+bool Scorer::are_same(std::span<const Pose> first, std::span<const Pose> second, int group) const {
   return first.size() == second.size() &&
          same_solution(placements_with_fixed(first), placements_with_fixed(second), crystal_.cell(),
                        *crystal_.groups()[group], kSameWithin);

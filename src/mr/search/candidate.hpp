@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sixfold/mr/rigid_body/contents.hpp"
-#include "sixfold/mr/rigid_body/workbench.hpp"
+#include "sixfold/mr/rigid_body/scorer.hpp"
 
 namespace sixfold {
 
@@ -49,15 +49,15 @@ struct Circumstances {
 };
 
 /// Drops copies that `auto` added to no purpose, bends hinges, and weighs what is left.
-Judgement judge(const Workbench& bench, const Contents& contents, Solution solution,
+Judgement judge(const Scorer& scorer, const Contents& contents, Solution solution,
                 const Circumstances& circumstances);
 /// Weighs it again, against solutions seen since.
-void reconsider(const Workbench& bench, Judgement& judgement, const Circumstances& circumstances);
+void reconsider(const Scorer& scorer, Judgement& judgement, const Circumstances& circumstances);
 
 /// What its copies should gain if they are right, and have the error that was estimated for them.
-double expected_llg(const Workbench& bench, const Judgement& judgement);
+double expected_llg(const Scorer& scorer, const Judgement& judgement);
 
 /// Sets the verdict, its reason and the next step.
-void explain(const Workbench& bench, const Judgement& judgement, bool searched_fully, Answer& answer);
+void explain(const Scorer& scorer, const Judgement& judgement, bool searched_fully, Answer& answer);
 
 }  // namespace sixfold
