@@ -9,7 +9,8 @@
 #include "rig.hpp"
 #include "sixfold/io/read_model.hpp"
 #include "sixfold/io/read_reflections.hpp"
-#include "sixfold/mr/rigid_body/scorer.hpp"
+#include "sixfold/mr/rigid_body/fits.hpp"
+#include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/options/options.hpp"
 
 namespace sixfold::bench {
@@ -206,7 +207,7 @@ void one_core(Context& context) {
                            [&] {
                              fit = {{pose_of(0, start, data.cell)}};
                              fit.poses[0].scattering_fraction = truth.scattering_fraction;
-                             rig.engine().fit(target, Scorer::fit_options(target.limit, 30), {&fit, 1});
+                             rig.engine().fit(target, fit_options(target.limit, 30), {&fit, 1});
                            }),
                  "s");
   double squares = 0;

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "routes.hpp"
-#include "sixfold/mr/verdict/gather.hpp"
 
 namespace sixfold {
 namespace {
@@ -29,18 +28,6 @@ const Indexing& indexing_of_lowest_r(std::span<const Indexing> indexings, const 
   return indexings[std::ranges::min_element(r_work) - r_work.begin()];
 }
 
-/// In the wrong hand, or on a wrong position, a part still gains from its orientation and from half of the
-/// operators.
-std::optional<Solution> find_better_place(const Scorer& scorer, const Pose& fixed) {
-  Solution own{{{fixed, {}}}, 0};
-  const LikelihoodTarget all = scorer.crystal().full_target(ReflectionChoice::All);
-  scorer.refine({&own, 1}, all, Scorer::fit_options(all.limit, 12));
-  const std::vector<Solution> peaks = peaks_in_every_group(scorer, own.whole_poses());
-  const double bar =
-      std::max(own.llg + lead_to_believe(own.llg), llg_to_believe(chance_llg(scorer, fixed.body, 1)));
-  return !peaks.empty() && peaks.front().llg > bar ? std::optional(peaks.front()) : std::nullopt;
-}
-
 }  // namespace
 
 void adopt_fixed_frame(const ModelFile& fixed, const Body& body, Result& result, ThreadPool& threads) {
@@ -59,45 +46,6 @@ void adopt_fixed_frame(const ModelFile& fixed, const Body& body, Result& result,
   const Indexing& indexing = indexing_of_lowest_r(indexings, fixed, body, result, threads);
   reindex(result.data, result.observations, indexing, *fixed.space_group);
   result.reindex = indexing.name();
-}
-
-Pose refine_error(const Scorer& scorer, Pose fixed) {
-  scorer.set_scattering_fractions({&fixed, 1});
-  Solution alone{{{fixed, {}}}, 0};
-  const LikelihoodTarget all = scorer.crystal().full_target(ReflectionChoice::All);
-  kernels::FitOptions options = Scorer::fit_options(all.limit, 12);
-  options.refine_position = false;
-  scorer.refine({&alone, 1}, all, options);
-  return alone.copies.front().pose;
-}
-
-void doubt_fixed_part(Scorer& scorer, Answer& answer) {
-  // Its place was given and not searched for, so it need not beat the best of many trials.
-  constexpr double kLeastFixedTfz = 4;
-  if (answer.solution.copies.empty()) return;
-  const Pose fixed = scorer.fixed().front();
-  scorer.set_fixed({});
-  Solution all = answer.solution;
-  all.copies.insert(all.copies.begin(), {fixed, {}});
-  all.llg = scorer.llg_of(all.poses(), all.group);
-  const CopyEvidence evidence = scorer.weigh(all).front();
-  const std::optional<Solution> better = find_better_place(scorer, fixed);
-  scorer.set_fixed({fixed});
-  if (better) {
-    answer.verdict = std::max(answer.verdict, Verdict::Uncertain);
-    answer.reason = fmt::format("The --fixed part, {}, fits better {} {} than where it was given.",
-                                scorer.bodies()[fixed.body].model, better->group == 0 ? "elsewhere in" : "in",
-                                scorer.crystal().groups()[better->group]->xhm());
-    answer.next_step = "Give the fixed part as a --model instead.";
-    return;
-  }
-  if (evidence.net_llg >= lead_to_believe(0) && evidence.tfz.value_or(kLeastFixedTfz) >= kLeastFixedTfz)
-    return;
-
-  answer.verdict = std::max(answer.verdict, Verdict::Partial);
-  answer.reason += fmt::format(" The data do not support the --fixed part, {}: it adds {:.0f} to the gain.",
-                               scorer.bodies()[fixed.body].model, evidence.net_llg);
-  answer.next_step = "Give the fixed part as a --model instead, or leave it out.";
 }
 
 }  // namespace sixfold

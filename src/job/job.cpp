@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "conduct.hpp"
-#include "sixfold/mr/verdict/gather.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
 namespace {

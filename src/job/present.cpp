@@ -1,40 +1,30 @@
 #include "present.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "reframe.hpp"
 #include "rejoin.hpp"
 #include "sixfold/finish/b_levels.hpp"
-#include "sixfold/mr/rigid_body/scorer.hpp"
+#include "sixfold/mr/rigid_body/poses.hpp"
+#include "sixfold/report/finding_text.hpp"
 
 namespace sixfold {
 namespace {
 
-void copy_findings(const Answer& answer, const Crystal& crystal, Result& result) {
-  result.verdict = answer.verdict;
-  result.reason = answer.reason;
-  result.next_step = answer.next_step;
+void copy_findings(const JudgedSolution& answer, const Crystal& crystal, Result& result) {
+  result.verdict = verdict_of(answer.finding);
+  result.next_step = next_step_for(answer.finding);
   result.llg = answer.final_llg;
-  result.expected_llg = answer.expected_llg;
-  result.warnings.insert(result.warnings.end(), answer.warnings.begin(), answer.warnings.end());
+  if (answer.final_llg) result.expected_llg = evidence_of(answer.finding).expected_llg;
   result.alternatives = answer.alternatives;
   result.null_distribution = answer.null_distribution;
   for (const std::shared_ptr<const SearchStep>& step : answer.solution.steps) result.steps.push_back(*step);
-  for (const CopyEvidence& evidence : answer.evidence) {
+  for (const CopyEvidence& evidence : evidence_of(answer.finding).copies) {
     if (evidence.tfz) result.tfz = std::min(*evidence.tfz, result.tfz.value_or(*evidence.tfz));
   }
   if (answer.final_llg) result.llg_d_min = crystal.table(ReflectionChoice::WorkSet).limits.back().d_min;
   if (answer.time_limit_reached) mark_cut_short(result);
-}
-
-/// Other axes can give a group another name.
-void rename_group(std::string& text, const std::string& from, const std::string& to) {
-  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + 1)) {
-    if (std::isdigit(static_cast<unsigned char>(text[at + from.size()])) == 0)
-      text.replace(at, from.size(), to);
-  }
 }
 
 void frame(std::vector<Placement>& placements, std::size_t fixed, const Framing& framing, Result& result) {
@@ -42,9 +32,9 @@ void frame(std::vector<Placement>& placements, std::size_t fixed, const Framing&
   const bool has_reference = framing.reference != nullptr && (fixed == 0 || framing.reference_demanded);
   const gemmi::SpaceGroup* searched_group = result.data.space_group;
   if (has_reference && move_into_frame(*framing.reference, placements, result)) {
-    rename_group(result.reason, searched_group->xhm(), result.data.space_group->xhm());
     for (Alternative& alternative : result.alternatives) {
-      if (alternative.space_group != searched_group->xhm() || alternative.description == "other indexing")
+      if (alternative.space_group != searched_group->xhm() ||
+          alternative.kind == Alternative::Kind::OtherIndexing)
         continue;
       alternative.space_group = result.data.space_group->xhm();
       alternative.reindex = result.reindex;
@@ -92,10 +82,13 @@ void mark_cut_short(Result& result) {
       "The time limit cut the search short: this is the best so far, and another run may differ.");
 }
 
-void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies, const Framing& framing,
-             Result& result, ThreadPool& threads) {
+void present(const JudgedSolution& answer, const Crystal& crystal, const Bodies& bodies,
+             const Framing& framing, Result& result, ThreadPool& threads) {
   copy_findings(answer, crystal, result);
-  if (answer.solution.copies.empty()) return;
+  if (answer.solution.copies.empty()) {
+    result.reason = reason_for(answer.finding, result.data.space_group->xhm());
+    return;
+  }
   result.data.space_group = crystal.groups()[answer.solution.group];
 
   std::vector<ModelCopy> copies;
@@ -107,6 +100,8 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
   placements.reserve(copies.size());
   for (const ModelCopy& copy : copies) placements.push_back(as_searched(copy.pose));
   frame(placements, answer.fixed.size(), framing, result);
+  // Other axes can give the group another name.
+  result.reason = reason_for(answer.finding, result.data.space_group->xhm());
   const std::vector<int> molecules = rejoin_domains(placements, result.data.cell, *result.data.space_group);
 
   std::vector<PlacedBody> placed;
@@ -131,7 +126,7 @@ void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies,
           {placement.body->part, placement.to_crystal.combine(placement.body->to_body_frame)});
     }
   }
-  for (const CopyEvidence& evidence : answer.evidence) {
+  for (const CopyEvidence& evidence : evidence_of(answer.finding).copies) {
     for (PlacedCopy& copy :
          std::span(result.copies).subspan(answer.fixed.size() + evidence.first, evidence.count)) {
       copy.llg = evidence.llg;

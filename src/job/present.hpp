@@ -4,7 +4,8 @@
 #include "sixfold/io/read_model.hpp"
 #include "sixfold/mr/rigid_body/bodies.hpp"
 #include "sixfold/mr/rigid_body/crystal.hpp"
-#include "sixfold/mr/rigid_body/solution.hpp"
+#include "sixfold/mr/verdict/judged_solution.hpp"
+#include "sixfold/report/result.hpp"
 
 namespace sixfold {
 
@@ -18,7 +19,7 @@ struct Framing {
 void mark_cut_short(Result& result);
 
 /// Moves the result's data to the answer's space group, and to the reference's indexing.
-void present(const Answer& answer, const Crystal& crystal, const Bodies& bodies, const Framing& framing,
-             Result& result, ThreadPool& threads);
+void present(const JudgedSolution& answer, const Crystal& crystal, const Bodies& bodies,
+             const Framing& framing, Result& result, ThreadPool& threads);
 
 }  // namespace sixfold

@@ -5,6 +5,8 @@
 
 #include "fixed_part.hpp"
 #include "present.hpp"
+#include "sixfold/mr/rigid_body/job_sizes.hpp"
+#include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/search/search.hpp"
 #include "sixfold/mr/validate/validate.hpp"
 
@@ -98,12 +100,10 @@ void SearchRoute::run(const JobContext& job, const Inputs& inputs, const ModelFi
                               job.request.auto_goes_to_full};
   // While the CUDA context is still starting.
   for (const Component& component : contents_.components) bodies_.load(component.body, job.hardware, nullptr);
-  Answer answer;
+  JudgedSolution answer;
   with_scheduler(job, JobKind::MolecularReplacement, sizes(), [&](Scheduler& scheduler) {
-    Scorer scorer(*crystal_, bodies_, job.hardware, scheduler, contents_.asu_mass);
-    if (fixed_) scorer.set_fixed({refine_error(scorer, *fixed_)});
-    answer = search_crystal(scorer, contents_, options, job.monitor);
-    if (fixed_) doubt_fixed_part(scorer, answer);
+    const Scorer scorer(*crystal_, bodies_, job.hardware, scheduler, contents_.asu_mass);
+    answer = search_crystal(scorer, contents_, fixed_, options, job.monitor);
   });
   for (Alternative& alternative : answer.alternatives) alternative.reindex = result.reindex;
   result.route = Route::MolecularReplacement;
@@ -158,7 +158,7 @@ void ValidationRoute::run(const JobContext& job, const Inputs& inputs, Result& r
   result.observations = std::move(best.observations);
   add_notes(result, "data", "", {best.free_flag_note});
   add_notes(result, "model", "", model_notes_);
-  present(validation.answer, *best.crystal, bodies_,
+  present(validation.judged, *best.crystal, bodies_,
           {inputs.reference ? &*inputs.reference : nullptr, true, false}, result, job.hardware.threads());
 }
 

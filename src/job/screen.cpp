@@ -7,6 +7,7 @@
 
 #include "conduct.hpp"
 #include "present.hpp"
+#include "sixfold/mr/rigid_body/job_sizes.hpp"
 #include "sixfold/mr/search/search.hpp"
 #include "sixfold/report/atomic_file.hpp"
 #include "sixfold/report/outputs.hpp"
@@ -23,16 +24,16 @@ constexpr double kRankingResolution = 2.3;
 constexpr ExpectedError kUnknownError{0.9, 0.6};
 /// While one model is on a card, others are being read and transformed.
 constexpr std::size_t kModelsAtOnce = 4;
-/// A whole search is run with each model that gains at least this share of the best, until one is solved.
+/// A whole search is run with each model whose LLG is at least this share of the best, until one is solved.
 constexpr double kShareOfAContender = 0.8;
 constexpr std::size_t kMostContenders = 2;
 constexpr std::size_t kRowsShown = 10;
 
 struct Entry {
   fs::path file;
-  std::optional<Glance> glance;
+  std::optional<ModelScore> score;
   int residues = 0;
-  std::string note;  ///< Why there is no glance.
+  std::string note;  ///< Why there is no score.
   bool out_of_time = false;
 };
 
@@ -49,7 +50,7 @@ std::vector<fs::path> list_library(const fs::path& library) {
   return files;
 }
 
-void glance_at_model(const JobContext& job, const Crystal& crystal, double d_min, Entry& entry) {
+void score_library_model(const JobContext& job, const Crystal& crystal, double d_min, Entry& entry) {
   const ModelFile file = read_model(entry.file);
   std::vector<std::string> notes;
   Bodies bodies;
@@ -71,8 +72,8 @@ void glance_at_model(const JobContext& job, const Crystal& crystal, double d_min
         return job_sizes(std::array{&crystal}, bodies, JobKind::MolecularReplacement, device);
       },
       quiet);
-  entry.glance = glance_at(Scorer(crystal, bodies, job.hardware, scheduler, contents.asu_mass), contents);
-  if (!entry.glance) throw InputError("no placement of it packs in the cell");
+  entry.score = score_model(Scorer(crystal, bodies, job.hardware, scheduler, contents.asu_mass), contents);
+  if (!entry.score) throw InputError("no placement of it packs in the cell");
 }
 
 std::vector<Entry> rank_models(const JobContext& job, const Crystal& crystal, double d_min,
@@ -91,7 +92,7 @@ std::vector<Entry> rank_models(const JobContext& job, const Crystal& crystal, do
       entries[i].out_of_time = any_ranked && deadline && Scheduler::Clock::now() > *deadline;
       try {
         if (entries[i].out_of_time) throw InputError("the time limit was reached");
-        glance_at_model(job, crystal, d_min, entries[i]);
+        score_library_model(job, crystal, d_min, entries[i]);
         any_ranked = true;
       } catch (const InputError& error) {
         entries[i].note = error.what();
@@ -105,7 +106,7 @@ std::vector<Entry> rank_models(const JobContext& job, const Crystal& crystal, do
     }
   });
   std::ranges::stable_sort(entries, std::greater(),
-                           [](const Entry& entry) { return entry.glance ? entry.glance->llg : -INFINITY; });
+                           [](const Entry& entry) { return entry.score ? entry.score->llg : -INFINITY; });
   return entries;
 }
 
@@ -118,20 +119,20 @@ std::string text_cell(const std::string& text) {
 void write_ranking(const Request& request, const Crystal& crystal, const std::vector<Entry>& entries,
                    std::string& shown) {
   std::string table = "rank\tmodel\tllg\ttfz\tspace_group\tresidues\tnote\n";
-  shown = fmt::format("{:>4}  {:>8}  {:>5}  {:<12}  {}\n", "rank", "gain", "TFZ", "space group", "model");
+  shown = fmt::format("{:>4}  {:>8}  {:>5}  {:<12}  {}\n", "rank", "LLG", "TFZ", "space group", "model");
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const Entry& entry = entries[i];
     const std::string name = entry.file.filename().string();
-    if (!entry.glance) {
+    if (!entry.score) {
       table += fmt::format("\t{}\t\t\t\t\tskipped: {}\n", text_cell(name), printable(entry.note));
       continue;
     }
-    const std::string tfz = entry.glance->tfz ? fmt::format("{:.1f}", *entry.glance->tfz) : "";
-    const std::string group = crystal.groups()[entry.glance->group]->xhm();
-    table += fmt::format("{}\t{}\t{:.1f}\t{}\t{}\t{}\t\n", i + 1, text_cell(name), entry.glance->llg, tfz,
+    const std::string tfz = entry.score->tfz ? fmt::format("{:.1f}", *entry.score->tfz) : "";
+    const std::string group = crystal.groups()[entry.score->group]->xhm();
+    table += fmt::format("{}\t{}\t{:.1f}\t{}\t{}\t{}\t\n", i + 1, text_cell(name), entry.score->llg, tfz,
                          group, entry.residues);
     if (i < kRowsShown)
-      shown += fmt::format("{:>4}  {:>8.1f}  {:>5}  {:<12}  {}\n", i + 1, entry.glance->llg, tfz, group,
+      shown += fmt::format("{:>4}  {:>8.1f}  {:>5}  {:<12}  {}\n", i + 1, entry.score->llg, tfz, group,
                            printable(name));
   }
   if (!request.prefix.empty()) write_file_atomically(ranking_path(request.prefix), table);
@@ -144,8 +145,8 @@ void search_with_the_best(const JobContext& job, Inputs inputs, std::span<const 
   for (const Entry& entry : ranked.first(std::min(ranked.size(), kMostContenders))) {
     const bool is_first = &entry == ranked.data();
     if (!is_first &&
-        (result.verdict == Verdict::Solved || result.time_limit_reached || !entry.glance->stands_out ||
-         entry.glance->llg < kShareOfAContender * ranked.front().glance->llg)) {
+        (result.verdict == Verdict::Solved || result.time_limit_reached || !entry.score->stands_out ||
+         entry.score->llg < kShareOfAContender * ranked.front().score->llg)) {
       break;
     }
     Request request = job.request;
@@ -195,7 +196,7 @@ ScreenOutcome screen_library(const Request& given, const fs::path& library, Hard
     write_ranking(request, crystal, entries, outcome.table_text);
 
     const bool cut_short = std::ranges::any_of(entries, &Entry::out_of_time);
-    const std::size_t skipped = std::erase_if(entries, [](const Entry& entry) { return !entry.glance; });
+    const std::size_t skipped = std::erase_if(entries, [](const Entry& entry) { return !entry.score; });
     if (entries.empty())
       throw InputError(library.string() + ": none of its files is a model that this cell could hold");
     if (skipped > 0)

@@ -84,7 +84,7 @@ void add_search_options(CLI::App& command, Request& request, const fs::path& bas
       "How many orientations to translate; auto deepens while the verdict is open",
       [&](Text text) { request.depth = static_cast<Depth>(parse_choice(text, {"auto", "quick", "full"})); });
   add_value_option(command, "--resolution", "D",
-                   "The search's resolution in angstroms; by default, from the expected gain",
+                   "The search's resolution in angstroms; by default, from the expected LLG",
                    [&](Text text) { request.resolution = parse_number(text, 0.3, 100); });
   add_value_option(command, "--time-limit", "SECONDS",
                    "Stop searching after this long, and write the best so far",

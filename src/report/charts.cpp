@@ -142,7 +142,7 @@ std::string null_chart(const NullDistribution& null) {
     ++counts[std::clamp(static_cast<int>(kBins * gains.share(gain)), 0, kBins - 1)];
   const Axis heights = Axis::covering(0, std::ranges::max(counts), 1);
 
-  Chart chart("The placement's gain against those of wrong positions", gains, "Log-likelihood gain", heights,
+  Chart chart("The placement's LLG against those of wrong positions", gains, "Log-likelihood gain", heights,
               "Random positions");
   chart.mark_numbers();
   const double width = (gains.high - gains.low) / kBins;

@@ -54,7 +54,7 @@ std::string figure(const std::string& svg, const std::string& caption = "") {
 
 std::string null_section(const Result& result, ThreadPool& /*threads*/) {
   return enclose(note("The same model, in the same orientation, was also scored in wrong positions. A right "
-                      "placement stands far above them all. These gains come before the last refinement, so "
+                      "placement stands far above them all. These LLGs come before the last refinement, so "
                       "they may differ from the final LLG."),
                  row(figure(null_chart(result.null_distribution)) + render(null_table(result))), "");
 }

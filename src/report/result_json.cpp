@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sixfold/report/finding_text.hpp"
 #include "sixfold/report/text.hpp"
 #include "tables.hpp"
 #include "writers.hpp"
@@ -69,7 +70,7 @@ Json describe_copy(const PlacedCopy& copy) {
 
 Json describe_alternative(const Alternative& alternative) {
   Json json;
-  json["description"] = alternative.description;
+  json["description"] = description_of(alternative);
   json["space_group"] = alternative.space_group;
   json["reindex"] = alternative.reindex;
   json["llg"] = number(alternative.llg, 3);

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "sixfold/report/finding_text.hpp"
+
 namespace sixfold {
 namespace {
 
@@ -177,7 +179,7 @@ Table alternatives_table(const Result& result) {
   Table table{"Alternatives", {"Space group", "Indexing", "LLG", "Candidate"}, "llrl"};
   for (const Alternative& alternative : result.alternatives) {
     table.rows.push_back({alternative.space_group, alternative.reindex, format_number(alternative.llg, 1),
-                          alternative.description + (alternative.chosen ? " (chosen)" : "")});
+                          description_of(alternative) + (alternative.chosen ? " (chosen)" : "")});
   }
   return table;
 }

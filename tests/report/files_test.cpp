@@ -42,7 +42,8 @@ Result full_result(int thread_count = 1) {
   for (gemmi::Chain& chain : model->models[0].chains) chain.name = kMarkup;
   Result result{.verdict = Verdict::Solved, .reason = kMarkup, .next_step = kMarkup, .llg = 900, .tfz = 30};
   result.copies = {{.model = kMarkup, .transform = {{}, {4, 5, 6}}, .chains = {kMarkup}}};
-  result.alternatives = {{"best", "P 41", "h,k,l", 900, true}, {"other hand", "P 43", "h,k,l", 300}};
+  result.alternatives = {{Alternative::Kind::BestPlacement, "P 41", "h,k,l", 900, true},
+                         {Alternative::Kind::BestInSpaceGroup, "P 43", "h,k,l", 300}};
   result.steps = {{.model = kMarkup,
                    .orientations = {{1, 0, 0, 0}, {0, 1, 0, 0}},
                    .orientation_scores = {12, 3},

@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "sixfold/crystal/symmetry.hpp"
+#include "sixfold/mr/search/depth.hpp"
 #include "sixfold/mr/transform/transform.hpp"
 
 namespace sixfold {
 
 enum class Task { Run, MolecularReplacement, Validate };
-enum class Depth { Auto, Quick, Full };
 
 struct ModelRequest {
   std::filesystem::path file;

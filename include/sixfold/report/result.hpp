@@ -9,10 +9,11 @@
 
 #include "sixfold/crystal/observations.hpp"
 #include "sixfold/finish/finish.hpp"
+#include "sixfold/mr/rigid_body/search_step.hpp"
+#include "sixfold/mr/verdict/verdict.hpp"
 
 namespace sixfold {
 
-enum class Verdict { Solved, Partial, Uncertain, NoSolution, Error };
 enum class Route { RigidBody, MolecularReplacement };
 
 /// A chain or domain that was refined apart from the rest of its copy.
@@ -25,7 +26,7 @@ struct PlacedPart {
 struct PlacedCopy {
   std::string model;
   gemmi::Transform transform;  ///< x_placed = transform(x_input). With parts, that of the copy as one body.
-  std::optional<double> llg;   ///< What it adds to the gain of the others.
+  std::optional<double> llg;   ///< What it adds to the LLG of the others.
   std::optional<double> tfz;
   double rms = 0;
   double b_shift = 0;  ///< Added to its atoms' B. With parts, the mean over its atoms.
@@ -33,48 +34,6 @@ struct PlacedCopy {
   bool fixed = false;  ///< Given by --fixed.
   std::vector<std::string> chains;
   std::vector<PlacedPart> parts;
-};
-
-/// A candidate that was weighed, the winner included.
-struct Alternative {
-  std::string description;  ///< Like "best in this space group" or "runner-up".
-  std::string space_group;
-  std::string reindex = "h,k,l";
-  double llg = 0;
-  bool chosen = false;
-};
-
-struct RotationPeak {
-  std::array<double, 4> quaternion{};  ///< w, x, y, z; from the input model's frame.
-  double score = 0;
-  double z = 0;
-};
-
-struct TranslationPeak {
-  std::array<double, 4> quaternion{};
-  std::array<double, 3> centre_frac{};
-  std::string space_group;
-  double llg = 0;
-};
-
-/// The search for one copy.
-struct SearchStep {
-  std::string model;
-  std::string depth;
-  double d_min = 0;
-  std::size_t reflections = 0;
-  std::size_t orientations_translated = 0;
-  std::vector<std::array<float, 4>> orientations;  ///< Quaternions; empty if there was no rotation function.
-  std::vector<float> orientation_scores;
-  std::vector<RotationPeak> rotation_peaks;        ///< Best first.
-  std::vector<TranslationPeak> translation_peaks;  ///< Best first.
-};
-
-/// Gains of the model in wrong positions at its own orientation, to set against `llg`.
-struct NullDistribution {
-  double llg = 0;
-  std::vector<double> random_translations;
-  std::vector<double> refined_fits;  ///< Validation only.
 };
 
 /// A file that was read.

@@ -96,4 +96,10 @@ std::optional<Contents> split_contents(const Contents& contents, const Bodies& b
   return split;
 }
 
+Mass placed_mass(const Bodies& bodies, const Contents& contents, const Solution& solution) {
+  Mass placed = contents.fixed_mass;
+  for (const ModelCopy& copy : solution.copies) placed = placed + bodies[copy.pose.body].mass;
+  return placed;
+}
+
 }  // namespace sixfold

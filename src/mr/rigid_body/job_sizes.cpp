@@ -1,7 +1,7 @@
 // The memory that a job's calls can need, found by laying out each of them with no memory.
-#include <algorithm>
+#include "sixfold/mr/rigid_body/job_sizes.hpp"
 
-#include "sixfold/mr/rigid_body/scorer.hpp"
+#include <algorithm>
 
 namespace sixfold {
 namespace {

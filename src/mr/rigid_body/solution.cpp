@@ -1,6 +1,13 @@
 #include "sixfold/mr/rigid_body/solution.hpp"
 
+#include <algorithm>
+
 namespace sixfold {
+
+int Solution::copies_of(int body) const {
+  return static_cast<int>(
+      std::ranges::count(copies, body, [](const ModelCopy& copy) { return copy.pose.body; }));
+}
 
 std::vector<Pose> Solution::whole_poses() const {
   std::vector<Pose> whole;

@@ -1,20 +1,17 @@
 #include "candidate.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <utility>
 
+#include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
-#include "tree.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
 namespace {
 
-/// A small fragment can sit, partly right, on the wrong helix or out of register; it needs a larger LLG.
-constexpr double kSmallShare = 0.2;
-constexpr double kLlgOfASmallShare = 120;
-
-const CopyEvidence& weakest(std::span<const CopyEvidence> evidence) {
-  return *std::ranges::min_element(evidence, {}, &CopyEvidence::net_llg);
+const Component& component_of(const Contents& contents, int body) {
+  return *std::ranges::find(contents.components, body, &Component::body);
 }
 
 Solution without(const Scorer& scorer, Solution solution, const CopyEvidence& dropped) {
@@ -24,57 +21,72 @@ Solution without(const Scorer& scorer, Solution solution, const CopyEvidence& dr
   std::vector<Pose> poses = solution.whole_poses();
   scorer.set_scattering_fractions(poses);
   for (std::size_t i = 0; i < poses.size(); ++i) solution.copies[i] = {poses[i], {}};
-  const LikelihoodTarget all = scorer.crystal().full_target(ReflectionChoice::All);
-  scorer.refine({&solution, 1}, all, Scorer::fit_options(all.limit, 10));
+  refine_with_all_reflections(scorer, {&solution, 1}, 10);
   solution.penalised_llg = solution.llg;
   return solution;
 }
 
 /// The weakest copy that `auto` added, if it is no better than chance and is not its component's only one.
-const CopyEvidence* find_surplus(const Judgement& judgement) {
+const CopyEvidence* find_surplus(const Contents& contents, const Solution& solution,
+                                 std::span<const CopyEvidence> copies, double chance) {
   const CopyEvidence* found = nullptr;
-  for (const CopyEvidence& evidence : judgement.evidence) {
-    const Component& component =
-        *std::ranges::find(judgement.contents->components,
-                           judgement.solution.copies[evidence.first].pose.body, &Component::body);
+  for (const CopyEvidence& copy : copies) {
+    const int body = solution.copies[copy.first].pose.body;
     const bool is_optional =
-        !component.copies && copies_of(judgement.solution, component) > static_cast<int>(evidence.count);
-    const bool is_idle = evidence.net_llg < judgement.chance + kMarginOfInterest ||
-                         evidence.tfz.value_or(kLeastTfz) < kLeastTfz - 1 ||
-                         evidence.clash_share > kMostClashOfASolution;
-    if (is_optional && is_idle && (found == nullptr || evidence.net_llg < found->net_llg)) found = &evidence;
+        !component_of(contents, body).copies && solution.copies_of(body) > static_cast<int>(copy.count);
+    const bool is_idle = !stands_out(copy, chance, threshold::kTfzOfInterest) || !packs(copy);
+    if (is_optional && is_idle && (found == nullptr || copy.net_llg < found->net_llg)) found = &copy;
   }
   return found;
 }
 
+/// Drops surplus copies and bends hinges. Returns the evidence for the copies that are left.
+std::vector<CopyEvidence> settle_copies(const Scorer& scorer, const Contents& contents, Solution& solution,
+                                        double chance) {
+  std::vector<CopyEvidence> copies;
+  while (!contents.are_all_counts_given()) {
+    copies = weigh_copies(scorer, solution);
+    const CopyEvidence* surplus = find_surplus(contents, solution, copies, chance);
+    if (surplus == nullptr) break;
+    solution = without(scorer, solution, *surplus);
+  }
+  return bend_hinges(scorer, solution) || copies.empty() ? weigh_copies(scorer, solution) : copies;
+}
+
 /// Wrong copies prop each other up, so the doubtful go one at a time, and the rest are weighed again.
-Solution believed_core(const Scorer& scorer, Solution solution, std::vector<CopyEvidence> evidence,
-                       double chance) {
+Solution believed_copies(const Scorer& scorer, Solution solution, std::vector<CopyEvidence> copies,
+                         double chance) {
   // A wrong copy may lie on top of a right one.
-  const auto may_be_believed = [&](CopyEvidence copy) {
-    if (evidence.size() > 1) copy.clash_share = 0;
-    return is_believed(copy, chance);
+  const auto may_be_believed = [&](const CopyEvidence& copy) {
+    return is_significant(copy, chance) && (copies.size() > 1 || packs(copy));
   };
-  while (std::ranges::any_of(evidence, may_be_believed)) {
-    std::erase_if(evidence, [&](const CopyEvidence& copy) { return is_believed(copy, chance); });
-    if (evidence.empty()) {
+  while (std::ranges::any_of(copies, may_be_believed)) {
+    std::erase_if(copies, [&](const CopyEvidence& copy) { return is_believed(copy, chance); });
+    if (copies.empty()) {
       solution.last_llg = solution.llg / static_cast<double>(solution.copies.size());
       for (ModelCopy& copy : solution.copies) copy.parts.clear();
       solution.llg = solution.penalised_llg = scorer.llg_of(solution.whole_poses(), solution.group);
       return solution;
     }
-    solution = without(scorer, solution, weakest(evidence));
-    evidence = scorer.weigh(solution);
+    solution = without(scorer, solution, weakest(copies));
+    copies = weigh_copies(scorer, solution);
   }
   return {};
 }
 
-/// The best other answer with no more copies. What is only a part of this one trails it by a whole copy's
-/// gain.
-std::optional<Solution> find_rival(const Scorer& scorer, const Judgement& judgement, const Solution& solution,
-                                   std::span<const Solution> seen) {
+BelievedCopies describe_believed(const Solution& believed) {
+  const std::size_t count = believed.copies.size();
+  const auto paired = static_cast<std::size_t>(
+      std::ranges::count_if(believed.copies, [](const ModelCopy& copy) { return copy.pose.paired != 0; }));
+  return {count, count - paired / 2, believed.llg, believed.last_llg};
+}
+
+/// The best other solution with no more copies. What is only a part of this one trails it by a whole copy's
+/// LLG.
+const Solution* find_rival(const Scorer& scorer, const Contents& contents, const Solution& solution,
+                           std::span<const Solution> seen) {
   const auto is_of_these_contents = [&](const ModelCopy& copy) {
-    return std::ranges::count(judgement.contents->components, copy.pose.body, &Component::body) > 0;
+    return std::ranges::count(contents.components, copy.pose.body, &Component::body) > 0;
   };
   const Solution* best = nullptr;
   for (const Solution& other : seen) {
@@ -84,176 +96,106 @@ std::optional<Solution> find_rival(const Scorer& scorer, const Judgement& judgem
     if (!std::ranges::all_of(other.copies, is_of_these_contents) || is_twin_mate(scorer, solution, other))
       continue;
     if (other.group != solution.group ||
-        !scorer.are_same(other.whole_poses(), solution.whole_poses(), other.group))
+        !scorer.packing().are_same(other.whole_poses(), solution.whole_poses(), other.group))
       best = &other;
   }
-  return best != nullptr ? std::optional(*best) : std::nullopt;
+  return best;
 }
 
-/// In a wrong group, the operators that it shares with the right one can still give a large LLG.
-std::optional<Solution> find_untried_group(const Scorer& scorer, const Judgement& judgement) {
+/// Nothing unless `copy` has its top peak in a group that was not searched.
+std::optional<UntriedGroup> find_untried_group(const Scorer& scorer, const Solution& solution,
+                                               const CopyEvidence& copy) {
   const Crystal& crystal = scorer.crystal();
   if (crystal.groups_tried() == static_cast<int>(crystal.groups().size()) || !scorer.fixed().empty())
     return {};
-  const CopyEvidence& strongest = *std::ranges::max_element(judgement.evidence, {}, &CopyEvidence::net_llg);
-  const std::vector<Pose> poses = judgement.solution.whole_poses();
+  const std::vector<Pose> poses = solution.whole_poses();
   const std::vector<Solution> peaks =
-      peaks_in_every_group(scorer, std::span(poses).subspan(strongest.first, strongest.count));
-  const auto own = std::ranges::find(peaks, judgement.solution.group, &Solution::group);
+      peaks_in_every_group(scorer, std::span(poses).subspan(copy.first, copy.count));
+  const auto own = std::ranges::find(peaks, solution.group, &Solution::group);
   if (own == peaks.end() || peaks.front().group < crystal.groups_tried()) return {};
-  if (peaks.front().llg < own->llg + lead_to_believe(own->llg)) return {};
-  return peaks.front();
+  return UntriedGroup{crystal.groups()[peaks.front().group]->xhm(), peaks.front().llg, own->llg};
 }
 
-/// A strong copy shows that one more would have been found by a deep search, were it there.
-bool may_hold_more(const Scorer& scorer, const Judgement& judgement, const Circumstances& circumstances) {
-  constexpr double kPriorWorthASearch = -1;
-  Mass placed = judgement.contents->fixed_mass;
-  for (const ModelCopy& copy : judgement.solution.copies)
-    placed = placed + scorer.bodies()[copy.pose.body].mass;
+/// Sets what was placed beside what was looked for.
+void compare_with_contents(const Scorer& scorer, const Candidate& candidate, SearchEvidence& evidence) {
+  const Contents& contents = *candidate.contents;
+  const Crystal& crystal = scorer.crystal();
+  const Mass placed = placed_mass(scorer.bodies(), contents, candidate.solution);
   const auto prior = [&](const Mass& mass) {
-    return matthews_log_probability(solvent_share(mass, scorer.crystal().asu_volume()));
+    return matthews_log_probability(solvent_share(mass, crystal.asu_volume()));
   };
-  const bool is_strong = weakest(judgement.evidence).net_llg >= 3 * llg_to_believe(judgement.chance);
-  return std::ranges::any_of(judgement.contents->components, [&](const Component& component) {
-    if (copies_of(judgement.solution, component) >= component.most_copies) return false;
-    const double odds = prior(placed + scorer.bodies()[component.body].mass) - prior(placed);
-    return circumstances.searched_deeply ? odds > 0 && !is_strong : odds > kPriorWorthASearch;
-  });
-}
-
-Doubt doubt_without_a_core(const Judgement& judgement) {
-  bool any_of_interest = false;
-  for (CopyEvidence evidence : judgement.evidence) {
-    evidence.clash_share = 0;
-    if (is_believed(evidence, judgement.chance) && judgement.evidence.size() == 1) return Doubt::Clashes;
-    any_of_interest |= evidence.net_llg >= judgement.chance + kMarginOfInterest;
+  for (const Component& component : contents.components) {
+    const Body& body = scorer.bodies()[component.body];
+    const int count = candidate.solution.copies_of(component.body);
+    evidence.components.push_back({name_with_part(body), component.copies.value_or(1), count,
+                                   candidate.believed.copies_of(component.body)});
+    if (count < component.most_copies) {
+      evidence.log_odds_of_another_copy =
+          std::max(evidence.log_odds_of_another_copy, prior(placed + body.mass) - prior(placed));
+    }
   }
-  // Copies that were each chosen to suit the others gain more than chance between them.
-  const double by_chance =
-      (judgement.chance + kMarginOfInterest) * static_cast<double>(judgement.evidence.size());
-  return any_of_interest && judgement.solution.llg >= by_chance ? Doubt::Weak : Doubt::Chance;
-}
-
-/// A core that barely passes must lead the other answers of its size. A strong one need not: its rivals may
-/// well be the copies that are missing.
-bool core_stands_alone(const Scorer& scorer, const Judgement& judgement, const Circumstances& circumstances) {
-  const Solution& core = judgement.core;
-  if (core.last_llg >= 1.5 * llg_to_believe(judgement.chance)) return true;
-  const std::optional<Solution> rival = find_rival(scorer, judgement, core, circumstances.seen);
-  return !rival || core.penalised_llg - rival->penalised_llg >= lead_to_believe(0);
-}
-
-/// What two copies gain between them is counted for each, so their total must do for both as well.
-bool has_enough_llg_in_all(const Scorer& scorer, const Solution& core, double chance) {
-  double steps = 0;
-  for (const ModelCopy& copy : core.copies) steps += copy.pose.paired != 0 ? 0.5 : 1;
-  return steps <= 1 || core.llg - scorer.llg_of({}, core.group) >= steps * llg_to_believe(chance);
-}
-
-Doubt find_doubt(const Scorer& scorer, const Judgement& judgement, const Circumstances& circumstances) {
-  const Solution& solution = judgement.solution;
-  if (judgement.core.copies.empty()) return doubt_without_a_core(judgement);
-  if (!has_enough_llg_in_all(scorer, judgement.core, judgement.chance)) return Doubt::Weak;
-  const bool is_whole = judgement.core.copies.size() == solution.copies.size();
-  // A rival that differs only in the doubtful copies says nothing against the others.
-  if (judgement.rival && (is_whole || judgement.rival->group != solution.group) &&
-      solution.penalised_llg - judgement.rival->penalised_llg <
-          lead_to_believe(weakest(judgement.evidence).net_llg)) {
-    return Doubt::Rival;
+  std::vector<Pose> poses = candidate.solution.whole_poses();
+  for (Pose& pose : poses) {
+    evidence.scattering_fraction += pose.scattering_fraction;
+    pose.rms = static_cast<float>(component_of(contents, pose.body).rms);
   }
-  if (judgement.misplaced_chain) return Doubt::ChainMisplaced;
-  // Data merged across a twin law are matched in part by a model in the group that they only seem to have.
-  if (scorer.crystal().is_twinned_without_a_law() && solution.llg < 0.5 * expected_llg(scorer, judgement))
-    return Doubt::SymmetryTooHigh;
-  if (!is_whole)
-    return core_stands_alone(scorer, judgement, circumstances) ? Doubt::CopiesDoubtful : Doubt::Weak;
-  for (const Component& component : judgement.contents->components) {
-    if (copies_of(solution, component) < component.copies.value_or(1)) return Doubt::CopiesMissing;
-  }
-  if (may_hold_more(scorer, judgement, circumstances)) return Doubt::MayHoldMore;
-  double share = 0;
-  for (const Pose& pose : solution.whole_poses()) share += pose.scattering_fraction;
-  for (const Pose& pose : scorer.fixed()) share += pose.scattering_fraction;
-  return share < kSmallShare && weakest(judgement.evidence).net_llg < kLlgOfASmallShare ? Doubt::SmallShare
-                                                                                        : Doubt::None;
+  for (const Pose& pose : scorer.fixed()) evidence.scattering_fraction += pose.scattering_fraction;
+  evidence.expected_llg = crystal.expected_llg(scorer.fixed(), poses, crystal.table().limits.back());
 }
 
 }  // namespace
 
-Verdict Judgement::verdict() const {
-  switch (doubt) {
-    case Doubt::None:
-      return Verdict::Solved;
-    case Doubt::NothingPlaced:
-    case Doubt::Chance:
-      return Verdict::NoSolution;
-    case Doubt::Weak:
-    case Doubt::Clashes:
-    case Doubt::Rival:
-    case Doubt::UntriedGroup:
-    case Doubt::SymmetryTooHigh:
-      return Verdict::Uncertain;
-    default:
-      return Verdict::Partial;
-  }
-}
-
-bool Judgement::is_better_than(const Judgement& other) const {
+bool Candidate::is_better_than(const Candidate& other) const {
   if (solution.copies.empty() || other.solution.copies.empty()) return !solution.copies.empty();
-  // Where the count of bodies is free, each is charged what a wrong one gains, or the most would always win.
-  const bool count_is_set =
-      contents == other.contents &&
-      std::ranges::all_of(contents->components, [](const Component& c) { return c.copies.has_value(); });
-  const double charge = count_is_set ? 0 : chance + kMarginOfInterest;
-  const auto worth = [&](const Judgement& j) {
-    return j.solution.penalised_llg - charge * static_cast<double>(j.solution.copies.size());
+  // Where the count of bodies is free, each is charged what a wrong one adds, or the most would always win.
+  const double chance = finding.evidence.chance_llg;
+  const bool count_is_set = contents == other.contents && contents->are_all_counts_given();
+  const double charge = count_is_set ? 0 : llg_of_interest(chance);
+  const auto worth = [&](const Solution& s) {
+    return s.penalised_llg - charge * static_cast<double>(s.copies.size());
   };
-  const double lead = worth(*this) - worth(other);
-  if (is_open() != other.is_open()) return is_open() ? lead > chance : lead > -chance;
+  const double lead = worth(solution) - worth(other.solution);
+  const bool open = is_open(finding.rule);
+  if (open != is_open(other.finding.rule)) return open ? lead > chance : lead > -chance;
   return lead > 0;
 }
 
-double expected_llg(const Scorer& scorer, const Judgement& judgement) {
-  std::vector<Pose> poses = judgement.solution.whole_poses();
-  for (Pose& pose : poses)
-    pose.rms = static_cast<float>(
-        std::ranges::find(judgement.contents->components, pose.body, &Component::body)->rms);
-  return scorer.crystal().expected_llg(scorer.fixed(), poses, scorer.crystal().table().limits.back());
+void reconsider(const Scorer& scorer, Candidate& candidate, const SearchSoFar& search) {
+  const Solution& solution = candidate.solution;
+  const Solution& believed = candidate.believed;
+  if (solution.copies.empty()) return;
+  SearchEvidence evidence = std::move(candidate.finding.evidence);
+  evidence.searched_deeply = search.searched_deeply;
+  if (const Solution* rival = find_rival(scorer, *candidate.contents, solution, search.seen))
+    evidence.rival = as_rival(scorer.crystal(), *rival, solution.group);
+  if (!believed.copies.empty() && believed.copies.size() < solution.copies.size()) {
+    if (const Solution* rival = find_rival(scorer, *candidate.contents, believed, search.seen))
+      evidence.believed.lead = believed.penalised_llg - rival->penalised_llg;
+  }
+  candidate.finding = judge(std::move(evidence));
 }
 
-void reconsider(const Scorer& scorer, Judgement& judgement, const Circumstances& circumstances) {
-  if (judgement.solution.copies.empty() || judgement.doubt == Doubt::UntriedGroup) return;
-  judgement.rival = find_rival(scorer, judgement, judgement.solution, circumstances.seen);
-  judgement.doubt = find_doubt(scorer, judgement, circumstances);
-}
-
-Judgement judge(const Scorer& scorer, const Contents& contents, Solution solution,
-                const Circumstances& circumstances) {
-  Judgement judgement{&contents, std::move(solution)};
-  judgement.chance = circumstances.chance;
-  if (judgement.solution.copies.empty()) return judgement;
+Candidate examine(const Scorer& scorer, const Contents& contents, Solution solution,
+                  const SearchSoFar& search) {
+  Candidate candidate{&contents, std::move(solution)};
+  if (candidate.solution.copies.empty()) return candidate;
   scorer.scheduler().set_step("verdict");
-  const bool any_auto =
-      std::ranges::any_of(contents.components, [](const Component& c) { return !c.copies; });
-  while (any_auto) {
-    judgement.evidence = scorer.weigh(judgement.solution);
-    const CopyEvidence* surplus = find_surplus(judgement);
-    if (surplus == nullptr) break;
-    judgement.solution = without(scorer, judgement.solution, *surplus);
+  SearchEvidence& evidence = candidate.finding.evidence;
+  evidence.chance_llg = search.chance_llg;
+  evidence.copies = settle_copies(scorer, contents, candidate.solution, search.chance_llg);
+  evidence.llg = candidate.solution.llg;
+  evidence.penalised_llg = candidate.solution.penalised_llg;
+  evidence.fixed_llg = scorer.fixed_llg();
+  evidence.twinned_without_a_law = scorer.crystal().is_twinned_without_a_law();
+  candidate.believed = believed_copies(scorer, candidate.solution, evidence.copies, search.chance_llg);
+  evidence.believed = describe_believed(candidate.believed);
+  compare_with_contents(scorer, candidate, evidence);
+  if (evidence.believed.count > 0) {
+    evidence.moved_chains = move_chains(scorer, candidate.solution);
+    evidence.untried_group = find_untried_group(scorer, candidate.solution, strongest(evidence.copies));
   }
-  if (scorer.bend_hinges(judgement.solution) || !any_auto)
-    judgement.evidence = scorer.weigh(judgement.solution);
-  judgement.core = believed_core(scorer, judgement.solution, judgement.evidence, judgement.chance);
-  if (!judgement.core.copies.empty())
-    judgement.misplaced_chain = find_misplaced_chain(scorer, judgement.solution);
-  reconsider(scorer, judgement, circumstances);
-  if (judgement.core.copies.empty()) return judgement;
-  if (std::optional<Solution> elsewhere = find_untried_group(scorer, judgement)) {
-    judgement.rival = std::move(elsewhere);
-    judgement.doubt = Doubt::UntriedGroup;
-  }
-  return judgement;
+  reconsider(scorer, candidate, search);
+  return candidate;
 }
 
 }  // namespace sixfold

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "sixfold/mr/rigid_body/crystal.hpp"
+
 namespace sixfold {
 
 struct Effort {
@@ -30,14 +32,14 @@ struct Effort {
   std::size_t beam;    ///< The partial solutions that go on to the next copy.
 };
 
-constexpr Effort kQuick{"quick", true, false, 0, 225, {40, 40, 0}, {24, 24, 0}, {6, 6, 0}, 3};
+constexpr Effort kQuick{"quick", true, false, 0, kAmpleLlg, {40, 40, 0}, {24, 24, 0}, {6, 6, 0}, 3};
 /// For ranking models, of whose error nothing is known.
-constexpr Effort kGlance{"quick", false, false, 0.8, 150, {60, 300, 5e8}, {32, 100, 3e8}, {6, 16, 2e8}, 1};
+constexpr Effort kRanking{"quick", false, false, 0.8, 150, {60, 300, 5e8}, {32, 100, 3e8}, {6, 16, 2e8}, 1};
 constexpr Effort kDeep{"deep", false, false, 0.8, 300, {300, 1000, 4e9}, {100, 400, 2e9}, {16, 60, 1e9}, 4};
 /// A full search needs no signal in the rotation function, so a good model is placed with few reflections.
 constexpr Effort kCoarseFull{"full",           false,          true, 0.4, 100, {3000, 3000, 0},
                              {200, 2000, 5e9}, {24, 200, 2e9}, 3};
-constexpr Effort kFull{"full",          false, true, 0.4, 225, {3000, 30000, 2e10}, {400, 6000, 4e10},
+constexpr Effort kFull{"full",          false, true, 0.4, kAmpleLlg, {3000, 30000, 2e10}, {400, 6000, 4e10},
                        {60, 800, 2e10}, 5};
 
 /// A full search lowers its resolution until translating every orientation costs no more than this: about ten

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/rotation/fast_rotation.hpp"
 
 namespace sixfold {
@@ -53,17 +54,12 @@ void record(const Body& body, std::span<const Quaternion> orientations, std::spa
 
 }  // namespace
 
-double rotation_step(const Body& body, double d_min) {
-  constexpr double kWidestStep = 0.3;
-  return std::min(d_min / (2 * std::max(body.spread.length(), 1.0)), kWidestStep);
-}
-
 /// Made once, with nothing fixed. Later copies rescore the same peaks with what is fixed by then.
 const std::vector<Quaternion>& Nominator::fast_peaks(const LikelihoodTarget& target, const Pose& model) {
   const auto [entry, is_new] = fast_peaks_.try_emplace(model.body);
   if (!is_new) return entry->second;
   const Crystal& crystal = scorer_.crystal();
-  const ResolutionCut limit = crystal.search_limit({}, {&model, 1}, kQuick.llg_wanted);
+  const ResolutionCut limit = crystal.search_limit({}, {&model, 1}, kAmpleLlg);
   const Body& body = scorer_.bodies()[model.body];
   const ModelExpansion expansion(*target.bodies[model.body].transform, 2 * body.half_extent.length(),
                                  body.spread.length(), limit.d_min, scorer_.threads());

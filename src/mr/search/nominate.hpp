@@ -9,9 +9,6 @@
 
 namespace sixfold {
 
-/// The angle that moves a body's atoms by about half the resolution.
-double rotation_step(const Body& body, double d_min);
-
 class Nominator {
  public:
   explicit Nominator(const Scorer& scorer) : scorer_(scorer) {}

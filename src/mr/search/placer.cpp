@@ -5,7 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "sixfold/mr/verdict/gather.hpp"
+#include "sixfold/mr/rigid_body/fits.hpp"
+#include "sixfold/mr/rigid_body/poses.hpp"
 
 namespace sixfold {
 namespace {
@@ -50,7 +51,7 @@ double penalised_llg_of(double added_llg, double clash_share) {
 struct Placer::Step {
   const Effort& effort;
   int group;
-  std::vector<Pose> fixed;  ///< Without the fixed part.
+  std::vector<Pose> fixed;  ///< The copies placed so far, without the scorer's fixed part.
   std::vector<Pose> moving;
   std::vector<Shift> pair_shifts;  ///< One, of no meaning, for a single copy.
   LikelihoodTarget target;
@@ -99,7 +100,8 @@ std::vector<Pose> Placer::items_of(const Step& step, std::span<const Quaternion>
 }
 
 double Placer::clash_share(const Step& step, const Fit& fit) const {
-  return scorer_.clash_share(step.with_fixed(fit), step.fixed.size(), fit.poses.size(), step.group_of(fit));
+  return scorer_.packing().clash_share(step.with_fixed(fit), step.fixed.size(), fit.poses.size(),
+                                       step.group_of(fit));
 }
 
 std::vector<Fit> Placer::best_that_pack(const Step& step, std::span<const Pose> items,
@@ -190,7 +192,8 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
       best_that_pack(step, items, peaks, out_of_time() ? kQuick.candidates.least : candidates);
 
   for (const Fit& fit : std::span(fits).first(std::min(fits.size(), kTranslationsReported)))
-    record.translation_peaks.push_back(describe_peak(scorer_, fit.poses[0], step.group_of(fit), fit.llg));
+    record.translation_peaks.push_back(describe_peak(
+        fit.poses[0], scorer_.bodies(), *scorer_.crystal().groups()[step.group_of(fit)], fit.llg));
   return fits;
 }
 
@@ -206,7 +209,8 @@ std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fi
       return better.group == fits[i].group &&
              (!body.symmetries.empty() || scorer_.crystal().point_group().are_near(
                                               better.poses[0].rotation, fits[i].poses[0].rotation, angle)) &&
-             scorer_.are_same(step.with_fixed(better), step.with_fixed(fits[i]), step.group_of(better));
+             scorer_.packing().are_same(step.with_fixed(better), step.with_fixed(fits[i]),
+                                        step.group_of(better));
     };
     if (std::ranges::none_of(kept, is_same)) kept.push_back(fits[i]);
   }
@@ -221,8 +225,8 @@ void Placer::refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) 
   const double lead = fits.front().llg - median;
   const auto is_close = [&](const Fit& fit) { return lead < kClearLead || fit.llg > median + lead / 3; };
   const auto close = static_cast<std::size_t>(std::ranges::count_if(fits, is_close));
-  scorer_.scheduler().fit(all, Scorer::fit_options(all.limit, 14), fits.first(close));
-  scorer_.scheduler().fit(all, Scorer::fit_options(all.limit, 2), fits.subspan(close));
+  scorer_.scheduler().fit(all, fit_options(all.limit, 14), fits.first(close));
+  scorer_.scheduler().fit(all, fit_options(all.limit, 2), fits.subspan(close));
 }
 
 std::vector<Solution> Placer::extend(const Solution& parent, const Component& component, bool paired,
@@ -252,14 +256,14 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
   step.target.limit = choose_limit(step);
 
   const Body& body = scorer_.bodies()[component.body];
-  const auto record = std::make_shared<SearchStep>(
-      SearchStep{body.part.empty() ? body.model : body.model + " " + body.part, effort.name,
-                 step.target.limit.d_min, static_cast<std::size_t>(step.target.limit.reflections)});
+  const auto record =
+      std::make_shared<SearchStep>(SearchStep{name_with_part(body), effort.name, step.target.limit.d_min,
+                                              static_cast<std::size_t>(step.target.limit.reflections)});
   Scheduler& scheduler = scorer_.scheduler();
   scheduler.set_deadline(deadline_);
   std::vector<Fit> fits = find_candidates(step, *record);
   scheduler.set_step("refinement");
-  scheduler.fit(step.target, Scorer::fit_options(step.target.limit, 10), fits);
+  scheduler.fit(step.target, fit_options(step.target.limit, 10), fits);
   scheduler.set_deadline({});
   const std::size_t finalists =
       effort.finalists.at(fit_cost(shape_of(all), static_cast<int>(step.moving.size()), 12));

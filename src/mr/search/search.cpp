@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "candidate.hpp"
+#include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
 #include "tree.hpp"
 
@@ -24,14 +25,14 @@ class Search {
     }
     if (!scorer.fixed().empty()) {
       root_.group = 0;
-      root_.llg = root_.penalised_llg = scorer.llg_of({}, 0);
+      root_.llg = root_.penalised_llg = scorer.fixed_llg();
     }
   }
 
-  Answer run() {
+  JudgedSolution run() {
     const bool is_auto = options_.depth == Depth::Auto;
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
-    if (split_ && best_.misplaced_chain) try_with(*split_, kQuick);
+    if (split_ && best_.finding.misplaced_chain) try_with(*split_, kQuick);
     if (is_auto) try_with(whole_, kDeep);
     if (is_auto && split_) try_with(*split_, kDeep);
     if (options_.depth == Depth::Quick || (is_auto && !options_.auto_goes_to_full)) return conclude();
@@ -44,7 +45,7 @@ class Search {
 
  private:
   bool should_go_on() {
-    if (!best_.is_open()) return false;
+    if (!is_open(best_.finding.rule)) return false;
     cut_short_ = cut_short_ || (placer_.out_of_time() && !best_.solution.copies.empty());
     return !cut_short_;
   }
@@ -69,9 +70,7 @@ class Search {
                                [&](const Component& c) { return scorer_.bodies()[c.body].predicted; });
   }
 
-  Circumstances circumstances() const {
-    return {chance_, searched_deeply_ || options_.depth == Depth::Quick, seen_};
-  }
+  SearchSoFar so_far() const { return {chance_, searched_deeply_ || options_.depth == Depth::Quick, seen_}; }
 
   /// Builds on what is believed so far. If that leads nowhere it may itself be at fault, so the search starts
   /// again.
@@ -79,30 +78,30 @@ class Search {
     const bool may_pair =
         scorer_.crystal().tncs() &&
         std::ranges::any_of(contents.components, [](const Component& c) { return c.most_copies >= 2; });
-    const Solution core = core_in(contents);
-    for (const bool from_core : {true, false}) {
-      if (from_core && (core.copies.empty() || best_.doubt == Doubt::Rival)) continue;
-      if (!from_core && !core.copies.empty() && is_beyond_doubt(core)) continue;
+    const Solution believed = believed_in(contents);
+    for (const bool from_believed : {true, false}) {
+      if (from_believed && (believed.copies.empty() || best_.finding.rule == SearchRule::Rival)) continue;
+      if (!from_believed && !believed.copies.empty() && is_beyond_doubt(believed)) continue;
       for (const bool paired : {true, false}) {
         if ((may_pair || !paired) && should_go_on()) {
-          run_pass({contents, effort, paired, chance_}, from_core ? core : root_);
+          run_pass({contents, effort, paired, chance_}, from_believed ? believed : root_);
         }
       }
     }
   }
 
   /// The believed copies, if they are of these components.
-  Solution core_in(const Contents& contents) const {
-    return best_.contents == &contents ? best_.core : Solution{};
+  Solution believed_in(const Contents& contents) const {
+    return best_.contents == &contents ? best_.believed : Solution{};
   }
 
-  bool is_beyond_doubt(const Solution& core) const {
+  bool is_beyond_doubt(const Solution& believed) const {
     const auto rivals_it = [&](const Solution& other) {
-      return other.group != core.group && other.copies.size() <= core.copies.size() &&
-             other.penalised_llg > 0.75 * core.penalised_llg;
+      return other.group != believed.group && other.copies.size() <= believed.copies.size() &&
+             other.penalised_llg > 0.75 * believed.penalised_llg;
     };
-    return best_.doubt != Doubt::Rival && !scorer_.crystal().tncs() &&
-           core.last_llg > 2 * llg_to_believe(chance_) && std::ranges::none_of(seen_, rivals_it);
+    return best_.finding.rule != SearchRule::Rival && !scorer_.crystal().tncs() &&
+           believed.last_llg > 2 * llg_to_believe(chance_) && std::ranges::none_of(seen_, rivals_it);
   }
 
   void run_pass(const Pass& pass, const Solution& start) {
@@ -110,18 +109,25 @@ class Search {
     cut_short_ = placer_.out_of_time();
     searched_deeply_ = searched_deeply_ || !pass.effort.fast_rotation;
     searched_fully_ = searched_fully_ || (pass.effort.every_orientation && !cut_short_);
-    Judgement judgement = judge(scorer_, pass.contents, std::move(grown), circumstances());
-    reconsider(scorer_, best_, circumstances());
-    if (judgement.is_better_than(best_)) best_ = std::move(judgement);
+    Candidate candidate = examine(scorer_, pass.contents, std::move(grown), so_far());
+    reconsider(scorer_, best_, so_far());
+    if (candidate.is_better_than(best_)) best_ = std::move(candidate);
   }
 
   std::vector<Alternative> alternatives() const {
     const Crystal& crystal = scorer_.crystal();
     const Solution& chosen = best_.solution;
+    const SearchEvidence& evidence = best_.finding.evidence;
+    const auto name = [&](int group) { return crystal.groups()[group]->xhm(); };
+    using enum Alternative::Kind;
     std::vector<Alternative> all{
-        {"best placement", crystal.groups()[chosen.group]->xhm(), "h,k,l", chosen.llg, true}};
-    if (best_.rival && (best_.rival->group == chosen.group || best_.doubt == Doubt::UntriedGroup)) {
-      all.push_back({"runner-up", crystal.groups()[best_.rival->group]->xhm(), "h,k,l", best_.rival->llg});
+        {.kind = BestPlacement, .space_group = name(chosen.group), .llg = chosen.llg, .chosen = true}};
+    if (best_.finding.rule == SearchRule::UntriedGroup) {
+      all.push_back({.kind = RunnerUp,
+                     .space_group = evidence.untried_group->name,
+                     .llg = evidence.untried_group->llg});
+    } else if (evidence.rival && !evidence.rival->other_group) {
+      all.push_back({.kind = RunnerUp, .space_group = name(chosen.group), .llg = evidence.rival->llg});
     }
     for (int group = 0; group < crystal.groups_tried(); ++group) {
       const Solution* best = nullptr;
@@ -131,33 +137,29 @@ class Search {
         if (counts && (best == nullptr || other.llg > best->llg)) best = &other;
       }
       if (best == nullptr) continue;
-      std::string description = "best in this space group";
-      if (best->copies.size() < chosen.copies.size())
-        description += ", given up after copy " + std::to_string(best->copies.size());
-      if (best->llg > chosen.llg && best->penalised_llg < chosen.penalised_llg)
-        description += ", but with more clashes";
-      all.push_back({description, crystal.groups()[group]->xhm(), "h,k,l", best->llg});
+      all.push_back(
+          {.kind = BestInSpaceGroup,
+           .space_group = name(group),
+           .llg = best->llg,
+           .given_up_after = best->copies.size() < chosen.copies.size() ? best->copies.size() : 0,
+           .lost_by_clashes = best->llg > chosen.llg && best->penalised_llg < chosen.penalised_llg});
     }
     std::ranges::stable_sort(all, std::greater(), &Alternative::llg);
     return all;
   }
 
-  Answer conclude() {
-    Answer answer;
-    answer.fixed = scorer_.fixed();
-    answer.time_limit_reached = cut_short_;
-    explain(scorer_, best_, searched_fully_, answer);
-    if (best_.solution.copies.empty()) return answer;
-    answer.alternatives = alternatives();
-    answer.evidence = best_.evidence;
-    answer.null_distribution.llg = best_.solution.llg;
-    answer.null_distribution.random_translations =
-        std::ranges::min(best_.evidence, {}, &CopyEvidence::net_llg).null_llgs;
-    answer.expected_llg = expected_llg(scorer_, best_);
-    answer.solution = best_.solution;
+  JudgedSolution conclude() {
+    SearchEvidence evidence = best_.finding.evidence;
+    evidence.searched_fully = searched_fully_;
+    JudgedSolution judged{
+        .fixed = scorer_.fixed(), .finding = judge(evidence), .time_limit_reached = cut_short_};
+    if (best_.solution.copies.empty()) return judged;
+    judged.alternatives = alternatives();
+    judged.null_distribution = {evidence.llg, weakest(evidence.copies).null_llgs};
+    judged.solution = best_.solution;
     scorer_.scheduler().set_step("final refinement");
-    answer.final_llg = scorer_.final_fit(answer.solution);
-    return answer;
+    judged.final_llg = final_fit(scorer_, judged.solution);
+    return judged;
   }
 
   const Scorer& scorer_;
@@ -169,7 +171,7 @@ class Search {
   double chance_ = 0;
   Solution root_;
   std::vector<Solution> seen_;
-  Judgement best_;
+  Candidate best_;
   bool searched_deeply_ = false;
   bool searched_fully_ = false;
   bool cut_short_ = false;
@@ -177,24 +179,31 @@ class Search {
 
 }  // namespace
 
-Answer search_crystal(const Scorer& scorer, const Contents& contents, const SearchOptions& options,
-                      const Monitor& monitor) {
-  return Search(scorer, contents, options, monitor).run();
+JudgedSolution search_crystal(const Scorer& scorer, const Contents& contents,
+                              const std::optional<Pose>& fixed, const SearchOptions& options,
+                              const Monitor& monitor) {
+  if (!fixed) return Search(scorer, contents, options, monitor).run();
+  const Scorer with_fixed = scorer.with_fixed(refine_error(scorer, *fixed));
+  JudgedSolution judged = Search(with_fixed, contents, options, monitor).run();
+  if (judged.solution.copies.empty()) return judged;
+  SearchEvidence evidence = std::get<SearchFinding>(judged.finding).evidence;
+  evidence.fixed_part = weigh_fixed_part(scorer, judged.fixed.front(), judged.solution);
+  judged.finding = judge(std::move(evidence));
+  return judged;
 }
 
-std::optional<Glance> glance_at(const Scorer& scorer, const Contents& contents) {
+std::optional<ModelScore> score_model(const Scorer& scorer, const Contents& contents) {
   const Monitor silent;
   Placer placer(scorer, {}, silent);
   const Component& component = contents.components.front();
-  std::optional<Glance> best;
+  std::optional<ModelScore> best;
   for (const bool paired : {false, true}) {
     if (paired && (!scorer.crystal().tncs() || component.most_copies < 2)) break;
-    const std::vector<Solution> found = placer.extend({}, component, paired, kGlance);
+    const std::vector<Solution> found = placer.extend({}, component, paired, kRanking);
     if (found.empty() || (best && found.front().penalised_llg <= best->llg)) continue;
-    const CopyEvidence evidence = scorer.weigh(found.front()).front();
+    const CopyEvidence evidence = weigh_copies(scorer, found.front()).front();
     best = {found.front().penalised_llg, evidence.tfz, found.front().group,
-            evidence.net_llg >= chance_llg(scorer, component.body, 1) + kMarginOfInterest &&
-                evidence.tfz.value_or(kLeastTfz) >= kLeastTfz};
+            stands_out(evidence, chance_llg(scorer, component.body, 1), threshold::kTfzOfAStrongCopy)};
   }
   return best;
 }

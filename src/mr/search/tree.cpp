@@ -5,11 +5,13 @@
 
 #include <fmt/format.h>
 
+#include "sixfold/mr/rigid_body/fits.hpp"
+
 namespace sixfold {
 namespace {
 
 bool is_due(const Solution& solution, const Component& component) {
-  return copies_of(solution, component) < component.likely_copies;
+  return solution.copies_of(component.body) < component.likely_copies;
 }
 
 /// Those still due, or else those that may have more copies; the greatest expected LLG first.
@@ -17,12 +19,11 @@ std::vector<const Component*> next_components(const Scorer& scorer, const Conten
                                               const Solution& solution) {
   const bool any_due =
       std::ranges::any_of(contents.components, [&](const Component& c) { return is_due(solution, c); });
-  Mass placed = contents.fixed_mass;
-  for (const ModelCopy& copy : solution.copies) placed = placed + scorer.bodies()[copy.pose.body].mass;
+  const Mass placed = placed_mass(scorer.bodies(), contents, solution);
   std::vector<const Component*> open;
   std::vector<double> expected;
   for (const Component& component : contents.components) {
-    const bool has_room = copies_of(solution, component) < component.most_copies &&
+    const bool has_room = solution.copies_of(component.body) < component.most_copies &&
                           solvent_share(placed + scorer.bodies()[component.body].mass,
                                         scorer.crystal().asu_volume()) >= kLeastLikelySolvent;
     if (!(any_due ? is_due(solution, component) : has_room)) continue;
@@ -45,7 +46,7 @@ std::vector<Solution> children_of(const Scorer& scorer, Placer& placer, const Pa
   std::vector<Solution> children;
   std::size_t tried = 0;
   for (const Component* component : next_components(scorer, pass.contents, parent)) {
-    const bool paired = pass.paired && copies_of(parent, *component) + 2 <= component->most_copies;
+    const bool paired = pass.paired && parent.copies_of(component->body) + 2 <= component->most_copies;
     std::vector<Solution> more = placer.extend(parent, *component, paired, pass.effort);
     const bool is_clear = !more.empty() && more.front().penalised_llg - parent.penalised_llg >= pass.bar();
     std::ranges::move(more, std::back_inserter(children));
@@ -60,7 +61,7 @@ void sort_and_merge(const Scorer& scorer, std::vector<Solution>& solutions, std:
   for (Solution& solution : solutions) {
     const auto is_same = [&](const Solution& better) {
       return better.group == solution.group &&
-             scorer.are_same(better.whole_poses(), solution.whole_poses(), better.group);
+             scorer.packing().are_same(better.whole_poses(), solution.whole_poses(), better.group);
     };
     const bool is_wanted =
         kept.size() < count || std::ranges::count(kept, solution.group, &Solution::group) == 0;
@@ -76,7 +77,6 @@ bool is_in_the_race(const Solution& best, const Solution& other) {
 
 /// Lets the earlier copies of the leading solutions move too.
 void refine_together(const Scorer& scorer, std::vector<Solution>& sorted, std::size_t most) {
-  const LikelihoodTarget all = scorer.crystal().full_target(ReflectionChoice::All);
   std::size_t count = 1;
   while (count < std::min(sorted.size(), most) && is_in_the_race(sorted.front(), sorted[count])) ++count;
   std::stable_sort(sorted.begin(), sorted.begin() + static_cast<std::ptrdiff_t>(count),
@@ -87,7 +87,7 @@ void refine_together(const Scorer& scorer, std::vector<Solution>& sorted, std::s
     if (same_size.front().copies.size() == 1) continue;
     for (Solution& solution : same_size)
       solution.penalised_llg -= solution.llg, solution.last_llg -= solution.llg;
-    scorer.refine(same_size, all, Scorer::fit_options(all.limit, 12));
+    refine_with_all_reflections(scorer, same_size, 12);
     for (Solution& solution : same_size)
       solution.penalised_llg += solution.llg, solution.last_llg += solution.llg;
   }
@@ -111,17 +111,10 @@ std::vector<Solution> choose_beam(const Scorer& scorer, const Pass& pass,
 int patience(const Pass& pass, const Solution& best) {
   const auto& components = pass.contents.components;
   if (std::ranges::none_of(components, [&](const Component& c) { return is_due(best, c); })) return 1;
-  const bool counts_given =
-      std::ranges::all_of(components, [](const Component& c) { return c.copies.has_value(); });
-  return counts_given && !pass.effort.fast_rotation ? 4 : 3;
+  return pass.contents.are_all_counts_given() && !pass.effort.fast_rotation ? 4 : 3;
 }
 
 }  // namespace
-
-int copies_of(const Solution& solution, const Component& component) {
-  return static_cast<int>(std::ranges::count_if(
-      solution.copies, [&](const ModelCopy& copy) { return copy.pose.body == component.body; }));
-}
 
 Solution grow(const Scorer& scorer, Placer& placer, const Pass& pass, const Solution& start,
               std::vector<Solution>& seen, const Monitor& monitor) {
@@ -142,12 +135,12 @@ Solution grow(const Scorer& scorer, Placer& placer, const Pass& pass, const Solu
 
     const double added = children.front().penalised_llg - beam.front().penalised_llg;
     doubtful_steps = added < pass.bar() ? doubtful_steps + 1 : 0;
-    // Each right copy gains more than the one before, and wrong ones do not.
+    // Each right copy adds more than the one before, and wrong ones do not.
     is_rising =
-        added >= std::max((pass.chance + kMarginOfInterest) * (pass.paired ? 2 : 1), beam.front().last_llg);
+        added >= std::max(llg_of_interest(pass.chance) * (pass.paired ? 2 : 1), beam.front().last_llg);
     beam = choose_beam(scorer, pass, children);
     const Solution& best = beam.front();
-    monitor.message(fmt::format("{} search: {} {} in {}, gain {:.0f} ({:+.0f})", pass.effort.name,
+    monitor.message(fmt::format("{} search: {} {} in {}, LLG {:.0f} ({:+.0f})", pass.effort.name,
                                 best.copies.size(), best.copies.size() == 1 ? "copy" : "copies",
                                 scorer.crystal().groups()[best.group]->xhm(), best.llg, best.last_llg));
   } while ((is_rising || doubtful_steps < patience(pass, beam.front())) && !placer.out_of_time());

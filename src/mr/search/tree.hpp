@@ -2,7 +2,7 @@
 #pragma once
 
 #include "placer.hpp"
-#include "sixfold/mr/verdict/gather.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
 
@@ -15,8 +15,6 @@ struct Pass {
   /// The LLG at which a step is taken to be right.
   double bar() const { return llg_to_believe(chance); }
 };
-
-int copies_of(const Solution& solution, const Component& component);
 
 /// The best solution that grows from `start`, or `start` itself. Adds everything that it weighed to `seen`.
 Solution grow(const Scorer& scorer, Placer& placer, const Pass& pass, const Solution& start,

@@ -1,17 +1,23 @@
 // Whether a model of several chains has them arranged as the crystal does.
-#include <cmath>
+#include <algorithm>
 
-#include "../search/effort.hpp"
+#include "sixfold/mr/rigid_body/fits.hpp"
+#include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
 namespace {
+
+bool is_large(const Pose& part, const Pose& whole) {
+  return part.scattering_fraction >= threshold::kLargeChain * whole.scattering_fraction;
+}
 
 /// Nothing if the top peak is where the pose already lies.
 std::optional<Pose> at_top_peak(const Scorer& scorer, Pose pose, std::span<const Pose> others, int group) {
   constexpr double kSamePlace = 3;
   const Crystal& crystal = scorer.crystal();
-  const ResolutionCut limit = crystal.search_limit(others, {&pose, 1}, kQuick.llg_wanted);
+  const ResolutionCut limit = crystal.search_limit(others, {&pose, 1}, kAmpleLlg);
   const TranslationPeakFound peak =
       scorer.scheduler()
           .translate(scorer.target(crystal.target(limit), group, others, {&pose, 1}),
@@ -24,25 +30,24 @@ std::optional<Pose> at_top_peak(const Scorer& scorer, Pose pose, std::span<const
   return pose;
 }
 
-double llg_from_moving(const Scorer& scorer, const Solution& solution, std::size_t copy, std::size_t part) {
+std::optional<double> llg_from_moving(const Scorer& scorer, const Solution& solution, std::size_t copy,
+                                      std::size_t part) {
   Solution rest = solution;
   std::vector<Pose>& parts = rest.copies[copy].parts;
   parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(part));
   const std::optional<Pose> moved =
       at_top_peak(scorer, solution.copies[copy].parts[part], rest.poses(), solution.group);
-  if (!moved) return 0;
+  if (!moved) return {};
   std::array<Solution, 2> both{solution, solution};
   both[1].copies[copy].parts[part] = *moved;
-  const LikelihoodTarget all = scorer.crystal().full_target(ReflectionChoice::All);
-  scorer.refine(both, all, Scorer::fit_options(all.limit, 14));
+  refine_with_all_reflections(scorer, both, 14);
   return both[1].llg - both[0].llg;
 }
 
 }  // namespace
 
-std::optional<std::string> find_misplaced_chain(const Scorer& scorer, const Solution& solution) {
-  std::optional<std::string> found;
-  double most = 0;
+std::vector<MovedChain> move_chains(const Scorer& scorer, const Solution& solution) {
+  std::vector<MovedChain> moved;
   for (std::size_t i = 0; i < solution.copies.size(); ++i) {
     const Pose& whole = solution.copies[i].pose;
     // Every copy of a model has the same arrangement, so the first speaks for all.
@@ -52,17 +57,29 @@ std::optional<std::string> find_misplaced_chain(const Scorer& scorer, const Solu
       continue;
     Solution split = solution;
     std::vector<Pose>& parts = split.copies[i].parts;
-    if (parts.empty()) parts = scorer.parts_of(whole);
+    if (parts.empty()) parts = parts_of(whole, scorer.bodies(), scorer.crystal().cell());
     if (split.poses().size() + scorer.fixed().size() > kMostPosesPerFit) continue;
     for (std::size_t part = 0; part < parts.size(); ++part) {
-      if (parts[part].scattering_fraction < kShareOfALargeChain * whole.scattering_fraction) continue;
-      const double llg = llg_from_moving(scorer, split, i, part);
-      if (llg < std::max(most, llg_to_believe(chance_llg(scorer, parts[part].body, 1)))) continue;
-      most = llg;
-      found = scorer.bodies()[parts[part].body].part;
+      if (!is_large(parts[part], whole)) continue;
+      const int body = parts[part].body;
+      if (const std::optional<double> change = llg_from_moving(scorer, split, i, part))
+        moved.push_back({scorer.bodies()[body].part, *change, chance_llg(scorer, body, 1)});
     }
   }
-  return found;
+  return moved;
+}
+
+std::vector<ChainSupport> weigh_chains(const Scorer& scorer, const Solution& solution) {
+  const ModelCopy& model = solution.copies.front();
+  std::vector<ChainSupport> chains;
+  for (std::size_t i = 0; i < model.parts.size(); ++i) {
+    if (!is_large(model.parts[i], model.pose)) continue;
+    std::vector<Pose> others = model.parts;
+    others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
+    chains.push_back(
+        {scorer.bodies()[model.parts[i].body].part, solution.llg - scorer.llg_of(others, solution.group)});
+  }
+  return chains;
 }
 
 }  // namespace sixfold

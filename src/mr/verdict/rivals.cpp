@@ -1,6 +1,12 @@
 #include <cmath>
 
 #include "../search/nominate.hpp"
+// What a solution competes with: chance, and other positions and space groups.
+#include <algorithm>
+#include <cmath>
+
+#include "sixfold/mr/rigid_body/fits.hpp"
+#include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
 
 namespace sixfold {
@@ -11,14 +17,6 @@ double chance_llg(const Scorer& scorer, int body, int models_tried) {
   const double orientations = crystal.point_group().grid_size(rotation_step(scorer.bodies()[body], d_min));
   const double positions = crystal.asu_volume() * crystal.operators() / std::pow(d_min / 2, 3);
   return std::log(std::max(orientations * positions, 1e6) * crystal.groups_tried() * models_tried);
-}
-
-bool is_believed(const CopyEvidence& evidence, double chance) {
-  // With no null to stand on, as for the only copy in P1, the LLG must make up for it.
-  const bool stands_out = evidence.tfz ? *evidence.tfz >= tfz_to_believe(evidence.net_llg, chance)
-                                       : evidence.net_llg >= 2 * llg_to_believe(chance);
-  return stands_out && evidence.net_llg >= llg_to_believe(chance) &&
-         evidence.clash_share <= kMostClashOfASolution;
 }
 
 bool is_twin_mate(const Scorer& scorer, const Solution& solution, const Solution& other) {
@@ -46,7 +44,7 @@ std::vector<Solution> peaks_in_every_group(const Scorer& scorer, std::span<const
   constexpr int kPeaks = 4;
   constexpr std::size_t kRefined = 6;
   const Crystal& crystal = scorer.crystal();
-  LikelihoodTarget base = crystal.target(crystal.search_limit({}, poses, kQuick.llg_wanted));
+  LikelihoodTarget base = crystal.target(crystal.search_limit({}, poses, kAmpleLlg));
   base.groups = static_cast<int>(crystal.groups().size());
   const std::vector<TranslationPeakFound> peaks = scorer.scheduler().translate(
       scorer.target(base, Solution::kAnyGroup, {}, poses),
@@ -64,20 +62,16 @@ std::vector<Solution> peaks_in_every_group(const Scorer& scorer, std::span<const
       solution.copies.push_back({pose, {}});
     }
   }
-  scorer.refine(solutions, base, Scorer::fit_options(base.limit, 8));
-  const LikelihoodTarget all = crystal.full_target(ReflectionChoice::All);
-  scorer.refine(solutions, all, Scorer::fit_options(all.limit, 12));
+  scorer.refine(solutions, base, fit_options(base.limit, 8));
+  refine_with_all_reflections(scorer, solutions, 12);
   std::ranges::stable_sort(solutions, std::greater(), &Solution::llg);
   return solutions;
 }
 
-TranslationPeak describe_peak(const Scorer& scorer, const Pose& pose, int group, double llg) {
-  const Quaternion q =
-      kernels::product(pose.rotation, quaternion_of(scorer.bodies()[pose.body].to_body_frame.mat));
-  return {{q.w, q.x, q.y, q.z},
-          {pose.centre[0], pose.centre[1], pose.centre[2]},
-          scorer.crystal().groups()[group]->xhm(),
-          llg};
+Rival as_rival(const Crystal& crystal, const Solution& other, int group) {
+  Rival rival{other.llg, other.penalised_llg};
+  if (other.group != group) rival.other_group = crystal.groups()[other.group]->xhm();
+  return rival;
 }
 
 }  // namespace sixfold

@@ -3,14 +3,14 @@
 #include <cmath>
 #include <numeric>
 
-#include "sixfold/mr/rigid_body/scorer.hpp"
+#include "sixfold/mr/rigid_body/fits.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
 namespace {
 
 constexpr std::size_t kNullTranslations = 500;
-/// What a wrong pair, or a wrong copy with a hinge, gains from the freedom of each further pose.
-constexpr double kChanceLlgOfAPose = 7;
 /// Two copies are parallel if a turn that moves their atoms by about this many Å would make them so.
 constexpr double kParallelWithin = 4;
 
@@ -43,9 +43,8 @@ std::optional<gemmi::Op> parallel_under(const Scorer& scorer, int group, const M
   return {};
 }
 
-}  // namespace
-
-CopyEvidence Scorer::weigh_copies(const Solution& solution, std::size_t first, std::size_t count) const {
+CopyEvidence weigh_together(const Scorer& scorer, const Solution& solution, std::size_t first,
+                            std::size_t count) {
   Solution own;
   Solution rest;
   for (std::size_t i = 0; i < solution.copies.size(); ++i) {
@@ -54,34 +53,35 @@ CopyEvidence Scorer::weigh_copies(const Solution& solution, std::size_t first, s
   const std::vector<Pose> moving = own.poses();
   std::vector<Pose> others = rest.poses();
   CopyEvidence evidence{first, count};
-  evidence.net_llg = evidence.llg = solution.llg - llg_of(others, solution.group);
+  evidence.net_llg = evidence.llg =
+      solution.llg - (others.empty() ? scorer.fixed_llg() : scorer.llg_of(others, solution.group));
 
   const LikelihoodTarget fixed_rest =
-      target(crystal_.full_target(ReflectionChoice::All), solution.group, others, moving);
-  if (!fixed_rest.fixed.empty() || crystal_.operators() > 1) {
+      scorer.target(scorer.crystal().full_target(ReflectionChoice::All), solution.group, others, moving);
+  if (!fixed_rest.fixed.empty() || scorer.crystal().operators() > 1) {
     std::vector<Shift> shifts(kNullTranslations);
     for (std::size_t i = 0; i < shifts.size(); ++i) {
       Random random(first, i);
       for (float& x : shifts[i].by) x = static_cast<float>(random.uniform());
     }
     const std::vector<double>& llgs = evidence.null_llgs =
-        scheduler_.score_shifts(fixed_rest, moving, shifts);
+        scorer.scheduler().score_shifts(fixed_rest, moving, shifts);
     const double mean = std::accumulate(llgs.begin(), llgs.end(), 0.0) / kNullTranslations;
     double variance = 0;
     for (const double llg : llgs) variance += gemmi::sq(llg - mean) / (kNullTranslations - 1);
     evidence.tfz = (solution.llg - mean) / std::sqrt(std::max(variance, 1e-6));
     evidence.net_llg = std::min(evidence.llg, solution.llg - mean);
   }
-  evidence.net_llg -= kChanceLlgOfAPose * static_cast<double>(moving.size() - 1);
+  evidence.net_llg -= threshold::kChanceLlgOfABody * static_cast<double>(moving.size() - 1);
   const std::size_t first_own = others.size();
   others.insert(others.end(), moving.begin(), moving.end());
-  evidence.clash_share = clash_share(others, first_own, moving.size(), solution.group);
+  evidence.clash_share = scorer.packing().clash_share(others, first_own, moving.size(), solution.group);
   return evidence;
 }
 
 /// Two copies of any model, if parallel, modulate the intensities. So wrong ones that lie a Patterson peak
 /// apart each stand out from their random translations, but not when they are moved together.
-void Scorer::weigh_parallel_copies(const Solution& solution, std::span<CopyEvidence> evidence) const {
+void weigh_parallel_copies(const Scorer& scorer, const Solution& solution, std::span<CopyEvidence> evidence) {
   std::vector<bool> is_weighed(evidence.size());
   for (std::size_t lead = 0; lead < evidence.size(); ++lead) {
     if (is_weighed[lead]) continue;
@@ -92,35 +92,50 @@ void Scorer::weigh_parallel_copies(const Solution& solution, std::span<CopyEvide
       const std::span<const ModelCopy> copies =
           std::span(solution.copies).subspan(evidence[i].first, evidence[i].count);
       const std::optional<gemmi::Op> op =
-          parallel_under(*this, solution.group, solution.copies[evidence[lead].first], copies.front());
+          parallel_under(scorer, solution.group, solution.copies[evidence[lead].first], copies.front());
       if (!op) {
         rest.insert(rest.end(), copies.begin(), copies.end());
         continue;
       }
       members.push_back(i);
-      for (const ModelCopy& copy : copies) sorted.copies.push_back(symmetry_mate(copy, crystal_.cell(), *op));
+      for (const ModelCopy& copy : copies)
+        sorted.copies.push_back(symmetry_mate(copy, scorer.crystal().cell(), *op));
     }
     if (members.size() < 2) continue;
     const std::size_t count = sorted.copies.size();
     sorted.copies.insert(sorted.copies.end(), rest.begin(), rest.end());
-    const CopyEvidence together = weigh_copies(sorted, 0, count);
+    const CopyEvidence together = weigh_together(scorer, sorted, 0, count);
     for (const std::size_t i : members) {
       is_weighed[i] = true;
-      // With no null, as for the only copies in P1, twice the LLG is asked for.
-      evidence[i].net_llg =
-          std::min(evidence[i].net_llg, together.tfz ? together.net_llg : together.net_llg / 2);
+      evidence[i].net_llg = std::min(
+          evidence[i].net_llg, together.tfz ? together.net_llg : together.net_llg / threshold::kWithoutTfz);
       if (together.tfz) evidence[i].tfz = std::min(*together.tfz, evidence[i].tfz.value_or(*together.tfz));
     }
   }
 }
 
-std::vector<CopyEvidence> Scorer::weigh(const Solution& solution) const {
+}  // namespace
+
+std::vector<CopyEvidence> weigh_copies(const Scorer& scorer, const Solution& solution) {
   std::vector<CopyEvidence> all;
   for (std::size_t first = 0; first < solution.copies.size(); first += all.back().count) {
-    all.push_back(weigh_copies(solution, first, solution.copies[first].pose.paired != 0 ? 2 : 1));
+    all.push_back(weigh_together(scorer, solution, first, solution.copies[first].pose.paired != 0 ? 2 : 1));
   }
-  weigh_parallel_copies(solution, all);
+  weigh_parallel_copies(scorer, solution, all);
   return all;
+}
+
+FixedPartEvidence weigh_fixed_part(const Scorer& scorer, const Pose& fixed, Solution solution) {
+  solution.copies.insert(solution.copies.begin(), {fixed, {}});
+  solution.llg = scorer.llg_of(solution.poses(), solution.group);
+  FixedPartEvidence evidence{scorer.bodies()[fixed.body].model, weigh_copies(scorer, solution).front()};
+  Solution alone = Solution::of(fixed);
+  refine_with_all_reflections(scorer, {&alone, 1}, 12);
+  evidence.refined_llg = alone.llg;
+  evidence.chance_llg = chance_llg(scorer, fixed.body, 1);
+  const std::vector<Solution> peaks = peaks_in_every_group(scorer, alone.whole_poses());
+  if (!peaks.empty()) evidence.top_peak = as_rival(scorer.crystal(), peaks.front(), 0);
+  return evidence;
 }
 
 }  // namespace sixfold

@@ -1,4 +1,4 @@
-// The tests that a copy must pass to be believed.
+// Evidence, as the cards measure it.
 #include "sixfold/mr/verdict/gather.hpp"
 
 #include <cmath>
@@ -7,15 +7,14 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <gemmi/model.hpp>
 
+#include "sixfold/mr/rigid_body/fits.hpp"
+#include "sixfold/mr/rigid_body/job_sizes.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 #include "sixfold/simulate/simulate.hpp"
 
 using namespace sixfold;
 
 namespace {
-
-CopyEvidence evidence_of(double llg, std::optional<double> tfz, double clash_share = 0) {
-  return {.llg = llg, .net_llg = llg, .tfz = tfz, .clash_share = clash_share};
-}
 
 /// As if the Patterson peak had been too low to notice. Returns its vector.
 gemmi::Fractional forget_tncs(Observations& observations) {
@@ -37,19 +36,7 @@ Pose screw_mate(Pose pose) {
 
 }  // namespace
 
-TEST_CASE("a copy needs its gain, a TFZ that suits the gain and the trials, and room") {
-  CHECK(is_believed(evidence_of(60, 9), 22));
-  CHECK_FALSE(is_believed(evidence_of(40, 12), 22));
-  CHECK_FALSE(is_believed(evidence_of(66, 8.2), 22));
-  CHECK_FALSE(is_believed(evidence_of(60, 9), 31));
-  CHECK(is_believed(evidence_of(400, 7.5), 22));
-  CHECK_FALSE(is_believed(evidence_of(400, 6), 22));
-  CHECK_FALSE(is_believed(evidence_of(400, 20, 0.2), 22));
-  CHECK_FALSE(is_believed(evidence_of(60, {}), 22));
-  CHECK(is_believed(evidence_of(100, {}), 22));
-}
-
-TEST_CASE("wrong copies that only fit a Patterson peak gain much, and are not believed") {
+TEST_CASE("wrong copies that only fit a Patterson peak have a high LLG, and are not believed") {
   const SimulatedCrystal simulated =
       simulate_crystal({.space_group = "P 1 21 1",
                         .components = {{.residues = 90, .copies = 2, .unrelated = true}},
@@ -81,11 +68,10 @@ TEST_CASE("wrong copies that only fit a Patterson peak gain much, and are not be
   if (GENERATE(false, true)) poses[1] = screw_mate(poses[1]);
   scorer.set_scattering_fractions(poses);
   Solution pair{{{poses[0], {}}, {poses[1], {}}}, 0};
-  const LikelihoodTarget all = crystal.full_target(ReflectionChoice::All);
-  scorer.refine({&pair, 1}, all, Scorer::fit_options(all.limit, 20));
+  refine_with_all_reflections(scorer, {&pair, 1}, 20);
 
   const double chance = chance_llg(scorer, 0, 1);
-  for (const CopyEvidence& evidence : scorer.weigh(pair)) {
+  for (const CopyEvidence& evidence : weigh_copies(scorer, pair)) {
     CHECK(evidence.llg > llg_to_believe(chance));
     CHECK(evidence.tfz.value() < 5);
   }

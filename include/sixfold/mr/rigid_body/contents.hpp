@@ -1,11 +1,13 @@
 // What to look for: how many copies of each component, and how much the crystal holds in all.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "sixfold/mr/rigid_body/bodies.hpp"
+#include "sixfold/mr/rigid_body/solution.hpp"
 
 namespace sixfold {
 
@@ -26,6 +28,10 @@ struct Contents {
   std::vector<Component> components;
   Mass fixed_mass;
   double asu_mass = 0;
+
+  bool are_all_counts_given() const {
+    return std::ranges::all_of(components, [](const Component& c) { return c.copies.has_value(); });
+  }
 };
 
 /// Fills in the counts. Throws InputError if the cell cannot hold what is asked for.
@@ -34,6 +40,14 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
 
 /// The same with each component that has parts replaced by them; nothing if none has.
 std::optional<Contents> split_contents(const Contents& contents, const Bodies& bodies);
+
+/// The model's name, and the part's if it is one.
+inline std::string name_with_part(const Body& body) {
+  return body.part.empty() ? body.model : body.model + " " + body.part;
+}
+
+/// Of the solution's copies and the fixed part.
+Mass placed_mass(const Bodies& bodies, const Contents& contents, const Solution& solution);
 
 /// The contents of a crystal of the commonest density, in daltons.
 inline double usual_asu_mass(double asu_volume) { return asu_volume / 2.5; }

@@ -12,6 +12,9 @@
 
 namespace sixfold {
 
+/// An expected LLG at which a right placement stands far out from chance. Higher resolution only costs time.
+constexpr double kAmpleLlg = 225;
+
 enum class ReflectionChoice { All, WorkSet };
 
 /// Leaves out outliers, and whatever is absent in any candidate group, so that all groups are scored on one
@@ -49,12 +52,12 @@ class Crystal {
   /// With every reflection of that choice.
   LikelihoodTarget full_target(ReflectionChoice choice) const;
 
-  /// What `added` is expected to gain over `fixed`, with the reflections up to `limit`.
+  /// What `added` is expected to add to the LLG of `fixed`, with the reflections up to `limit`.
   double expected_llg(std::span<const Pose> fixed, std::span<const Pose> added,
                       const ResolutionCut& limit) const;
   /// The limits that a search may use, lowest resolution first; never empty.
   std::span<const ResolutionCut> search_limits() const { return search_limits_; }
-  /// The lowest resolution at which `added` is expected to gain `wanted`, or most of all that it can.
+  /// The lowest resolution at which `added` has an expected LLG of `wanted`, or most of all that it can.
   ResolutionCut search_limit(std::span<const Pose> fixed, std::span<const Pose> added, double wanted) const;
   /// The first limit that reaches `d_min`, or else the last.
   ResolutionCut limit_reaching(double d_min) const;

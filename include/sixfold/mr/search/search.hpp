@@ -1,9 +1,10 @@
 // Molecular replacement: deeper and deeper passes, until the verdict is no longer open.
 #pragma once
 
-#include "sixfold/job/request.hpp"
 #include "sixfold/mr/rigid_body/contents.hpp"
 #include "sixfold/mr/rigid_body/scorer.hpp"
+#include "sixfold/mr/search/depth.hpp"
+#include "sixfold/mr/verdict/judged_solution.hpp"
 
 namespace sixfold {
 
@@ -14,18 +15,19 @@ struct SearchOptions {
   bool auto_goes_to_full = true;
 };
 
-/// Any fixed part is in the crystal's first group.
-Answer search_crystal(const Scorer& scorer, const Contents& contents, const SearchOptions& options,
-                      const Monitor& monitor);
+/// `fixed` is a part that is already placed, in the crystal's first group.
+JudgedSolution search_crystal(const Scorer& scorer, const Contents& contents,
+                              const std::optional<Pose>& fixed, const SearchOptions& options,
+                              const Monitor& monitor);
 
-struct Glance {
-  double llg = 0;
+struct ModelScore {
+  double llg = 0;  ///< Less the penalty for clashes.
   std::optional<double> tfz;
   int group = 0;
   bool stands_out = false;  ///< From chance, though perhaps not enough to be believed.
 };
 
 /// The best first copy of a quick search, for ranking models. Nothing if no placement packs.
-std::optional<Glance> glance_at(const Scorer& scorer, const Contents& contents);
+std::optional<ModelScore> score_model(const Scorer& scorer, const Contents& contents);
 
 }  // namespace sixfold

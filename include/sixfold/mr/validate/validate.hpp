@@ -1,7 +1,11 @@
 // Rigid-body validation: whether a model, where it stands, explains the data.
 #pragma once
 
+#include <span>
+#include <string>
+
 #include "sixfold/mr/rigid_body/scorer.hpp"
+#include "sixfold/mr/verdict/judged_solution.hpp"
 
 namespace sixfold {
 
@@ -12,7 +16,7 @@ struct Trial {
 };
 
 struct Validation {
-  Answer answer;
+  JudgedSolution judged;
   std::size_t trial = 0;  ///< The indexing that fits best.
 };
 

@@ -1,0 +1,25 @@
+// The rigid-body refinements that searches and validations share.
+#pragma once
+
+#include <span>
+
+#include "sixfold/mr/rigid_body/scorer.hpp"
+
+namespace sixfold {
+
+/// Options for a fit with reflections to `limit`.
+kernels::FitOptions fit_options(const ResolutionCut& limit, int evaluations);
+
+void refine_with_all_reflections(const Scorer& scorer, std::span<Solution> solutions, int evaluations);
+
+/// With its scattering fraction set and its coordinate error refined. It stays where it is.
+Pose refine_error(const Scorer& scorer, Pose pose);
+
+/// Refines the parts of each copy apart, from low resolution to high, and keeps the result if the LLG
+/// justifies the parameters. Returns whether it did.
+bool bend_hinges(const Scorer& scorer, Solution& solution);
+
+/// On the work set, with each pose's B. Returns the LLG, and leaves `solution.llg` alone.
+double final_fit(const Scorer& scorer, Solution& solution);
+
+}  // namespace sixfold

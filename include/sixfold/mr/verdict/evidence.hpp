@@ -1,0 +1,123 @@
+// What was measured about a solution: plain values, from which finding.hpp makes a verdict.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sixfold {
+
+/// For one copy, or one pair that translational NCS relates, with all the others fixed.
+struct CopyEvidence {
+  std::size_t first = 0;  ///< Among the solution's copies.
+  std::size_t count = 1;
+  double llg = 0;      ///< What it adds to the LLG of the others.
+  double net_llg = 0;  ///< The same, less what random translations, or its further bodies, would add.
+  std::optional<double> tfz;
+  double clash_share = 0;
+  std::vector<double> null_llgs;  ///< Of the random translations.
+};
+
+inline const CopyEvidence& weakest(std::span<const CopyEvidence> copies) {
+  return *std::ranges::min_element(copies, {}, &CopyEvidence::net_llg);
+}
+inline const CopyEvidence& strongest(std::span<const CopyEvidence> copies) {
+  return *std::ranges::max_element(copies, {}, &CopyEvidence::net_llg);
+}
+
+/// A different placement.
+struct Rival {
+  double llg = 0;
+  double penalised_llg = 0;                ///< For clashes. Only in a search.
+  std::optional<std::string> other_group;  ///< Its space group, unless that is the solution's.
+};
+
+/// A large chain, moved by itself to the top peak of its translation function.
+struct MovedChain {
+  std::string name;
+  double llg_change = 0;
+  double chance_llg = 0;  ///< Of a search for that chain.
+};
+
+/// What searches and validations both measure.
+struct Evidence {
+  std::vector<CopyEvidence> copies;  ///< Empty if nothing was placed.
+  double llg = 0;                    ///< Of all copies and any fixed part, with all reflections.
+  double chance_llg = 0;             ///< What the best of all a search's trials reaches with a wrong model.
+  double expected_llg = 0;           ///< What right copies would add, with their estimated error.
+  std::optional<Rival> rival;        ///< The best one.
+  std::vector<MovedChain> moved_chains;
+};
+
+/// A pair counts twice.
+inline std::size_t copies_placed(const Evidence& evidence) {
+  std::size_t count = 0;
+  for (const CopyEvidence& copy : evidence.copies) count += copy.count;
+  return count;
+}
+
+/// The copies that are believed without the help of the others, with no hinge bent.
+struct BelievedCopies {
+  std::size_t count = 0;
+  std::size_t independent = 0;  ///< A pair counts once.
+  double llg = 0;
+  double llg_per_copy = 0;
+  std::optional<double> lead;  ///< Over their own best rival, if they have one and are not all the copies.
+};
+
+struct ComponentCount {
+  std::string name;
+  int wanted = 1;  ///< One for `auto`.
+  int placed = 0;
+  int believed = 0;
+};
+
+/// The strongest copy alone, in a space group that was not searched and in the solution's.
+struct UntriedGroup {
+  std::string name;
+  double llg = 0;
+  double llg_in_own_group = 0;
+};
+
+/// The part that --fixed gives.
+struct FixedPartEvidence {
+  std::string name;
+  CopyEvidence as_copy;    ///< Beside the copies that were placed.
+  double refined_llg = 0;  ///< Alone, from where it was given.
+  double chance_llg = 0;
+  std::optional<Rival> top_peak;  ///< Of its translation function, in every space group.
+};
+
+struct SearchEvidence : Evidence {
+  double penalised_llg = 0;
+  double fixed_llg = 0;            ///< Of the fixed part alone.
+  double scattering_fraction = 0;  ///< Of the copies and the fixed part.
+  BelievedCopies believed;
+  std::vector<ComponentCount> components;
+  /// By Matthews' prior, for the likeliest component that may have one more.
+  double log_odds_of_another_copy = -std::numeric_limits<double>::infinity();
+  std::optional<UntriedGroup> untried_group;
+  std::optional<FixedPartEvidence> fixed_part;
+  bool twinned_without_a_law = false;
+  bool searched_deeply = false;  ///< Or as deeply as was asked for.
+  bool searched_fully = false;
+};
+
+/// A large chain of a validated model.
+struct ChainSupport {
+  std::string name;
+  double llg = 0;  ///< What it adds to the LLG of the others.
+};
+
+/// There is one copy.
+struct ValidationEvidence : Evidence {
+  double rigid_llg = 0;      ///< Before its chains were fitted apart.
+  double best_null_llg = 0;  ///< Of the fits from wrong positions.
+  std::vector<ChainSupport> chains;
+};
+
+}  // namespace sixfold

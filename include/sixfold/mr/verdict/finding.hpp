@@ -1,0 +1,76 @@
+// The verdict, as a pure function of the evidence. docs/verdicts.md and docs/validation.md list the rules.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sixfold/mr/verdict/evidence.hpp"
+#include "sixfold/mr/verdict/verdict.hpp"
+
+namespace sixfold {
+
+/// In the order in which they are tried.
+enum class SearchRule {
+  NothingPlaced,
+  Clashes,  ///< The only copy fails by its clashes alone.
+  Chance,   ///< No copy stands out.
+  Weak,     ///< One does, but not enough.
+  UntriedGroup,
+  Rival,
+  ChainMisplaced,
+  SymmetryTooHigh,
+  CopiesDoubtful,
+  CopiesMissing,
+  MayHoldMore,  ///< With `auto`: Matthews' prior favours another copy, and the search may have missed it.
+  SmallFragment,
+  Solved,
+};
+
+/// These can only lower the verdict of a SearchRule.
+enum class FixedPartRule { BetterElsewhere, Unsupported, NoDoubt };
+
+/// In the order in which they are tried.
+enum class ValidationRule {
+  BetterElsewhere,
+  DoesNotFit,
+  Rival,
+  Clashes,
+  Weak,
+  ChainUnsupported,
+  ChainMisplaced,
+  Solved
+};
+
+struct SearchFinding {
+  Verdict verdict = Verdict::NoSolution;
+  SearchRule rule = SearchRule::NothingPlaced;
+  FixedPartRule fixed_part_rule = FixedPartRule::NoDoubt;
+  std::optional<std::string> misplaced_chain;  ///< Whichever rule decided.
+  SearchEvidence evidence;
+};
+
+struct ValidationFinding {
+  Verdict verdict = Verdict::NoSolution;
+  ValidationRule rule = ValidationRule::DoesNotFit;
+  std::vector<std::string> chains;  ///< Those that the rule is about.
+  ValidationEvidence evidence;
+};
+
+using Finding = std::variant<SearchFinding, ValidationFinding>;
+
+SearchFinding judge(SearchEvidence evidence);
+ValidationFinding judge(ValidationEvidence evidence);
+
+/// Whether a deeper search could change the verdict.
+bool is_open(SearchRule rule);
+
+inline Verdict verdict_of(const Finding& finding) {
+  return std::visit([](const auto& one) { return one.verdict; }, finding);
+}
+inline const Evidence& evidence_of(const Finding& finding) {
+  return std::visit([](const auto& one) -> const Evidence& { return one.evidence; }, finding);
+}
+
+}  // namespace sixfold

@@ -1,0 +1,95 @@
+// Every number that a verdict depends on. docs/verdicts.md gives the reasons.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "sixfold/mr/verdict/evidence.hpp"
+
+namespace sixfold {
+namespace threshold {
+
+// A copy. "Chance" is the LLG that the best of all a search's trials reaches with an unrelated model.
+
+/// An unrelated model passes chance by x with a probability below exp(−x). The rest of this margin is for
+/// models that are partly right.
+constexpr double kMarginToBelieve = 20;
+/// A copy that passes chance by this much is worth a look, and `auto` keeps it.
+constexpr double kMarginOfInterest = 8;
+/// A strong copy has this many times the LLG needed.
+constexpr double kStrong = 3;
+/// With no TFZ, as for the only copy in P1, this many times the LLG is needed.
+constexpr double kWithoutTfz = 2;
+constexpr double kTfz = 8.5;
+constexpr double kTfzOfAStrongCopy = 7;
+/// Under this, `auto` takes a copy out again.
+constexpr double kTfzOfInterest = 6;
+/// Half the square of the TFZ is what the position alone contributes. It must pass chance by this.
+constexpr double kMarginOfThePosition = 14;
+/// Of the trace.
+constexpr double kMostClash = 0.12;
+/// Taken off the LLG of a pair, or a copy with hinges, for each further body: what its freedom adds by
+/// chance.
+constexpr double kChanceLlgOfABody = 7;
+
+// The lead over another placement: a fraction of the LLG, within bounds.
+
+constexpr double kLeadFraction = 0.15;
+constexpr double kLeastLead = 12;
+constexpr double kMostLead = 40;
+/// Believed copies with this many times the LLG needed may have rivals, which may well be the missing copies.
+constexpr double kBeyondRivals = 1.5;
+
+// The whole solution.
+
+/// Data merged across a twin law are matched in part by a model in the group that they only seem to have.
+constexpr double kLeastOfExpectedLlgIfTwinned = 0.5;
+/// Matthews' log odds for one more copy, above which a deeper search is worth its time.
+constexpr double kLogOddsWorthASearch = -1;
+/// A small fragment can sit, partly right, on the wrong helix or out of register; it needs a larger LLG.
+constexpr double kSmallScatteringFraction = 0.2;
+constexpr double kLlgOfASmallFragment = 120;
+/// A chain with this fraction of its model's scattering is tested by itself.
+constexpr double kLargeChain = 0.08;
+/// A fixed part's place was given and not searched for, so it need not beat the best of many trials.
+constexpr double kTfzOfAFixedPart = 4;
+
+}  // namespace threshold
+
+/// The net LLG that a copy needs.
+inline double llg_to_believe(double chance) { return chance + threshold::kMarginToBelieve; }
+inline double llg_of_interest(double chance) { return chance + threshold::kMarginOfInterest; }
+inline bool is_strong(double llg, double chance) {
+  return llg >= threshold::kStrong * llg_to_believe(chance);
+}
+
+/// Real crystals hold helices and sheets that any model matches in part, so a modest LLG needs a higher TFZ.
+inline double tfz_to_believe(double llg, double chance) {
+  if (is_strong(llg, chance)) return threshold::kTfzOfAStrongCopy;
+  return std::max(threshold::kTfz, std::sqrt(2 * (chance + threshold::kMarginOfThePosition)));
+}
+
+/// How far a solution must lead any other, given the least that one of its copies adds.
+inline double lead_to_believe(double weakest_llg) {
+  return std::clamp(threshold::kLeadFraction * weakest_llg, threshold::kLeastLead, threshold::kMostLead);
+}
+
+/// Whether its LLG and TFZ are enough.
+inline bool is_significant(const CopyEvidence& copy, double chance) {
+  const bool has_position = copy.tfz ? *copy.tfz >= tfz_to_believe(copy.net_llg, chance)
+                                     : copy.net_llg >= threshold::kWithoutTfz * llg_to_believe(chance);
+  return has_position && copy.net_llg >= llg_to_believe(chance);
+}
+
+inline bool packs(const CopyEvidence& copy) { return copy.clash_share <= threshold::kMostClash; }
+
+inline bool is_believed(const CopyEvidence& copy, double chance) {
+  return is_significant(copy, chance) && packs(copy);
+}
+
+/// Whether it stands out from chance, though perhaps not enough to be believed.
+inline bool stands_out(const CopyEvidence& copy, double chance, double least_tfz) {
+  return copy.net_llg >= llg_of_interest(chance) && copy.tfz.value_or(least_tfz) >= least_tfz;
+}
+
+}  // namespace sixfold

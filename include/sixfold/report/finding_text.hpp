@@ -1,0 +1,16 @@
+// A finding in words.
+#pragma once
+
+#include <string>
+
+#include "sixfold/mr/verdict/finding.hpp"
+
+namespace sixfold {
+
+/// `space_group` is the solution's, on the axes that it is written on.
+std::string reason_for(const Finding& finding, const std::string& space_group);
+std::string next_step_for(const Finding& finding);
+/// Like "best in this space group" or "runner-up".
+std::string description_of(const Alternative& alternative);
+
+}  // namespace sixfold
