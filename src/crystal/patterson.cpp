@@ -4,7 +4,7 @@
 #include <cmath>
 #include <complex>
 
-#include <gemmi/fourier.hpp>
+#include "sixfold/core/fft.hpp"
 
 namespace sixfold {
 namespace {
@@ -49,15 +49,15 @@ void transform(std::vector<std::complex<float>>& terms, std::size_t filled, Map&
       std::array<std::size_t, 3>{static_cast<std::size_t>(map.size[0]), static_cast<std::size_t>(map.size[1]),
                                  static_cast<std::size_t>(map.size[2])};
   const std::size_t plane = ny * nz;
-  const auto bytes = [](std::size_t floats) { return static_cast<std::ptrdiff_t>(floats * sizeof(float)); };
   threads.for_each(filled, [&](std::size_t h) {
-    const pocketfft::stride_t stride{bytes(2 * nz), bytes(2)};
-    pocketfft::c2c<float>({ny, nz}, stride, stride, {0, 1}, false, &terms[h * plane], &terms[h * plane], 1);
+    std::complex<float>* const first = &terms[h * plane];
+    fft::transform({nz, ny, {nz, 1}}, fft::Sign::Plus, first, first);
+    fft::transform({ny, nz, {1, nz}}, fft::Sign::Plus, first, first);
   });
   map.values.resize(nx * plane);
   threads.for_ranges(plane, 1024, [&](std::size_t begin, std::size_t end) {
-    pocketfft::c2r<float>({nx, end - begin}, {bytes(2 * plane), bytes(2)}, {bytes(plane), bytes(1)}, 0, false,
-                          &terms[begin], &map.values[begin], 1);
+    fft::to_real({end - begin, nx, {plane, 1}}, {plane, 1}, fft::Sign::Plus, &terms[begin],
+                 &map.values[begin]);
   });
 }
 
@@ -69,7 +69,7 @@ Map patterson_map(const ReflectionData& data, const std::vector<Intensity>& inte
   for (int i = 0; i < 3; ++i) {
     // An even size samples the halves of the cell, where most such peaks lie.
     const auto half = static_cast<std::size_t>(edges[i] * kSamplesPerResolution / (2 * resolution)) + 1;
-    map.size[i] = 2 * static_cast<int>(pocketfft::detail::util::good_size_real(half));
+    map.size[i] = 2 * static_cast<int>(fft::good_size(half));
   }
   const auto [nx, ny, nz] = map.size;
   std::vector<std::complex<float>> terms(static_cast<std::size_t>(nx / 2 + 1) * ny * nz);

@@ -52,7 +52,7 @@ std::vector<ChainFit> correlate_chains(const CellGrid& grid, const DensityMap& o
         point_owners[chord.v * nu + wrap(chord.u + i, nu)] = owners[chord.sphere];
     });
     if (point_owners.empty()) return;
-    RawVector<float> calculated(grid.plane_points());
+    ZeroedVector<float> calculated(grid.plane_points());
     model.plane(w, calculated.data());
     by_plane[w].resize(fits.size());
     for (std::size_t i = 0; i < point_owners.size(); ++i) {

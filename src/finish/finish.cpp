@@ -54,7 +54,7 @@ class MapMaker {
 
   DensityMap map(Complex (*coefficient)(const MapTerm&)) const {
     const Synthesis synthesis(grid_, d_min_, terms_, coefficient, threads_);
-    DensityMap map{grid_.size, RawVector<float>(grid_.points()), synthesis.rms(), d_min_};
+    DensityMap map{grid_.size, ZeroedVector<float>(grid_.points()), synthesis.rms(), d_min_};
     std::vector<std::pair<float, float>> ranges(grid_.size[2]);
     threads_.for_each(ranges.size(), [&](std::size_t w) {
       float* plane = &map.values[w * grid_.plane_points()];
@@ -80,7 +80,7 @@ class MapMaker {
     const Synthesis synthesis(grid_, d_min_, terms_, anomalous_of, threads_);
     std::vector<std::vector<HighPoint>> planes(grid_.size[2]);
     threads_.for_each(planes.size(), [&](std::size_t w) {
-      RawVector<float> values(grid_.plane_points());
+      ZeroedVector<float> values(grid_.plane_points());
       synthesis.plane(w, values.data());
       planes[w] = find_high_points(grid_, w, values.data(), synthesis.rms(), kAnomalousPeaks.contour);
     });

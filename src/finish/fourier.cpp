@@ -3,19 +3,15 @@
 #include <algorithm>
 #include <numeric>
 
-#include <gemmi/fourier.hpp>
-
 #include "sixfold/core/errors.hpp"
+#include "sixfold/core/fft.hpp"
 
 namespace sixfold {
 namespace {
 
 constexpr double kMostSpectrumValues = 2e9;
-constexpr std::ptrdiff_t kRealBytes = sizeof(float);
-constexpr std::ptrdiff_t kComplexBytes = sizeof(Complex);
-/// pocketfft's "forward" has the minus sign, which is the crystallographer's synthesis.
-constexpr bool kToMap = true;
-constexpr bool kToReflections = false;
+constexpr fft::Sign kToMap = fft::Sign::Minus;
+constexpr fft::Sign kToReflections = fft::Sign::Plus;
 
 /// Rounding must not lose the reflection that sets the limit.
 double s2_limit(double d_min) { return (1 + 1e-5) / (d_min * d_min); }
@@ -46,12 +42,11 @@ class PhaseFactors {
 
 /// Transforms `lines` adjacent lines, each of `length` values that lie `pitch` apart.
 void transform_lines(Complex* first, std::size_t length, std::size_t pitch, std::size_t lines,
-                     bool direction) {
-  const pocketfft::stride_t strides{static_cast<std::ptrdiff_t>(pitch) * kComplexBytes, kComplexBytes};
-  pocketfft::c2c({length, lines}, strides, strides, {0}, direction, first, first, 1.0F);
+                     fft::Sign sign) {
+  fft::transform({lines, length, {pitch, 1}}, sign, first, first);
 }
 
-void transform_along_w(HalfSpectrum& spectrum, const CellGrid& grid, double d_min, bool direction,
+void transform_along_w(HalfSpectrum& spectrum, const CellGrid& grid, double d_min, fft::Sign sign,
                        ThreadPool& threads) {
   // Over all l, 1/d² is least where s lies in the plane of a and b.
   const gemmi::UnitCell& cell = grid.cell;
@@ -66,47 +61,36 @@ void transform_along_w(HalfSpectrum& spectrum, const CellGrid& grid, double d_mi
     int lines = spectrum.h_max + 1;
     while (lines > 0 && !in_reach(lines - 1, k)) --lines;
     transform_lines(&spectrum.values[spectrum.index(0, k, 0)], grid.size[2], spectrum.layer_size(), lines,
-                    direction);
+                    sign);
   });
 }
 
-/// One plane, transformed along u.
+/// One plane, transformed along u. It serves for one transform.
 class HalfPlane {
  public:
   explicit HalfPlane(const CellGrid& grid)
       : nu_(grid.size[0]), nv_(grid.size[1]), pitch_(nu_ / 2 + 1), values_(pitch_ * nv_) {}
 
   void analyse(const float* density, HalfSpectrum& spectrum, int w) {
-    pocketfft::r2c({nv_, nu_}, real_strides(), strides(), 1, kToReflections, density, values_.data(), 1.0F);
+    fft::from_real({nv_, nu_, {1, nu_}}, {1, pitch_}, kToReflections, density, values_.data());
     transform_lines(values_.data(), nv_, pitch_, spectrum.h_max + 1, kToReflections);
     for (int k = -spectrum.k_max; k <= spectrum.k_max; ++k)
       std::copy_n(row(k), spectrum.h_max + 1, &spectrum.values[spectrum.index(0, k, w)]);
   }
 
   void synthesize(const HalfSpectrum& spectrum, int w, float* density) {
-    std::ranges::fill(values_, Complex());
     for (int k = -spectrum.k_max; k <= spectrum.k_max; ++k)
       std::copy_n(&spectrum.values[spectrum.index(0, k, w)], spectrum.h_max + 1, row(k));
     transform_lines(values_.data(), nv_, pitch_, spectrum.h_max + 1, kToMap);
-    pocketfft::c2r({nv_, nu_}, strides(), real_strides(), 1, kToMap, values_.data(), density, 1.0F);
+    fft::to_real({nv_, nu_, {1, nu_}}, {1, pitch_}, kToMap, values_.data(), density);
   }
 
  private:
   Complex* row(int k) { return &values_[wrap(k, nv_) * pitch_]; }
-  pocketfft::stride_t strides() const {
-    return {static_cast<std::ptrdiff_t>(pitch_) * kComplexBytes, kComplexBytes};
-  }
-  pocketfft::stride_t real_strides() const {
-    return {static_cast<std::ptrdiff_t>(nu_) * kRealBytes, kRealBytes};
-  }
 
   std::size_t nu_, nv_, pitch_;
-  RawVector<Complex> values_;
+  ZeroedVector<Complex> values_;
 };
-
-void clear_layer(HalfSpectrum& spectrum, int w) {
-  std::fill_n(&spectrum.values[w * spectrum.layer_size()], spectrum.layer_size(), Complex());
-}
 
 /// Stores `value` at every symmetry and Friedel mate of `hkl`, and returns the number of distinct mates.
 int store_mates(HalfSpectrum& spectrum, const CellGrid& grid, const PhaseFactors& phase_factor,
@@ -136,12 +120,8 @@ std::vector<Complex> transform_density(const CellGrid& grid, double d_min, const
                                        std::span<const MapTerm> terms, ThreadPool& threads) {
   HalfSpectrum spectrum(grid, d_min);
   threads.for_each(grid.size[2], [&](std::size_t w) {
-    RawVector<float> density(grid.plane_points());
-    if (source(w, density.data())) {
-      HalfPlane(grid).analyse(density.data(), spectrum, w);
-    } else {
-      clear_layer(spectrum, w);
-    }
+    ZeroedVector<float> density(grid.plane_points());
+    if (source(w, density.data())) HalfPlane(grid).analyse(density.data(), spectrum, w);
   });
   transform_along_w(spectrum, grid, d_min, kToReflections, threads);
 
@@ -167,7 +147,6 @@ std::vector<Complex> transform_density(const CellGrid& grid, double d_min, const
 Synthesis::Synthesis(const CellGrid& grid, double d_min, std::span<const MapTerm> terms,
                      Complex (*coefficient)(const MapTerm&), ThreadPool& threads)
     : grid_(grid), spectrum_(grid, d_min) {
-  threads.for_each(grid.size[2], [&](std::size_t w) { clear_layer(spectrum_, w); });
   const PhaseFactors phase_factor;
   std::vector<double> powers(terms.size() / kTermsPerTask + 1);
   threads.for_ranges(terms.size(), kTermsPerTask, [&](std::size_t begin, std::size_t end) {

@@ -35,7 +35,7 @@ struct HalfSpectrum {
 
   int h_max;
   int k_max;
-  RawVector<Complex> values;
+  ZeroedVector<Complex> values;
 };
 
 /// The map with the given coefficients, to `d_min`.

@@ -9,6 +9,5 @@ sixfold_module(mr FOLDERS rigid_body rotation search validate verdict
   PRIVATE fmt::fmt Eigen3::Eigen
   TEST_DEPENDS sixfold_cpu sixfold_gpu sixfold_simulate hwy::hwy)
 
-# pocketfft passes vectors by value, and GCC remarks that it did so differently before version 4.6.
-target_compile_options(sixfold_transform PRIVATE -Wno-psabi)
+# GCC remarks that it passed vectors by value differently before version 4.6.
 target_compile_options(sixfold_mr PRIVATE -Wno-psabi)

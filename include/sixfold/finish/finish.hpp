@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sixfold/core/zeroed_vector.hpp"
 #include "sixfold/crystal/observations.hpp"
-#include "sixfold/finish/raw_vector.hpp"
 
 namespace gemmi {
 struct Structure;
@@ -40,7 +40,7 @@ struct MapTerm {
 /// The whole cell, x fastest.
 struct DensityMap {
   std::array<int, 3> size{};
-  RawVector<float> values;
+  ZeroedVector<float> values;
   double rms = 0;
   double d_min = 0;  ///< That of the data, unless the cell is too large for it.
   float lowest = 0;

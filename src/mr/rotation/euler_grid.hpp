@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "expansion.hpp"
-#include "sixfold/model/zeroed_vector.hpp"
+#include "sixfold/core/zeroed_vector.hpp"
 
 namespace sixfold::harmonics {
 

@@ -4,15 +4,11 @@
 #include <cmath>
 #include <numeric>
 
-#include <gemmi/fourier.hpp>
-
 #include "euler_grid.hpp"
+#include "sixfold/core/fft.hpp"
 
 namespace sixfold::harmonics {
 namespace {
-
-constexpr auto kFloatBytes = static_cast<std::ptrdiff_t>(sizeof(float));
-constexpr auto kComplexBytes = 2 * kFloatBytes;
 
 /// The products of P's real and imaginary parts with A's. They give the terms of both n and −n, since
 /// A_l,−n = (−1)ⁿ·A*_ln.
@@ -30,9 +26,7 @@ struct Products {
   }
 };
 
-int even_fft_size(int least) {
-  return 2 * static_cast<int>(pocketfft::detail::util::good_size_real((least + 1) / 2));
-}
+int even_fft_size(int least) { return 2 * static_cast<int>(fft::good_size((least + 1) / 2)); }
 
 /// Summed over the shells, for n = 0…l.
 std::vector<Products> radial_products(const ModelExpansion::Terms& model, const DataExpansion& data, int l,
@@ -141,9 +135,7 @@ double EulerGrid::fill_terms(const ModelExpansion::Terms& model, const DataExpan
       if (n > 0) add_term(-n, k, times_power_of_i(sums.with_conjugate(k % kLanes), m + 3 * n + 2 * k));
     }
   }
-  const pocketfft::stride_t stride{turn_ * kComplexBytes, kComplexBytes};
-  pocketfft::c2c<float>({lines.size() / turn, turn}, stride, stride, {1}, true, lines.data(), lines.data(),
-                        0.5F);
+  fft::transform({lines.size() / turn, turn, {1, turn}}, fft::Sign::Minus, lines.data(), lines.data(), 0.5F);
 
   for (int beta = -kMargin; beta <= last_beta_ + kMargin; ++beta) {
     std::complex<float>* const terms = &sections_[section_start(beta) + m / fold_ * turn];
@@ -162,11 +154,10 @@ void EulerGrid::transform_section(int beta, int order) {
   std::complex<float>* const section = &sections_[section_start(beta)];
   const std::size_t turn = turn_;
   std::vector<std::complex<float>> terms((alphas_ / 2 + 1) * turn);
-  const pocketfft::stride_t stride{turn_ * kComplexBytes, kComplexBytes};
-  pocketfft::c2c<float>({static_cast<std::size_t>(order / fold_ + 1), turn}, stride, stride, {1}, true,
-                        section, terms.data(), 1);
-  pocketfft::c2r<float>({static_cast<std::size_t>(alphas_), turn}, stride, {turn_ * kFloatBytes, kFloatBytes},
-                        0, true, terms.data(), reinterpret_cast<float*>(section), 1);
+  fft::transform({static_cast<std::size_t>(order / fold_ + 1), turn, {1, turn}}, fft::Sign::Minus, section,
+                 terms.data());
+  fft::to_real({turn, static_cast<std::size_t>(alphas_), {turn, 1}}, {turn, 1}, fft::Sign::Minus,
+               terms.data(), reinterpret_cast<float*>(section));
 }
 
 }  // namespace sixfold::harmonics

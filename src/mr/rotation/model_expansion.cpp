@@ -2,9 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include <gemmi/fourier.hpp>
-
 #include "expansion.hpp"
+#include "sixfold/core/fft.hpp"
 #include "sixfold/mr/transform/transform.hpp"
 
 namespace sixfold {
@@ -64,11 +63,10 @@ std::vector<std::complex<float>> ring_series(const MolecularTransform& transform
       values.push_back(intensity(transform, point.real() * sine, point.imag() * sine, radius * cosine));
     }
   }
-  const auto terms = static_cast<std::ptrdiff_t>(points / 2 + 1);
+  const std::size_t terms = points / 2 + 1;
   std::vector<std::complex<float>> series(cosines.size() * terms);
-  constexpr auto kFloat = static_cast<std::ptrdiff_t>(sizeof(float));
-  pocketfft::r2c<float>({cosines.size(), points}, {static_cast<std::ptrdiff_t>(points) * kFloat, kFloat},
-                        {terms * 2 * kFloat, 2 * kFloat}, 1, true, values.data(), series.data(), 1);
+  fft::from_real({cosines.size(), points, {1, points}}, {1, terms}, fft::Sign::Minus, values.data(),
+                 series.data());
   return series;
 }
 
@@ -79,7 +77,7 @@ void expand_shell(const MolecularTransform& transform, int shell, int content, M
   const std::vector<harmonics::GaussNode> nodes = harmonics::positive_gauss_nodes(degree / 4 + 1);
   std::vector<double> cosines(nodes.size());
   std::ranges::transform(nodes, cosines.begin(), &harmonics::GaussNode::cosine);
-  const std::size_t points = pocketfft::detail::util::good_size_real(degree + 1);
+  const std::size_t points = fft::good_size(degree + 1);
   const std::vector<std::complex<float>> series =
       ring_series(transform, shell * terms.spacing, cosines, points);
 

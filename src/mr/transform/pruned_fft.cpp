@@ -3,69 +3,52 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-
-// As gemmi/fourier.hpp has it: every file of a program must agree.
-#define POCKETFFT_NO_MULTITHREADING
-#include <gemmi/third_party/pocketfft_hdronly.h>
+#include <memory>
 
 #include "density.hpp"
+#include "sixfold/core/fft.hpp"
 #include "sixfold/mr/transform/transform_steps.hpp"
 
 namespace sixfold {
 namespace {
 
-/// Lines are transformed eight at a time. Lanes never mix, so the instruction set cannot change the result.
-constexpr int kLanes = 8;
-using Lanes = float __attribute__((vector_size(kLanes * sizeof(float))));
-using ComplexLanes = pocketfft::detail::cmplx<Lanes>;
-using Plan = pocketfft::detail::cfftp<float>;
-/// Aligned for any vector instruction, and not initialised.
-using LaneArray = pocketfft::detail::arr<ComplexLanes>;
+using fft::ComplexLanes;
+using fft::kLanes;
 static_assert(BlurredDensity::kRowBlock == 2 * kLanes);
 
-#ifdef __x86_64__
-[[gnu::target("avx2"), gnu::flatten]] void run_with_avx2(const Plan& plan, ComplexLanes* line) {
-  plan.exec(line, 1.0F, pocketfft::BACKWARD);
-}
-#endif
+/// Not initialised.
+using LaneArray = std::unique_ptr<ComplexLanes[]>;
+LaneArray lane_array(std::size_t count) { return std::make_unique_for_overwrite<ComplexLanes[]>(count); }
 
-/// Sums with exp(+2πi·…), in place.
-void run(const Plan& plan, ComplexLanes* line) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return run_with_avx2(plan, line);
-#endif
-  plan.exec(line, 1.0F, pocketfft::BACKWARD);
-}
-
-/// Only the factors 2, 3 and 5, for which pocketfft is fastest.
 int points_on_axis(const TransformGrid& grid, int axis) {
   const auto least = static_cast<std::size_t>(std::ceil(kPointsPerResolution * grid.reach[axis]));
-  return static_cast<int>(pocketfft::detail::util::good_size_real(least));
+  return static_cast<int>(fft::good_size(least));
 }
 
 /// Eight lines along one axis of the box.
 class Lines {
  public:
-  Lines(const Plan& plan, int points) : plan_(plan), points_(points), values_(points) {}
+  Lines(const fft::LanePlan& plan, int points) : plan_(plan), points_(points), values_(lane_array(points)) {}
 
   /// Transforms the `count` points from `first` on, which `load(n, value)` supplies; the rest are zero.
   template <typename Load>
   void transform(int first, int count, const Load& load) {
-    std::memset(static_cast<void*>(values_.data()), 0, points_ * sizeof(ComplexLanes));
+    std::memset(values_.get(), 0, points_ * sizeof(ComplexLanes));
     // At low resolution the blurred density can be wider than the box, and wraps.
     int place = (first % points_ + points_) % points_;
     for (int n = 0; n < count; ++n) {
       ComplexLanes value{};
       load(n, value);
-      values_[place] += value;
+      values_[place].r += value.r;
+      values_[place].i += value.i;
       if (++place == points_) place = 0;
     }
-    run(plan_, values_.data());
+    plan_.transform(values_.get(), fft::Sign::Plus);
   }
   const ComplexLanes& operator[](int index) const { return values_[index < 0 ? index + points_ : index]; }
 
  private:
-  const Plan& plan_;
+  const fft::LanePlan& plan_;
   int points_;
   LaneArray values_;
 };
@@ -75,14 +58,14 @@ class PrunedFft {
   PrunedFft(const TransformGrid& grid, std::span<const Scatterer> atoms)
       : grid_(grid),
         points_{points_on_axis(grid, 0), points_on_axis(grid, 1), points_on_axis(grid, 2)},
-        plans_{Plan(points_[0]), Plan(points_[1]), Plan(points_[2])},
+        plans_{fft::LanePlan(points_[0]), fft::LanePlan(points_[1]), fft::LanePlan(points_[2])},
         density_(atoms, {grid.box[0] / points_[0], grid.box[1] / points_[1], grid.box[2] / points_[2]},
                  grid.d_min),
         blocks_(density_.row_length() / kLanes),
-        planes_(static_cast<std::size_t>(grid.size(2)) * density_.size(1) * blocks_) {}
+        planes_(lane_array(place(grid.size(2), 0, 0))) {}
 
   std::size_t slabs() const { return density_.slabs(); }
-  std::size_t bytes() const { return planes_.size() * sizeof(ComplexLanes); }
+  std::size_t bytes() const { return place(grid_.size(2), 0, 0) * sizeof(ComplexLanes); }
 
   /// Samples one slab of density and transforms it along z. Two real lines travel as one complex line.
   void transform_slab(std::size_t index) {
@@ -94,13 +77,13 @@ class PrunedFft {
       for (int block = 0; block < blocks_; block += 2) {
         const float* column = &slab[(y - first_y) * density_.size(2) * stride + block * kLanes];
         lines.transform(density_.first(2), density_.size(2), [&](int z, ComplexLanes& value) {
-          std::memcpy(static_cast<void*>(&value), column + z * stride, sizeof value);
+          std::memcpy(&value, column + z * stride, sizeof value);
         });
         for (int k = 0; k < grid_.size(2); ++k) {
           const ComplexLanes& up = lines[k];
           const ComplexLanes& down = lines[-k];
-          planes_[place(k, y, block)].Set(up.r + down.r, up.i - down.i);
-          planes_[place(k, y, block + 1)].Set(up.i + down.i, down.r - up.r);
+          planes_[place(k, y, block)] = {up.r + down.r, up.i - down.i};
+          planes_[place(k, y, block + 1)] = {up.i + down.i, down.r - up.r};
         }
       }
     }
@@ -137,7 +120,7 @@ class PrunedFft {
   LaneArray transform_along_y(int k, int reach) const {
     const std::size_t length = density_.row_length();
     const int groups = 2 * reach / kLanes + 1;
-    LaneArray rows(groups * length);
+    LaneArray rows = lane_array(groups * length);
     Lines lines(plans_[1], points_[1]);
     for (int block = 0; block * kLanes < density_.size(0); ++block) {
       lines.transform(density_.first(1), density_.size(1),
@@ -156,7 +139,7 @@ class PrunedFft {
 
   const TransformGrid& grid_;
   std::array<int, 3> points_;
-  std::array<Plan, 3> plans_;
+  std::array<fft::LanePlan, 3> plans_;
   BlurredDensity density_;
   int blocks_;
   LaneArray planes_;  ///< After the pass along z.

@@ -6,7 +6,7 @@
 #include <cstddef>
 
 #include "sixfold/core/thread_pool.hpp"
-#include "sixfold/model/zeroed_vector.hpp"
+#include "sixfold/core/zeroed_vector.hpp"
 
 namespace sixfold {
 

@@ -1,4 +1,4 @@
-#include "sixfold/model/zeroed_vector.hpp"
+#include "sixfold/core/zeroed_vector.hpp"
 
 #include <algorithm>
 #include <memory>
