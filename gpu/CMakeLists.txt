@@ -1,14 +1,15 @@
 if(SIXFOLD_CUDA)
   enable_language(CUDA)
   find_package(CUDAToolkit 13.0 REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS *.cu)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu ../apps/yardsticks/*.cu)
 else()
-  set(sources no_cuda.cpp)
+  set(sources ../src/compute/no_cuda.cpp)
 endif()
 
 add_library(sixfold_gpu STATIC ${sources})
 set_target_properties(sixfold_gpu PROPERTIES POSITION_INDEPENDENT_CODE ON CUDA_STANDARD 20)
-target_link_libraries(sixfold_gpu PUBLIC sixfold_card PRIVATE $<BUILD_INTERFACE:sixfold_flags>)
+target_include_directories(sixfold_gpu PRIVATE runtime)
+target_link_libraries(sixfold_gpu PUBLIC sixfold_compute PRIVATE $<BUILD_INTERFACE:sixfold_flags>)
 
 if(SIXFOLD_CUDA)
   target_link_libraries(sixfold_gpu PRIVATE sixfold_transform CUDA::cudart_static CUDA::cufft ${CMAKE_DL_LIBS})

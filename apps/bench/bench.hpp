@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "sixfold/schedule/hardware.hpp"
+#include "sixfold/compute/hardware.hpp"
 
 namespace sixfold::bench {
 

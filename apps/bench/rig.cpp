@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "sixfold/core/random.hpp"
-#include "sixfold/cpu/cpu_device.hpp"
+#include "sixfold/compute/cpu_device.hpp"
 
 namespace sixfold::bench {
 namespace {

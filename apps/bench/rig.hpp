@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "bench.hpp"
-#include "sixfold/card/engine.hpp"
-#include "sixfold/gpu/gpu_device.hpp"
+#include "sixfold/compute/engine.hpp"
+#include "sixfold/compute/gpu_device.hpp"
 #include "sixfold/model/body.hpp"
 
 namespace sixfold::bench {

@@ -7,10 +7,10 @@
 #include "bench.hpp"
 #include "sixfold/core/random.hpp"
 #include "sixfold/model/body.hpp"
-#include "sixfold/mr/transform/exact/direct_sum.hpp"
+#include "yardsticks/direct_sum.hpp"
 #include "sixfold/mr/transform/exact/exact_transform.hpp"
 #include "sixfold/mr/transform/exact/products.hpp"
-#include "sixfold/schedule/hardware_state.hpp"
+#include "sixfold/compute/hardware_state.hpp"
 
 namespace sixfold::bench {
 namespace {

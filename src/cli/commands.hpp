@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "sixfold/job/request.hpp"
-#include "sixfold/schedule/hardware.hpp"
+#include "sixfold/compute/hardware.hpp"
 
 namespace CLI {
 class App;

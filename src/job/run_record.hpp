@@ -8,7 +8,7 @@
 
 #include "sixfold/core/stopwatch.hpp"
 #include "sixfold/job/request.hpp"
-#include "sixfold/schedule/scheduler.hpp"
+#include "sixfold/compute/scheduler.hpp"
 
 namespace sixfold {
 

@@ -12,7 +12,7 @@
 #include "sixfold/report/atomic_file.hpp"
 #include "sixfold/report/outputs.hpp"
 #include "sixfold/report/text.hpp"
-#include "sixfold/schedule/engines.hpp"
+#include "sixfold/compute/job_cards.hpp"
 
 namespace sixfold {
 namespace {

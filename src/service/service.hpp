@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sixfold/batch/supervisor.hpp"
-#include "sixfold/schedule/hardware.hpp"
+#include "sixfold/compute/hardware.hpp"
 
 namespace CLI {
 class App;

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "crystal_case.hpp"
-#include "sixfold/cpu/cpu_device.hpp"
-#include "sixfold/gpu/gpu_device.hpp"
+#include "sixfold/compute/cpu_device.hpp"
+#include "sixfold/compute/gpu_device.hpp"
 #include "sixfold/job/screen.hpp"
 
 using namespace sixfold;

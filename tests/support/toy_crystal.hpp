@@ -12,7 +12,7 @@
 #include <gemmi/symmetry.hpp>
 #include <gemmi/unitcell.hpp>
 
-#include "sixfold/card/setting.hpp"
+#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 #include "sixfold/core/random.hpp"
 
 namespace sixfold::test {

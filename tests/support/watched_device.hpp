@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "sixfold/cpu/cpu_device.hpp"
+#include "sixfold/compute/cpu_device.hpp"
 #include "sixfold/mr/transform/exact/products.hpp"
 
 namespace sixfold::test {

@@ -7,7 +7,7 @@
 #include "sixfold/core/monitor.hpp"
 #include "sixfold/job/request.hpp"
 #include "sixfold/report/result.hpp"
-#include "sixfold/schedule/hardware.hpp"
+#include "sixfold/compute/hardware.hpp"
 
 namespace sixfold {
 

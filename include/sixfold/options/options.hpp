@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sixfold/job/request.hpp"
-#include "sixfold/schedule/hardware.hpp"
+#include "sixfold/compute/hardware.hpp"
 
 namespace CLI {
 class App;

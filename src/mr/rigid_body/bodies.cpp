@@ -5,8 +5,8 @@
 
 #include "sixfold/mr/transform/exact/exact_transform.hpp"
 #include "sixfold/mr/transform/exact/products.hpp"
-#include "sixfold/schedule/hardware_state.hpp"
-#include "sixfold/schedule/scheduler.hpp"
+#include "sixfold/compute/hardware_state.hpp"
+#include "sixfold/compute/scheduler.hpp"
 
 namespace sixfold {
 namespace {

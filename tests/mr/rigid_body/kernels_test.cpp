@@ -3,9 +3,9 @@
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
 
 #include "direct_sums.hpp"
-#include "sixfold/card/engine.hpp"
-#include "sixfold/cpu/cpu_device.hpp"
-#include "sixfold/gpu/gpu_device.hpp"
+#include "sixfold/compute/engine.hpp"
+#include "sixfold/compute/cpu_device.hpp"
+#include "sixfold/compute/gpu_device.hpp"
 #include "sixfold/mr/rigid_body/map_grid.hpp"
 
 namespace sixfold::test {

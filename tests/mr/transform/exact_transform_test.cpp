@@ -5,10 +5,10 @@
 #include <hwy/targets.h>
 
 #include "model/molecules.hpp"
-#include "sixfold/card/card.hpp"
+#include "sixfold/compute/card.hpp"
 #include "sixfold/core/errors.hpp"
-#include "sixfold/gpu/gpu_device.hpp"
-#include "sixfold/mr/transform/exact/direct_sum.hpp"
+#include "sixfold/compute/gpu_device.hpp"
+#include "yardsticks/direct_sum.hpp"
 #include "sixfold/mr/transform/exact/products.hpp"
 
 namespace sixfold::test {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sixfold/card/setting.hpp"
+#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 #include "sixfold/model/burial.hpp"
 #include "sixfold/model/placement.hpp"
 #include "sixfold/planner/plan.hpp"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "sixfold/card/setting.hpp"
+#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 #include "sixfold/crystal/observations.hpp"
 #include "sixfold/crystal/symmetry.hpp"
 #include "sixfold/mr/rigid_body/map_grid.hpp"

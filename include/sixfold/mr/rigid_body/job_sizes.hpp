@@ -5,7 +5,7 @@
 
 #include "sixfold/mr/rigid_body/bodies.hpp"
 #include "sixfold/mr/rigid_body/crystal.hpp"
-#include "sixfold/schedule/scheduler.hpp"
+#include "sixfold/compute/scheduler.hpp"
 
 namespace sixfold {
 

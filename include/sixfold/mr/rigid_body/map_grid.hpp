@@ -6,7 +6,7 @@
 #include <gemmi/symmetry.hpp>
 #include <gemmi/unitcell.hpp>
 
-#include "sixfold/card/setting.hpp"
+#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 
 namespace sixfold {
 

@@ -8,7 +8,7 @@
 #include "sixfold/mr/rigid_body/crystal.hpp"
 #include "sixfold/mr/rigid_body/packing.hpp"
 #include "sixfold/mr/rigid_body/solution.hpp"
-#include "sixfold/schedule/scheduler.hpp"
+#include "sixfold/compute/scheduler.hpp"
 
 namespace sixfold {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "sixfold/card/setting.hpp"
+#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 #include "sixfold/mr/rigid_body/search_step.hpp"
 
 namespace sixfold {

@@ -1,7 +1,7 @@
 // Rotations and symmetry images of poses.
 #pragma once
 
-#include "sixfold/kernels/math.hpp"
+#include "sixfold/compute/math.hpp"
 #include "sixfold/mr/rigid_body/kernels/views.hpp"
 
 namespace sixfold::kernels {

@@ -1,7 +1,7 @@
 // One reflection's log-likelihood gain: Rice if acentric and Woolfson if centric, over Wilson.
 #pragma once
 
-#include "sixfold/kernels/math.hpp"
+#include "sixfold/compute/math.hpp"
 
 namespace sixfold::kernels {
 

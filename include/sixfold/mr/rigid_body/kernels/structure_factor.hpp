@@ -1,7 +1,7 @@
 // A pose's normalised structure factor, and its derivatives, from its molecular transform.
 #pragma once
 
-#include "sixfold/kernels/math.hpp"
+#include "sixfold/compute/math.hpp"
 #include "sixfold/mr/rigid_body/kernels/views.hpp"
 
 namespace sixfold::kernels {

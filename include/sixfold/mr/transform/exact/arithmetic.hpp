@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "sixfold/kernels/portable.hpp"
+#include "sixfold/compute/portable.hpp"
 
 namespace sixfold::exact {
 

@@ -1,0 +1,71 @@
+// The inside of Hardware, for the scheduler and the job.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <future>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "sixfold/compute/card.hpp"
+#include "sixfold/core/monitor.hpp"
+#include "sixfold/compute/hardware.hpp"
+#include "sixfold/mr/transform/transform_cache.hpp"
+
+namespace sixfold {
+
+struct CardSet {
+  std::vector<std::shared_ptr<Card>> cards;  ///< The first is each search's own.
+  std::string choice;
+
+  std::vector<CardDescription> descriptions() const;
+};
+
+/// Lets jobs hold memory side by side only where their plans allow it. They start in the order that they
+/// asked, so that small ones cannot keep a large one waiting for ever.
+class Admissions {
+ public:
+  /// Gives a job's place back when it goes.
+  using Ticket = std::shared_ptr<void>;
+
+  Admissions();
+
+  /// Plans, and waits until the plan may run. Returns no ticket if `plan.fits` is false. Throws Cancelled.
+  Ticket admit(const CardSet& set, const std::function<Plan(std::span<const CardDescription>)>& make_plan,
+               const Monitor& monitor, Plan& plan);
+  std::size_t waiting();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void measure_if_idle(const CardSet& set);
+  bool has_room(const Plan& plan, std::span<const CardDescription> cards) const;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::list<Bytes> running_;
+  std::list<const Plan*> waiting_;
+  Clock::time_point measured_until_;  ///< When the cards' descriptions go stale.
+};
+
+struct Hardware::State {
+  explicit State(HardwareOptions chosen);
+
+  /// Waits for the contexts, and rethrows what went wrong in starting them.
+  const CardSet& chosen_cards() const { return starting.get(); }
+  /// The whole CPU as one card, for jobs that the chosen cards cannot take.
+  const CardSet& spare_card();
+
+  HardwareOptions options;
+  std::shared_ptr<ThreadPool> threads;
+  TransformCache transforms;
+  Admissions chosen_admissions;
+  Admissions spare_admissions;
+  std::once_flag spare_made;
+  CardSet spare;
+  std::jthread fft_warmer;
+  std::shared_future<CardSet> starting;  ///< Last, since its thread uses the rest.
+};
+
+}  // namespace sixfold
