@@ -44,6 +44,9 @@ find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+if(SIXFOLD_CUDA)
+  find_package(CUDAToolkit 13.0 REQUIRED)
+endif()
 
 include(cmake/modules.cmake)
 if(SIXFOLD_TESTS)
@@ -54,7 +57,7 @@ endif()
 
 # Each folder declares its own library, dependencies and tests.
 file(GLOB module_lists CONFIGURE_DEPENDS
-  planner/CMakeLists.txt src/*/CMakeLists.txt gpu/CMakeLists.txt apps/CMakeLists.txt)
+  planner/CMakeLists.txt src/*/CMakeLists.txt apps/CMakeLists.txt)
 foreach(module_list IN LISTS module_lists)
   cmake_path(GET module_list PARENT_PATH module_folder)
   add_subdirectory(${module_folder})

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <stdexcept>
+#include <utility>
 
 namespace sixfold {
 namespace {
@@ -10,27 +11,11 @@ namespace {
 /// Sizes come from users' files, and an absurd one must not wrap round into one that fits.
 Bytes saturating_sum(Bytes a, Bytes b) { return a + std::min(b, std::numeric_limits<Bytes>::max() - a); }
 
-/// Like "1.9 GB".
-std::string readable(Bytes bytes) {
-  const auto in_tenths = [&](Bytes unit, const char* name) {
-    const Bytes tenths = (bytes / (unit / 20) + 1) / 2;
-    return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + name;
-  };
-  if (bytes >= 1'000'000'000) return in_tenths(1'000'000'000, " GB");
-  if (bytes >= 1'000'000) return in_tenths(1'000'000, " MB");
-  return std::to_string(bytes) + " bytes";
-}
-
 bool take_within_half(CardPlan& card, Bytes bytes) {
-  const Bytes planned = saturating_sum(card.planned_bytes, bytes);
+  const Bytes planned = saturating_sum(card.standing_bytes, bytes);
   if (planned > card.budget_bytes / 2) return false;
-  card.planned_bytes = planned;
+  card.standing_bytes = planned;
   return true;
-}
-
-std::string past_half(const char* what, Bytes bytes, const CardPlan& card) {
-  return std::string(what) + " (" + readable(bytes) + ") would pass half of its budget of " +
-         readable(card.budget_bytes);
 }
 
 /// Gives one engine to each card in turn until none is wanted or none has room. Returns how many remain.
@@ -39,20 +24,20 @@ int deal_engines(std::span<CardPlan> cards, Bytes engine, int wanted) {
     dealt = false;
     for (CardPlan& card : cards) {
       if (wanted == 0) return 0;
-      if (!card.left_out.empty()) continue;
+      if (card.left_out) continue;
       if (take_within_half(card, engine)) {
         ++card.engines;
         --wanted;
         dealt = true;
       } else {
-        card.left_out = past_half(card.engines == 0 ? "an engine" : "another engine", engine, card);
+        card.left_out = {LeftOut::What::Engine, engine};
       }
     }
   }
   return wanted;
 }
 
-Plan plan_job(std::span<const CardDescription> cards, const JobSizes& sizes, bool copy_transform) {
+Plan plan_engines(JobKind kind, std::span<const CardDescription> cards, const JobSizes& sizes) {
   Plan plan;
   plan.needed_bytes = saturating_sum(saturating_sum(sizes.working_set, sizes.transform), sizes.engine);
   if (cards.empty()) return plan;
@@ -63,26 +48,46 @@ Plan plan_job(std::span<const CardDescription> cards, const JobSizes& sizes, boo
   plan.available_bytes = own.budget_bytes;
   plan.fits = plan.needed_bytes <= plan.available_bytes;
   if (!plan.fits) {
-    own.left_out =
-        "the job needs " + readable(plan.needed_bytes) + " and its budget is " + readable(own.budget_bytes);
-    for (CardPlan& card : others) card.left_out = "the job does not fit its own card";
+    own.left_out = {LeftOut::What::Job, plan.needed_bytes};
+    for (CardPlan& card : others) card.left_out = {LeftOut::What::JobOnOwnCard};
     return plan;
   }
 
   own.engines = 1;
   own.transform = true;
-  own.planned_bytes = plan.needed_bytes;
-  const int remaining = deal_engines({&own, 1}, sizes.engine, std::max(sizes.fits, 1) - 1);
-  if (copy_transform) {
+  own.standing_bytes = plan.needed_bytes;
+  int remaining = deal_engines({&own, 1}, sizes.engine, std::max(sizes.fits, 1) - 1);
+  if (kind == JobKind::Tasks) {
+    const int count = static_cast<int>(cards.size());
+    remaining = std::max(remaining, (count - 1) * ((sizes.fits + count - 1) / count));
+  }
+  if (kind != JobKind::Validation) {
     for (CardPlan& card : others) {
       card.transform = take_within_half(card, sizes.transform);
-      if (!card.transform) card.left_out = past_half("a copy of the transform", sizes.transform, card);
+      if (!card.transform) card.left_out = {LeftOut::What::Copy, sizes.transform};
     }
   }
   deal_engines(others, sizes.engine, remaining);
 
-  for (const CardPlan& card : plan.cards) plan.gpu_bytes = std::max(plan.gpu_bytes, card.planned_bytes);
+  for (const CardPlan& card : plan.cards) plan.gpu_bytes = std::max(plan.gpu_bytes, card.standing_bytes);
   plan.beside = fits_beside(plan.gpu_bytes, cards);
+  return plan;
+}
+
+Plan with_room_for_slices(Plan plan, const JobSizes& sizes) {
+  if (!plan.fits) return plan;
+  for (CardPlan& card : plan.cards) {
+    card.planned_bytes = card.standing_bytes;
+    const Bytes most = std::min(card.budget_bytes, plan.gpu_bytes);
+    if (&card == &plan.cards.front()) {
+      card.slice_bytes = sizes.working_set;
+    } else if ((card.transform || card.engines > 0 || !card.left_out) && most > sizes.transform) {
+      // In a validation, a card with no engine has no copy so far, but needs one for its slices.
+      card.slice_bytes = std::min(sizes.working_set, most - sizes.transform);
+      card.planned_bytes = std::min(most, std::max(card.standing_bytes, sizes.transform) + card.slice_bytes);
+    }
+    card.takes_turns = sizes.transform + card.engines * sizes.engine + card.slice_bytes > card.planned_bytes;
+  }
   return plan;
 }
 
@@ -94,11 +99,19 @@ Bytes budget_of(const CardDescription& card) {
 }
 
 Plan plan_molecular_replacement(std::span<const CardDescription> cards, const JobSizes& sizes) {
-  return plan_job(cards, sizes, /*copy_transform=*/true);
+  return with_room_for_slices(plan_engines(JobKind::MolecularReplacement, cards, sizes), sizes);
 }
 
 Plan plan_model_validation(std::span<const CardDescription> cards, const JobSizes& sizes) {
-  return plan_job(cards, sizes, /*copy_transform=*/false);
+  return with_room_for_slices(plan_engines(JobKind::Validation, cards, sizes), sizes);
+}
+
+Plan plan_job(JobKind kind, std::span<const CardDescription> cards, const JobSizes& sizes) {
+  JobSizes counted = sizes;
+  // The own card always has an engine, whose copy the score engine shares.
+  if (kind == JobKind::Validation)
+    counted.engine = saturating_sum(sizes.engine, std::exchange(counted.transform, 0));
+  return with_room_for_slices(plan_engines(kind, cards, counted), sizes);
 }
 
 bool fits_beside(Bytes gpu_bytes, std::span<const CardDescription> cards) {

@@ -212,7 +212,7 @@ std::array<Cost, 3> kernel_costs(Rig& rig, const BodyTable& table, double edge, 
   kernels::FitOptions options;
   options.evaluations = 8;
   options.tolerance = 0;
-  Engine& engine = rig.engine();
+  LikelihoodEngine& engine = rig.engine();
   const kernels::PackedTable packed = packed_shape(table.transform->grid, table.spread, kResolution);
   return {{{best_time(3, [&] { engine.score_orientations(target, model_pose(), orientations, scores); }),
             bytes_of_call(shape, rotation_shape(shape, packed, orientations.size()))},

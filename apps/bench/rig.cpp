@@ -2,20 +2,19 @@
 
 #include <numbers>
 
-#include "sixfold/core/random.hpp"
 #include "sixfold/compute/cpu_device.hpp"
+#include "sixfold/core/random.hpp"
 
 namespace sixfold::bench {
 namespace {
 
-std::shared_ptr<Device> choose_device(const Context& context, std::shared_ptr<ThreadPool> threads,
-                                      TableAccess access) {
+std::shared_ptr<Device> choose_device(const Context& context, std::shared_ptr<ThreadPool> threads) {
   const HardwareOptions& options = context.hardware;
   if (options.device == DeviceChoice::Cpu ||
       (options.device == DeviceChoice::Auto && count_gpus().count == 0)) {
     return make_cpu_device(std::move(threads));
   }
-  return make_gpu_device(options.cards.empty() ? 0 : options.cards.front(), access);
+  return make_gpu_device(options.cards.empty() ? 0 : options.cards.front());
 }
 
 }  // namespace
@@ -23,10 +22,11 @@ std::shared_ptr<Device> choose_device(const Context& context, std::shared_ptr<Th
 Rig::Rig(const Context& context, TableAccess access)
     : threads_(std::make_shared<ThreadPool>(context.hardware.threads > 0 ? context.hardware.threads
                                                                          : available_threads())),
-      card_(0, choose_device(context, threads_, access)),
+      card_(0, choose_device(context, threads_)),
       current_(card_),
-      room_(card_, budget_of(card_.description())),
-      engine_(room_, room_.limit() / 2) {}
+      allowance_(card_, budget_of(card_.description())),
+      engine_(allowance_, allowance_.limit() / 2),
+      likelihood_(engine_, RotateBy{access}) {}
 
 Body random_body(const gemmi::Vec3& half_axes) {
   constexpr double kVolumePerAtom = 20;

@@ -4,9 +4,10 @@
 #include <memory>
 
 #include "bench.hpp"
-#include "sixfold/compute/engine.hpp"
 #include "sixfold/compute/gpu_device.hpp"
 #include "sixfold/model/body.hpp"
+#include "sixfold/mr/rigid_body/likelihood_engine.hpp"
+#include "yardsticks/staged_rotation.hpp"
 
 namespace sixfold::bench {
 
@@ -17,15 +18,16 @@ class Rig {
 
   bool is_gpu() const { return card_.device().is_gpu(); }
   ThreadPool& threads() const { return *threads_; }
-  Engine& engine() { return engine_; }
+  LikelihoodEngine& engine() { return likelihood_; }
   const Device& device() const { return card_.device(); }
 
  private:
   std::shared_ptr<ThreadPool> threads_;
   Card card_;
   CurrentCard current_;
-  Room room_;
+  CardAllowance allowance_;
   Engine engine_;
+  LikelihoodEngine likelihood_;
 };
 
 /// Carbon atoms at random in an ellipsoid of these half-axes, at a protein's density.

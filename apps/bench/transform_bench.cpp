@@ -5,12 +5,13 @@
 #include <fmt/format.h>
 
 #include "bench.hpp"
+#include "sixfold/compute/engine.hpp"
+#include "sixfold/compute/hardware_state.hpp"
 #include "sixfold/core/random.hpp"
 #include "sixfold/model/body.hpp"
-#include "yardsticks/direct_sum.hpp"
 #include "sixfold/mr/transform/exact/exact_transform.hpp"
 #include "sixfold/mr/transform/exact/products.hpp"
-#include "sixfold/compute/hardware_state.hpp"
+#include "yardsticks/direct_sum.hpp"
 
 namespace sixfold::bench {
 namespace {
@@ -59,10 +60,9 @@ class TimedProducts final : public ExactProducts {
  public:
   TimedProducts(Card& card, std::size_t bytes, ThreadPool& threads)
       : current_(card),
-        workspace_(card, counter_, bytes, bytes),
-        products_(card.device().exact_products(workspace_.data(), bytes)) {
-    if (!products_) products_ = std::make_unique<HostProducts>(threads);
-  }
+        allowance_(card, bytes),
+        engine_(allowance_, bytes),
+        products_(products_on(engine_, threads)) {}
   double multiply(const exact::Operands& operands, const Receiver& receive) override {
     const double seconds = products_->multiply(operands, receive);
     least_seconds_ = std::min(least_seconds_, seconds);
@@ -72,8 +72,8 @@ class TimedProducts final : public ExactProducts {
 
  private:
   CurrentCard current_;
-  ByteCounter counter_;
-  Buffer workspace_;
+  CardAllowance allowance_;
+  Engine engine_;
   std::unique_ptr<ExactProducts> products_;
   double least_seconds_ = HUGE_VAL;
 };

@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "launch.cuh"
+#include "runtime/launch.cuh"
+#include "staged_rotation.hpp"
 
 namespace sixfold::gpu {
 namespace {
@@ -171,7 +172,7 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 template <TableAccess Access>
-void launch(cudaStream_t stream, const Rotations& work) {
+void launch_staged(cudaStream_t stream, const Rotations& work) {
   int device = 0;
   int most_bytes = 0;
   check(cudaGetDevice(&device), "cudaGetDevice");
@@ -189,10 +190,10 @@ void launch(cudaStream_t stream, const Rotations& work) {
 
 }  // namespace
 
-void launch_staged_rotations(cudaStream_t stream, const Rotations& work, TableAccess access) {
-  if (access == TableAccess::Staged) launch<TableAccess::Staged>(stream, work);
-  if (access == TableAccess::StagedAsync) launch<TableAccess::StagedAsync>(stream, work);
-  if (access == TableAccess::StagedBulk) launch<TableAccess::StagedBulk>(stream, work);
-}
-
 }  // namespace sixfold::gpu
+
+void sixfold::StagedRotation::on_gpu(GpuStream& stream, int /*count*/) const {
+  if (access == TableAccess::Staged) gpu::launch_staged<TableAccess::Staged>(stream.handle(), work);
+  if (access == TableAccess::StagedAsync) gpu::launch_staged<TableAccess::StagedAsync>(stream.handle(), work);
+  if (access == TableAccess::StagedBulk) gpu::launch_staged<TableAccess::StagedBulk>(stream.handle(), work);
+}

@@ -1,6 +1,5 @@
 // A CUDA stream and its FFT plans.
 #include <algorithm>
-#include <array>
 #include <list>
 #include <mutex>
 #include <shared_mutex>
@@ -8,7 +7,8 @@
 
 #include <cufft.h>
 
-#include "launch.cuh"
+#include "gpu_stream.cuh"
+#include "sixfold/compute/gpu_device.hpp"
 
 namespace sixfold::gpu {
 namespace {
@@ -26,16 +26,14 @@ std::shared_mutex& library_mutex() {
 /// A batch of inverse transforms. Its work area is the caller's.
 class FftPlan {
  public:
-  using Shape = std::array<int, 4>;  ///< The grid, then the batch.
-
-  FftPlan(Shape shape, cudaStream_t stream) : shape_(shape) {
+  FftPlan(FftShape shape, cudaStream_t stream) : shape_(shape) {
     const std::unique_lock lock(library_mutex());
     check_fft(cufftCreate(&handle_), "cufftCreate");
     try {
-      const int skipped = shape[0] == 1 ? 1 : 0;
+      const int skipped = shape.size[0] == 1 ? 1 : 0;
       check_fft(cufftSetAutoAllocation(handle_, 0), "cufftSetAutoAllocation");
-      check_fft(cufftMakePlanMany(handle_, 3 - skipped, shape.data() + skipped, nullptr, 1, 0, nullptr, 1, 0,
-                                  CUFFT_C2R, shape[3], &work_bytes_),
+      check_fft(cufftMakePlanMany(handle_, 3 - skipped, shape.size + skipped, nullptr, 1, 0, nullptr, 1, 0,
+                                  CUFFT_C2R, shape.batch, &work_bytes_),
                 "cufftMakePlanMany");
       check_fft(cufftSetStream(handle_, stream), "cufftSetStream");
       // Ours does not wait for what planning has put on the default stream.
@@ -53,83 +51,56 @@ class FftPlan {
   FftPlan(const FftPlan&) = delete;
   FftPlan& operator=(const FftPlan&) = delete;
 
-  const Shape& shape() const { return shape_; }
+  const FftShape& shape() const { return shape_; }
 
-  void run(const Translations& work) const {
-    if (work_bytes_ > work.fft_work_bytes) {
+  void run(const InverseFft& fft) const {
+    if (work_bytes_ > fft.work_bytes) {
       throw CardFault("cuFFT asks for a work area of " + std::to_string(work_bytes_) + " bytes, and " +
-                      std::to_string(work.fft_work_bytes) + " were planned");
+                      std::to_string(fft.work_bytes) + " were planned");
     }
     const std::shared_lock lock(library_mutex());
-    check_fft(cufftSetWorkArea(handle_, work.fft_work), "cufftSetWorkArea");
-    check_fft(cufftExecC2R(handle_, reinterpret_cast<cufftComplex*>(work.coefficients), work.maps),
-              "cufftExecC2R");
+    check_fft(cufftSetWorkArea(handle_, fft.work), "cufftSetWorkArea");
+    check_fft(cufftExecC2R(handle_, static_cast<cufftComplex*>(fft.coefficients), fft.maps), "cufftExecC2R");
   }
 
  private:
-  Shape shape_;
+  FftShape shape_;
   cufftHandle handle_ = 0;
   std::size_t work_bytes_ = 0;
 };
 
-class GpuStream final : public Stream {
+class CudaStream final : public GpuStream {
  public:
-  GpuStream(int ordinal, TableAccess access) : ordinal_(ordinal), access_(access) {
+  explicit CudaStream(int ordinal) : ordinal_(ordinal) {
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreate");
   }
-  ~GpuStream() override {
+  ~CudaStream() override {
     plans_.clear();
     cudaStreamDestroy(stream_);
   }
-  GpuStream(const GpuStream&) = delete;
-  GpuStream& operator=(const GpuStream&) = delete;
+  CudaStream(const CudaStream&) = delete;
+  CudaStream& operator=(const CudaStream&) = delete;
 
   /// From pageable memory, the call returns once the source has been read.
   void upload(void* to, const void* from, std::size_t bytes) override {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream()), "upload");
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, handle()), "upload");
   }
   void download(void* to, const void* from, std::size_t bytes) override {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream()), "download");
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, handle()), "download");
     wait();
   }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, handle()), "copying");
+  }
   void clear(void* at, std::size_t bytes) override {
-    check(cudaMemsetAsync(at, 0, bytes, stream()), "clearing");
+    check(cudaMemsetAsync(at, 0, bytes, handle()), "clearing");
   }
-  void wait() override { check(cudaStreamSynchronize(stream()), "a kernel"); }
+  void wait() override { check(cudaStreamSynchronize(handle()), "a kernel"); }
 
-  void write_fixed_sums(const Scene& scene, const Pose* poses, SymmetryMate* mates, int count,
-                        bool with_b) override {
-    launch_fixed_sums(stream(), scene, poses, mates, count, with_b);
-  }
-  void prepare_rotations(const Scene& scene, const TransformView& table, const Rotations& work) override {
-    launch_rotation_setup(stream(), scene, table, work);
-  }
-  void rotate(const Rotations& work) override {
-    if (access_ == TableAccess::Direct) return launch_rotations(stream(), work);
-    launch_staged_rotations(stream(), work, access_);
-  }
-  void prepare_translations(const Scene& scene, const Translations& work) override {
-    launch_targets(stream(), scene, work);
-  }
-  void fit(const Scene& scene, const Fits& fits) override { launch_fits(stream(), scene, fits); }
+  void inverse_fft(const InverseFft& fft) override { plan_for(fft.shape).run(fft); }
 
-  void translate(const Scene& scene, const Translations& work) override {
-    const FftPlan* plan = work.with_map ? &plan_for(work) : nullptr;
-    cudaStream_t queue = stream();
-    for (int first = 0; first < work.count; first += work.slots) {
-      const Batch batch{first, std::min(work.slots, work.count - first)};
-      launch_amplitudes(queue, scene, work, batch);
-      for (int group = 0; plan != nullptr && group < work.groups; ++group) {
-        launch_coefficients(queue, scene, work, batch, group);
-        plan->run(work);
-        launch_peaks(queue, work, batch, group);
-      }
-      launch_shifted_llgs(queue, scene, work, batch);
-    }
-  }
-
- private:
-  cudaStream_t stream() const {
+  cudaStream_t handle() const override {
+    require_current();
     int current = -1;
     check(cudaGetDevice(&current), "cudaGetDevice");
     if (current != ordinal_)
@@ -137,37 +108,34 @@ class GpuStream final : public Stream {
     return stream_;
   }
 
+ private:
   /// The least recently used plans go, so that a server's memory stays flat.
-  const FftPlan& plan_for(const Translations& work) {
+  const FftPlan& plan_for(const FftShape& shape) {
     constexpr std::size_t kMostPlans = 32;
-    const FftPlan::Shape shape{work.grid.size[0], work.grid.size[1], work.grid.size[2], work.slots};
     const auto known = std::ranges::find(plans_, shape, &FftPlan::shape);
     if (known != plans_.end()) {
       plans_.splice(plans_.begin(), plans_, known);
     } else {
-      plans_.emplace_front(shape, stream());
+      plans_.emplace_front(shape, handle());
       if (plans_.size() > kMostPlans) plans_.pop_back();
     }
     return plans_.front();
   }
 
   int ordinal_;
-  TableAccess access_;
   cudaStream_t stream_ = nullptr;
   std::list<FftPlan> plans_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stream> make_stream(int ordinal, TableAccess access) {
-  return std::make_unique<GpuStream>(ordinal, access);
-}
+std::unique_ptr<Stream> make_stream(int ordinal) { return std::make_unique<CudaStream>(ordinal); }
 
 }  // namespace sixfold::gpu
 
 void sixfold::warm_fft_library() noexcept {
   try {
-    const gpu::FftPlan plan({32, 32, 32, 2}, nullptr);
+    const gpu::FftPlan plan({{32, 32, 32}, 2}, nullptr);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // A real plan will meet the fault, and report it.
   }

@@ -1,22 +1,40 @@
-// What the CUDA card's files share: error checks, warp sums, and each step's launcher.
+// What a folder's twin needs to launch its kernels: the stream, error checks, and the generic launch.
 #pragma once
 
 #include <string>
 
 #include <cuda_runtime.h>
 
-#include "sixfold/compute/gpu_device.hpp"
-#include "sixfold/mr/rigid_body/kernels/optimiser.hpp"
-#include "sixfold/mr/rigid_body/kernels/translation.hpp"
-#include "sixfold/mr/rotation/kernel.hpp"
+#include "sixfold/compute/launch.hpp"
 
-namespace sixfold::gpu {
+namespace sixfold {
+
+/// cuFFT's transform, unnormalised. Its last bits depend on the batch.
+struct InverseFft {
+  FftShape shape;
+  void* coefficients;  ///< Complex floats, which it destroys.
+  float* maps;
+  void* work = nullptr;  ///< Of Device::fft_work_bytes.
+  std::size_t work_bytes = 0;
+};
+
+/// A CUDA stream and its FFT plans.
+class GpuStream : public Stream {
+ public:
+  /// Throws std::logic_error unless its card is current.
+  virtual cudaStream_t handle() const = 0;
+  virtual void inverse_fft(const InverseFft& fft) = 0;
+
+  GpuStream* on_gpu() final { return this; }
+};
+
+namespace gpu {
 
 using namespace kernels;
 
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = 0xFFFFFFFFU;
-/// For kernels with a thread for each reflection.
+/// For kernels with a thread for each index.
 constexpr int kBlock = 128;
 
 inline void check(cudaError_t status, const char* step) {
@@ -31,42 +49,41 @@ inline unsigned blocks_for(long long threads, int block) {
   return static_cast<unsigned>((threads + block - 1) / block);
 }
 
-__device__ inline void add_atomically(Sum* sum, Sum term) {
-  atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(term));
-}
-
 /// Every lane of the warp must call it.
-__device__ inline void add_over_warp(Sum* sum, std::int32_t term) {
+template <typename Integer>
+__device__ void add_over_warp(Sum* sum, Integer term) {
 #if __CUDA_ARCH__ >= 800
-  term = __reduce_add_sync(kWholeWarp, term);
-#else
-  for (int apart = kWarp / 2; apart > 0; apart /= 2) term += __shfl_xor_sync(kWholeWarp, term, apart);
+  if constexpr (sizeof term == 4) {
+    term = __reduce_add_sync(kWholeWarp, term);
+  } else
 #endif
-  if (threadIdx.x % kWarp == 0) add_atomically(sum, term);
+  {
+    for (int apart = kWarp / 2; apart > 0; apart /= 2) term += __shfl_xor_sync(kWholeWarp, term, apart);
+  }
+  if (threadIdx.x % kWarp == 0) add_atomically(sum, static_cast<Sum>(term));
 }
 
-void launch_fixed_sums(cudaStream_t stream, const Scene& scene, const Pose* poses, SymmetryMate* mates,
-                       int count, bool with_b);
-void launch_fits(cudaStream_t stream, const Scene& scene, const Fits& fits);
+template <typename Kernel>
+__global__ void __launch_bounds__(kBlock) each_index(const __grid_constant__ Kernel kernel, unsigned count) {
+  const unsigned index = blockIdx.x * kBlock + threadIdx.x;
+  if constexpr (SummingKernel<Kernel>) {
+    Sum sums[Kernel::kSums] = {};
+    if (index < count) kernel(static_cast<int>(index), sums);
+    for (int k = 0; k < Kernel::kSums; ++k) add_over_warp(kernel.totals + k, sums[k]);
+  } else if (index < count) {
+    kernel(static_cast<int>(index));
+  }
+}
 
-void launch_rotation_setup(cudaStream_t stream, const Scene& scene, const TransformView& table,
-                           const Rotations& work);
-void launch_rotations(cudaStream_t stream, const Rotations& work);
-void launch_staged_rotations(cudaStream_t stream, const Rotations& work, TableAccess access);
+}  // namespace gpu
 
-/// The items from `first` on, one in each of the first `count` slots.
-struct Batch {
-  int first;
-  int count;
-};
+template <typename Kernel>
+void launch_threads(GpuStream& stream, const Kernel& kernel, int count) {
+  gpu::each_index<<<gpu::blocks_for(count, gpu::kBlock), gpu::kBlock, 0, stream.handle()>>>(kernel, count);
+  gpu::check_launch("launching a kernel");
+}
 
-void launch_targets(cudaStream_t stream, const Scene& scene, const Translations& work);
-void launch_amplitudes(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch);
-void launch_coefficients(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch,
-                         int group);
-void launch_peaks(cudaStream_t stream, const Translations& work, Batch batch, int group);
-void launch_shifted_llgs(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch);
+}  // namespace sixfold
 
-std::unique_ptr<Stream> make_stream(int ordinal, TableAccess access);
-
-}  // namespace sixfold::gpu
+/// Compiles a kernel for the GPU, with a thread for each index. Use it in namespace sixfold.
+#define SIXFOLD_GPU_KERNEL(...) template void launch_threads<__VA_ARGS__>(GpuStream&, const __VA_ARGS__&, int)

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "sixfold/job/request.hpp"
 #include "sixfold/compute/hardware.hpp"
+#include "sixfold/job/request.hpp"
 
 namespace CLI {
 class App;

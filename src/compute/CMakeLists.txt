@@ -1,4 +1,5 @@
-sixfold_module(compute PUBLIC sixfold_core sixfold_planner sixfold_mr
-  PRIVATE sixfold_gpu hwy::hwy gemmi::headers fmt::fmt TEST_DEPENDS sixfold_gpu)
-target_include_directories(sixfold_compute PRIVATE ../mr/rigid_body/cpu)
-set_source_files_properties(no_cuda.cpp PROPERTIES HEADER_FILE_ONLY ON)
+sixfold_module(compute TWIN runtime PUBLIC sixfold_core sixfold_planner PRIVATE hwy::hwy fmt::fmt)
+if(SIXFOLD_CUDA)
+  target_compile_definitions(sixfold_compute PUBLIC SIXFOLD_CUDA)
+  target_link_libraries(sixfold_compute PRIVATE CUDA::cudart_static CUDA::cufft ${CMAKE_DL_LIBS})
+endif()

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "bound_stream.hpp"
+#include "sixfold/core/bytes.hpp"
 
 namespace sixfold {
 namespace {
@@ -26,10 +26,8 @@ void try_on(Card& card, Work work) noexcept {
 
 }  // namespace
 
-std::string readable_bytes(Bytes bytes) {
-  const auto value = static_cast<double>(bytes);
-  if (value >= 1e9) return fmt::format("{:.1f} GB", value / 1e9);
-  return value >= 1e6 ? fmt::format("{:.1f} MB", value / 1e6) : fmt::format("{} bytes", bytes);
+void Stream::require_current() const {
+  if (card_ != nullptr) card_->require_current();
 }
 
 bool ByteCounter::take(Bytes bytes, Bytes limit) {
@@ -94,7 +92,9 @@ std::unique_ptr<Stream> Card::take_stream() {
       return stream;
     }
   }
-  return std::make_unique<BoundStream>(*this, device_->new_stream());
+  std::unique_ptr<Stream> stream = device_->new_stream();
+  stream->card_ = this;
+  return stream;
 }
 
 void Card::return_stream(std::unique_ptr<Stream> stream) {

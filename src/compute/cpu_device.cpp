@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
+#include <optional>
 #include <utility>
 
 #include <fmt/ranges.h>
@@ -10,18 +12,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cpu_stream.hpp"
-#include "sixfold/compute/card.hpp"
-#include "sixfold/mr/transform/exact/products.hpp"
+#include "sixfold/core/bytes.hpp"
 
 namespace sixfold {
 namespace {
 
-const cpu::Loops* loops_for(const std::string& instruction_set) {
+/// None if this CPU lacks it.
+std::optional<InstructionSet> instruction_set_named(const std::string& name) {
   const std::int64_t supported = hwy::SupportedTargets();
-  if (instruction_set == "avx512") return (supported & HWY_AVX3) != 0 ? cpu::avx512_loops() : nullptr;
-  if (instruction_set == "avx2") return (supported & HWY_AVX2) != 0 ? cpu::avx2_loops() : nullptr;
-  return instruction_set == "scalar" ? cpu::scalar_loops() : nullptr;
+  if (name == "avx512" && (supported & HWY_AVX3) != 0) return InstructionSet::Avx512;
+  if (name == "avx2" && (supported & HWY_AVX2) != 0) return InstructionSet::Avx2;
+  return name == "scalar" ? std::optional(InstructionSet::Scalar) : std::nullopt;
 }
 
 /// What the kernel could give without swapping; zero if it does not say.
@@ -37,20 +38,20 @@ Bytes available_memory() {
 class CpuDevice final : public Device {
  public:
   CpuDevice(std::shared_ptr<ThreadPool> threads, std::string instruction_set)
-      : threads_(std::move(threads)),
-        instruction_set_(std::move(instruction_set)),
-        loops_(loops_for(instruction_set_)) {
-    if (loops_ == nullptr) {
+      : threads_(std::move(threads)), instruction_set_(std::move(instruction_set)) {
+    const std::optional<InstructionSet> set = instruction_set_named(instruction_set_);
+    if (!set) {
       throw InputError(fmt::format("SIXFOLD_SIMD: this CPU runs {}, and not '{}'",
                                    fmt::join(instruction_sets(), ", "), instruction_set_));
     }
+    set_ = *set;
   }
 
   std::string name() const override {
     return fmt::format("CPU ({} thread{}, {})", threads_->size(), threads_->size() == 1 ? "" : "s",
                        instruction_set_);
   }
-  bool is_gpu() const override { return false; }
+  ThreadPool* threads() const override { return threads_.get(); }
   void make_current() override {}
 
   CardDescription memory() override {
@@ -73,33 +74,34 @@ class CpuDevice final : public Device {
     return memory;
   }
   void release(void* memory) noexcept override { std::free(memory); }
-  std::unique_ptr<Stream> new_stream() override { return cpu::make_stream(threads_, *loops_); }
-  std::unique_ptr<ExactProducts> exact_products(void* /*memory*/, std::size_t /*bytes*/) const override {
-    return nullptr;
-  }
+  std::unique_ptr<Stream> new_stream() override { return std::make_unique<CpuStream>(threads_, set_); }
 
-  int slots(const kernels::MapGrid& grid, std::size_t amplitude_floats) const override {
-    constexpr std::size_t kMostBytes = 1'500'000'000;
-    const std::size_t slot_bytes =
-        sizeof(float) * (2 * static_cast<std::size_t>(grid.points()) + amplitude_floats);
-    return static_cast<int>(std::clamp<std::size_t>(kMostBytes / slot_bytes, 1, threads_->size()));
-  }
-  std::size_t fft_work_bytes(const kernels::MapGrid& /*grid*/, int /*slots*/) const override { return 0; }
+  std::size_t fft_work_bytes(const FftShape& /*shape*/) const override { return 0; }
   double look_ups_per_second() const override {
-    return threads_->size() * (instruction_set_ == "scalar" ? 3e7 : 3e8);
+    return threads_->size() * (set_ == InstructionSet::Scalar ? 3e7 : 3e8);
   }
 
  private:
   std::shared_ptr<ThreadPool> threads_;
   std::string instruction_set_;
-  const cpu::Loops* loops_;
+  InstructionSet set_;
 };
 
 }  // namespace
 
+void CpuStream::copy(void* to, const void* from, std::size_t bytes) {
+  require_current();
+  if (bytes > 0) std::memcpy(to, from, bytes);
+}
+
+void CpuStream::clear(void* at, std::size_t bytes) {
+  require_current();
+  if (bytes > 0) std::memset(at, 0, bytes);
+}
+
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names{"avx512", "avx2", "scalar"};
-  std::erase_if(names, [](const std::string& name) { return loops_for(name) == nullptr; });
+  std::erase_if(names, [](const std::string& name) { return !instruction_set_named(name); });
   return names;
 }
 

@@ -6,8 +6,8 @@
 #include <fmt/ranges.h>
 
 #include "sixfold/compute/cpu_device.hpp"
-#include "sixfold/compute/gpu_device.hpp"
 #include "sixfold/compute/faults.hpp"
+#include "sixfold/compute/gpu_device.hpp"
 #include "sixfold/compute/hardware_state.hpp"
 
 namespace sixfold {
@@ -126,6 +126,12 @@ CardSet start_cards(Hardware::State& state) {
 
 }  // namespace
 
+CardInfo info_of(const Card& card) {
+  const CardDescription memory = card.description();
+  return {card.index(),       card.device().name(),  card.device().is_gpu(), card.is_virtual(),
+          memory.total_bytes, memory.resident_bytes, budget_of(memory)};
+}
+
 std::vector<CardDescription> CardSet::descriptions() const {
   std::vector<CardDescription> all(cards.size());
   std::ranges::transform(cards, all.begin(), &Card::description);
@@ -155,15 +161,18 @@ Hardware::~Hardware() = default;
 
 ThreadPool& Hardware::threads() { return *state_->threads; }
 
+void* Hardware::shared(std::type_index type, std::shared_ptr<void> (*make)()) {
+  const std::lock_guard lock(state_->kept_mutex);
+  std::shared_ptr<void>& kept = state_->kept[type];
+  if (!kept) kept = make();
+  return kept.get();
+}
+
 std::string Hardware::choice() { return state_->chosen_cards().choice; }
 
 std::vector<CardInfo> Hardware::cards() {
   std::vector<CardInfo> infos;
-  for (const std::shared_ptr<Card>& card : state_->chosen_cards().cards) {
-    const CardDescription description = card->description();
-    infos.push_back({card->index(), card->device().name(), card->device().is_gpu(), card->is_virtual(),
-                     description.total_bytes, description.resident_bytes, budget_of(description)});
-  }
+  for (const std::shared_ptr<Card>& card : state_->chosen_cards().cards) infos.push_back(info_of(*card));
   return infos;
 }
 

@@ -3,10 +3,41 @@
 #include <algorithm>
 #include <chrono>
 #include <future>
-#include <numeric>
 #include <thread>
+#include <utility>
+
+#include "sixfold/core/thread_pool.hpp"
 
 namespace sixfold {
+namespace {
+
+/// A piece should be worth its set-up, about 10 ms. Items differ in length, so cards are given several.
+std::size_t count_pieces(const PooledCall& call, std::size_t items, std::span<Engine* const> engines,
+                         std::size_t cards) {
+  if (call.look_ups == 0) return items;
+  const double seconds =
+      static_cast<double>(items) * call.look_ups / engines.front()->device().look_ups_per_second();
+  const auto worthwhile = static_cast<std::size_t>(std::min(seconds / 0.01, 1e6)) + 1;
+  return std::min({worthwhile, cards == 1 ? std::min<std::size_t>(engines.size(), 2) : 6 * cards, items});
+}
+
+/// All at once. A CPU card's engines run on its own threads, and those that are left over help them.
+void drive(std::span<Engine* const> engines, const std::function<void(Engine&)>& work) {
+  std::vector<std::vector<Engine*>> teams;
+  for (Engine* engine : engines) {
+    const ThreadPool* threads = engine->device().threads();
+    const auto team =
+        std::ranges::find(teams, threads, [](const auto& some) { return some[0]->device().threads(); });
+    (threads == nullptr || team == teams.end() ? teams.emplace_back() : *team).push_back(engine);
+  }
+  run_side_by_side(teams.size(), [&](std::size_t index) {
+    const std::vector<Engine*>& team = teams[index];
+    if (team.size() == 1) return work(*team[0]);
+    team[0]->device().threads()->for_each(team.size(), [&](std::size_t member) { work(*team[member]); });
+  });
+}
+
+}  // namespace
 
 void run_side_by_side(std::size_t count, const std::function<void(std::size_t)>& task) {
   std::vector<std::future<void>> others;
@@ -15,8 +46,8 @@ void run_side_by_side(std::size_t count, const std::function<void(std::size_t)>&
   for (std::future<void>& other : others) other.get();
 }
 
-Rooms::Rooms(std::span<const std::shared_ptr<Card>> cards, std::span<const Bytes> limits,
-             const std::string& faults, OnFault on_fault)
+JobCards::JobCards(std::span<const std::shared_ptr<Card>> cards, std::span<const Bytes> limits,
+                   const std::string& faults, OnFault on_fault)
     : on_fault_(std::move(on_fault)) {
   for (const std::shared_ptr<Card>& card : cards) {
     const InjectedFaults injected = faults_for_card(faults, card->index());
@@ -25,9 +56,9 @@ Rooms::Rooms(std::span<const std::shared_ptr<Card>> cards, std::span<const Bytes
   }
 }
 
-bool Rooms::attempt(Engine& engine, const RoundDone& done,
-                    const std::function<void(const RoundDone&)>& work) {
-  Card& card = engine.room().card();
+bool JobCards::attempt(Engine& engine, const RoundDone& done,
+                       const std::function<void(const RoundDone&)>& work) {
+  Card& card = engine.card();
   State& state = *states_[card.index()];
   if (state.failed) return false;
   try {
@@ -46,54 +77,38 @@ bool Rooms::attempt(Engine& engine, const RoundDone& done,
   }
 }
 
-ScoreEngines::ScoreEngines(Rooms& rooms, std::span<const Bytes> room_of_card) : rooms_(rooms) {
-  for (int card = 0; card < rooms.size(); ++card) {
-    engines_.push_back(std::make_unique<Engine>(rooms[card], room_of_card[card]));
-  }
-}
-
-std::vector<int> ScoreEngines::cards_with_room(const std::function<Bytes(const Device&)>& bytes_on) const {
-  std::vector<int> cards;
-  for (int card = 0; card < rooms_.size(); ++card) {
-    if (rooms_.is_sound(card) && bytes_on(rooms_[card].card().device()) <= on(card).capacity())
-      cards.push_back(card);
-  }
-  return cards;
-}
-
 void RigidBodyGPUPool::reserve(std::span<const int> engines_of_card, Bytes engine_bytes) {
-  of_card_.assign(rooms_.size(), {});
+  of_card_.assign(cards_.size(), {});
   owned_.clear();
-  for (int card = 0; card < rooms_.size(); ++card) {
+  for (int card = 0; card < cards_.size(); ++card) {
     for (int i = 0; i < engines_of_card[card]; ++i) {
       of_card_[card].push_back(
-          owned_.emplace_back(std::make_unique<Engine>(rooms_[card], engine_bytes)).get());
+          owned_.emplace_back(std::make_unique<Engine>(cards_[card], engine_bytes)).get());
     }
   }
 }
 
 void RigidBodyGPUPool::borrow(Engine& engine) {
-  std::vector<Engine*>& engines = of_card_.at(engine.room().card().index());
+  std::vector<Engine*>& engines = of_card_.at(engine.card().index());
   if (engines.empty()) engines.push_back(&engine);
 }
 
 void RigidBodyGPUPool::free_memory(int card) {
   for (const std::unique_ptr<Engine>& engine : owned_) {
-    if (engine->room().card().index() == card) engine->free_memory();
+    if (engine->card().index() == card) engine->free_memory();
   }
 }
 
-/// The cards take turns. One engine keeps all of a CPU card's threads busy.
-std::vector<Engine*> RigidBodyGPUPool::usable_engines(const LikelihoodTarget& target,
-                                                      std::span<const Fit> fits, std::size_t& cards) const {
-  const Bytes bytes =
-      bytes_of_call(shape_of(target), fit_shape(static_cast<int>(fits.front().poses.size()), fits.size()));
+/// The cards take turns. Short items keep all of a CPU card's threads busy in one engine; long tasks run best
+/// on a thread each.
+std::vector<Engine*> RigidBodyGPUPool::usable_engines(const PooledCall& call, std::size_t& cards) const {
   std::vector<Engine*> usable;
   for (std::size_t turn = 0; turn <= owned_.size(); ++turn) {
-    for (int card = 0; card < rooms_.size(); ++card) {
-      const bool wanted = turn == 0 || rooms_[card].card().device().is_gpu();
-      if (wanted && rooms_.is_sound(card) && turn < of_card_[card].size() &&
-          of_card_[card][turn]->capacity() >= bytes) {
+    for (int card = 0; card < cards_.size(); ++card) {
+      const ThreadPool* threads = cards_[card].card().device().threads();
+      const bool wanted = threads == nullptr || std::cmp_less(turn, call.look_ups > 0 ? 1 : threads->size());
+      if (wanted && cards_.is_sound(card) && turn < of_card_[card].size() &&
+          of_card_[card][turn]->capacity() >= call.bytes) {
         usable.push_back(of_card_[card][turn]);
       }
     }
@@ -102,43 +117,30 @@ std::vector<Engine*> RigidBodyGPUPool::usable_engines(const LikelihoodTarget& ta
   return usable;
 }
 
-std::vector<std::size_t> RigidBodyGPUPool::run(const LikelihoodTarget& target,
-                                               const kernels::FitOptions& options, std::span<Fit> fits,
+std::vector<std::size_t> RigidBodyGPUPool::run(const PooledCall& call, std::vector<std::size_t> items,
                                                const RoundDone& done) {
-  std::vector<std::size_t> left(fits.size());
-  std::iota(left.begin(), left.end(), 0);
-  while (!left.empty()) {
+  while (!items.empty()) {
     std::size_t cards = 0;
-    const std::vector<Engine*> engines = usable_engines(target, fits, cards);
+    std::vector<Engine*> engines = usable_engines(call, cards);
     if (engines.empty()) break;
-    // A piece should be worth its set-up, about 10 ms. Fits differ in length, so cards are given several.
-    const double seconds =
-        static_cast<double>(left.size()) *
-        fit_cost(shape_of(target), static_cast<int>(fits.front().poses.size()), options.evaluations) /
-        engines.front()->room().card().device().look_ups_per_second();
-    const auto worthwhile = static_cast<std::size_t>(std::min(seconds / 0.01, 1e6)) + 1;
-    const std::size_t pieces = std::min(
-        {worthwhile, cards == 1 ? std::min<std::size_t>(engines.size(), 2) : 6 * cards, left.size()});
+    const std::size_t pieces = count_pieces(call, items.size(), engines, cards);
+    engines.resize(std::min(pieces, engines.size()));
 
     std::atomic<std::size_t> next = 0;
     std::vector<char> finished(pieces, 0);
-    run_side_by_side(std::min(pieces, engines.size()), [&](std::size_t worker) {
+    drive(engines, [&](Engine& engine) {
       for (std::size_t piece = next++; piece < pieces; piece = next++) {
-        // On a copy, so that a piece that fails part of the way can start again.
-        std::vector<Fit> own;
-        for (std::size_t i = piece; i < left.size(); i += pieces) own.push_back(fits[left[i]]);
-        Engine& engine = *engines[worker];
-        if (!rooms_.attempt(engine, done,
-                            [&](const RoundDone& round) { engine.fit(target, options, own, round); }))
+        std::vector<std::size_t> own;
+        for (std::size_t i = piece; i < items.size(); i += pieces) own.push_back(items[i]);
+        if (!cards_.attempt(engine, done, [&](const RoundDone& round) { call.run(engine, own, round); }))
           return;
-        for (std::size_t i = 0; i < own.size(); ++i) fits[left[piece + i * pieces]] = std::move(own[i]);
         finished[piece] = 1;
       }
     });
     std::size_t position = 0;
-    std::erase_if(left, [&](std::size_t /*fit*/) { return finished[position++ % pieces] != 0; });
+    std::erase_if(items, [&](std::size_t /*item*/) { return finished[position++ % pieces] != 0; });
   }
-  return left;
+  return items;
 }
 
 }  // namespace sixfold

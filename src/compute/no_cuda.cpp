@@ -1,15 +1,17 @@
 // The GPU interface of a build without CUDA.
 #include "sixfold/compute/gpu_device.hpp"
 
+#ifndef SIXFOLD_CUDA
 namespace sixfold {
 namespace {
-constexpr const char* kReason = "this build has no CUDA support (SIXFOLD_CUDA=OFF)";
+constexpr const char* kNoCuda = "this build has no CUDA support (SIXFOLD_CUDA=OFF)";
 }
 
-GpuCensus count_gpus() { return {0, kReason}; }
+GpuCensus count_gpus() { return {0, kNoCuda}; }
 
-std::shared_ptr<Device> make_gpu_device(int /*ordinal*/, TableAccess /*access*/) { throw CardFault(kReason); }
+std::shared_ptr<Device> make_gpu_device(int /*ordinal*/) { throw CardFault(kNoCuda); }
 
 void warm_fft_library() noexcept {}
 
 }  // namespace sixfold
+#endif

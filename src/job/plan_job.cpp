@@ -3,14 +3,15 @@
 #include <nlohmann/json.hpp>
 
 #include "routes.hpp"
+#include "sixfold/core/bytes.hpp"
 #include "sixfold/job/job.hpp"
 
 namespace sixfold {
 namespace {
 
 /// Of each call that the cards have room for.
-double slice_share(const JobPlan& plan, const CardShare& card) {
-  const auto takes_slices = [](const CardShare& share) { return share.call_bytes > 0; };
+double slice_share(const JobPlan& plan, const CardUse& card) {
+  const auto takes_slices = [](const CardUse& share) { return share.plan.slice_bytes > 0; };
   return takes_slices(card) ? 1.0 / static_cast<double>(std::ranges::count_if(plan.cards, takes_slices)) : 0;
 }
 
@@ -20,12 +21,12 @@ std::string plan_text(const char* title, const JobPlan& job) {
                                  readable_bytes(job.sizes.transform), readable_bytes(job.sizes.engine));
   text += fmt::format("  {:>4}  {:>10}  {:>7}  {:>4}  {:>10}  {:>6}  {:>13}\n", "card", "budget", "engines",
                       "copy", "planned", "slice", "room for it");
-  for (const CardShare& card : job.cards) {
+  for (const CardUse& card : job.cards) {
     text += fmt::format("  {:>4}  {:>10}  {:>7}  {:>4}  {:>10}  {:>5.0f}%  {:>13}{}{}\n", card.info.index,
                         readable_bytes(card.plan.budget_bytes), card.plan.engines,
                         card.plan.transform ? "yes" : "no", readable_bytes(card.plan.planned_bytes),
-                        100 * slice_share(job, card), readable_bytes(card.call_bytes),
-                        card.plan.left_out.empty() ? "" : "  left out: ", card.plan.left_out);
+                        100 * slice_share(job, card), readable_bytes(card.plan.slice_bytes),
+                        card.plan.left_out ? "  left out: " : "", why_left_out(card.plan));
   }
   if (!job.plan.fits) {
     return text + fmt::format("  It does not fit: it needs {} bytes, and {} are available.\n",
@@ -50,7 +51,7 @@ std::string plan_json(const JobPlan& search, const JobPlan& validation) {
   Json json{{"device", search.device}};
   json.update(summary(search));
   json["validation"] = summary(validation);
-  for (const CardShare& card : search.cards) {
+  for (const CardUse& card : search.cards) {
     const CardPlan& validating = validation.cards[card.info.index].plan;
     json["cards"].push_back(
         {{"index", card.info.index},
@@ -60,10 +61,10 @@ std::string plan_json(const JobPlan& search, const JobPlan& validation) {
          {"transform", card.plan.transform},
          {"planned_bytes", card.plan.planned_bytes},
          {"slice_share", slice_share(search, card)},
-         {"slice_room_bytes", card.call_bytes},
-         {"left_out", card.plan.left_out.empty() ? Json() : Json(card.plan.left_out)},
+         {"slice_room_bytes", card.plan.slice_bytes},
+         {"left_out", card.plan.left_out ? Json(why_left_out(card.plan)) : Json()},
          {"validation_engines", validating.engines},
-         {"validation_left_out", validating.left_out.empty() ? Json() : Json(validating.left_out)}});
+         {"validation_left_out", validating.left_out ? Json(why_left_out(validating)) : Json()}});
   }
   return json.dump(2) + "\n";
 }

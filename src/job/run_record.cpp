@@ -10,7 +10,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json card_json(const CardShare& card) {
+Json card_json(const CardUse& card) {
   return {{"index", card.info.index},
           {"name", card.info.name},
           {"gpu", card.info.is_gpu},
@@ -18,7 +18,7 @@ Json card_json(const CardShare& card) {
           {"budget_bytes", card.plan.budget_bytes},
           {"engines", card.plan.engines},
           {"transform", card.plan.transform},
-          {"planned_bytes", card.limit_bytes},
+          {"planned_bytes", card.plan.planned_bytes},
           {"peak_bytes", card.peak_bytes},
           {"uploads", card.uploads},
           {"items", card.items},
@@ -31,13 +31,10 @@ Json plan_json(const JobPlan& plan) {
             {"needed_bytes", plan.plan.needed_bytes},
             {"gpu_bytes", plan.plan.gpu_bytes},
             {"beside", plan.plan.beside},
-            {"seconds",
-             {{"rotation", plan.seconds.rotation},
-              {"translation", plan.seconds.translation},
-              {"shifts", plan.seconds.shifts},
-              {"fits", plan.seconds.fits}}},
+            {"seconds", {{"rotation", 0.0}, {"translation", 0.0}, {"shifts", 0.0}, {"fits", 0.0}}},
             {"cards", Json::array()}};
-  for (const CardShare& card : plan.cards) json["cards"].push_back(card_json(card));
+  for (const auto& [kind, seconds] : plan.seconds) json["seconds"][kind] = seconds;
+  for (const CardUse& card : plan.cards) json["cards"].push_back(card_json(card));
   return json;
 }
 

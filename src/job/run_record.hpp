@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "sixfold/compute/scheduler.hpp"
 #include "sixfold/core/stopwatch.hpp"
 #include "sixfold/job/request.hpp"
-#include "sixfold/compute/scheduler.hpp"
 
 namespace sixfold {
 

@@ -1,14 +1,13 @@
-// The pool, admissions, the choice of cards, injected faults and the transform cache.
-#include <latch>
+// The pool, admissions, the choice of cards and injected faults.
+#include <array>
+#include <numeric>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "sixfold/compute/gpu_device.hpp"
-#include "sixfold/model/body.hpp"
-#include "sixfold/compute/job_cards.hpp"
 #include "sixfold/compute/hardware_state.hpp"
-#include "support/toy_crystal.hpp"
+#include "sixfold/compute/job_cards.hpp"
 #include "support/watched_device.hpp"
 
 namespace sixfold::test {
@@ -29,44 +28,32 @@ struct WatchedCards : CardSet {
   std::vector<std::shared_ptr<WatchedDevice>> devices;
 };
 
-TEST_CASE("the pool uses the engines reserved, and returns fits in the order asked") {
+TEST_CASE("the pool uses the engines reserved, and does each item or hands it back") {
   constexpr Bytes kEngine = 1'000'000;
-  const ToyCrystal crystal({"P 1 21 1"}, 25);
-  std::vector<Fit> asked;
-  for (const Quaternion& turn : random_quaternions(61, 1)) {
-    asked.push_back({{crystal.truth[0]}});
-    asked.back().poses[0].rotation = turn;
-  }
   const std::vector<Bytes> limits(3, 2 * kEngine);
   const WatchedCards set(limits);
-  for (const auto& device : set.devices) device->rate = 1e6;
-  const auto llgs_of = [](const std::vector<Fit>& fits) {
-    std::vector<double> llgs(fits.size());
-    std::ranges::transform(fits, llgs.begin(), &Fit::llg);
-    return llgs;
-  };
-  std::vector<Fit> one_by_one = asked;
-  {
-    Room room(*set.cards[0], kEngine);
-    Engine engine(room, kEngine);
-    const CurrentCard current(*set.cards[0]);
-    for (Fit& fit : one_by_one) engine.fit(crystal.target, {.evaluations = 5}, {&fit, 1});
-  }
+  std::vector<std::size_t> asked(61);
+  std::iota(asked.begin(), asked.end(), 0);
 
   std::atomic<int> faults = 0;
-  const auto run = [&](const std::string& injected, std::size_t left) {
-    Rooms rooms(set.cards, limits, injected, [&](int /*card*/, const std::string& /*what*/) { ++faults; });
-    RigidBodyGPUPool pool(rooms);
+  const auto run = [&](const std::string& injected, const std::vector<std::size_t>& left) {
+    JobCards cards(set.cards, limits, injected, [&](int /*card*/, const std::string& /*what*/) { ++faults; });
+    RigidBodyGPUPool pool(cards);
     pool.reserve(std::array{1, 0, 2}, kEngine);
-    std::vector<Fit> fits = asked;
-    CHECK(pool.run(crystal.target, {.evaluations = 5}, fits, {}).size() == left);
-    CHECK(rooms[1].peak_bytes() == 0);
-    return llgs_of(fits);
+    std::vector<int> times_done(asked.size());
+    const auto piece = [&](Engine& engine, std::span<const std::size_t> items, const RoundDone& done) {
+      engine.lay_out([](MemoryLayout& layout) { layout.take<int>(1); });
+      done(items.size());
+      for (const std::size_t item : items) ++times_done[item];
+    };
+    CHECK(pool.run({asked.size(), kEngine, 1e6, piece}, asked, {}) == left);
+    CHECK(cards[1].peak_bytes() == 0);
+    return times_done;
   };
-  CHECK(same_bits(run("delay:0@7", 0), llgs_of(one_by_one)));
+  CHECK(run("delay:0@7", {}) == std::vector(asked.size(), 1));
   CHECK(faults == 0);
-  CHECK(same_bits(run("fail:0@2,delay:2@2,oom:1", 0), llgs_of(one_by_one)));
-  CHECK(same_bits(run("fail:0@1,oom:2", asked.size()), llgs_of(asked)));
+  CHECK(run("fail:0@2,delay:2@2,oom:1", {}) == std::vector(asked.size(), 1));
+  CHECK(run("fail:0@1,oom:2", asked) == std::vector(asked.size(), 0));
   for (const auto& device : set.devices) {
     CHECK(device->allocations == 0);
     CHECK(device->calls_while_not_current == 0);
@@ -182,64 +169,6 @@ TEST_CASE("a list of faults is read strictly") {
     INFO(wrong);
     CHECK_THROWS_AS(faults_for_card(wrong, 0), InputError);
   }
-}
-
-struct CountedCache {
-  TransformCache::Shared get(double x, const TransformGrid& grid = {{9, 9, 9}, {3, 3, 3}, 4},
-                             TransformMethod method = {}) {
-    Body body;
-    body.members = {{{{x, 0, 0}}}};
-    return cache.get(body, grid, method, [&] {
-      ++computed;
-      if (during) during();
-      return MolecularTransform{grid};
-    });
-  }
-
-  TransformCache cache;
-  std::atomic<int> computed = 0;
-  std::function<void()> during;
-};
-
-TEST_CASE("the cache tells atoms, grids and methods apart") {
-  CountedCache cache;
-  const TransformCache::Shared first = cache.get(1);
-  CHECK(cache.get(1.001) != first);
-  CHECK(cache.get(1, {first->grid.box, first->grid.reach, 3.9}) != first);
-  CHECK(cache.get(1, first->grid, {TransformMethod::Kind::Fp64}) != first);
-  CHECK(cache.get(1) == first);
-  CHECK(cache.computed == 4);
-}
-
-TEST_CASE("the cache drops the least recently used, and keeps no failure") {
-  CountedCache cache;
-  const TransformCache::Shared often = cache.get(-1);
-  const TransformCache::Shared once = cache.get(-2);
-  for (int i = 0; i < 100; ++i) {
-    cache.get(i);
-    cache.get(-1);
-  }
-  cache.get(0, {{999, 999, 999}, {400, 400, 400}, 2.5});
-  CHECK(cache.get(-1) == often);
-  CHECK(cache.get(-2) != once);
-
-  cache.during = [] { throw Cancelled(); };
-  CHECK_THROWS_AS(cache.get(-3), Cancelled);
-  cache.during = {};
-  CHECK(cache.get(-3) == cache.get(-3));
-}
-
-TEST_CASE("jobs that ask together share one transform") {
-  CountedCache cache;
-  std::latch all_ask(4);
-  cache.during = [&] { all_ask.wait(); };
-  std::vector<TransformCache::Shared> got(4);
-  run_side_by_side(got.size(), [&](std::size_t i) {
-    all_ask.count_down();
-    got[i] = cache.get(1);
-  });
-  CHECK(cache.computed == 1);
-  CHECK(std::ranges::count(got, got.front()) == 4);
 }
 
 }  // namespace

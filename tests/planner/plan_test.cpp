@@ -47,13 +47,13 @@ void check_other_cards(const Plan& plan, const JobSizes& sizes, bool copies, boo
   for (std::size_t i = 1; i < plan.cards.size(); ++i) {
     const CardPlan& card = plan.cards[i];
     REQUIRE(card.transform == (copies && 2 * sizes.transform <= card.budget_bytes));
-    REQUIRE(card.planned_bytes == (card.transform ? sizes.transform : 0) + card.engines * sizes.engine);
-    REQUIRE(2 * card.planned_bytes <= card.budget_bytes);
+    REQUIRE(card.standing_bytes == (card.transform ? sizes.transform : 0) + card.engines * sizes.engine);
+    REQUIRE(2 * card.standing_bytes <= card.budget_bytes);
     if (copies && !card.transform) {
-      REQUIRE((card.engines == 0 && !card.left_out.empty()));
+      REQUIRE((card.engines == 0 && card.left_out));
     } else if (!all_dealt || card.engines < most - 1) {
-      REQUIRE(2 * (card.planned_bytes + sizes.engine) > card.budget_bytes);
-      REQUIRE(!card.left_out.empty());
+      REQUIRE(2 * (card.standing_bytes + sizes.engine) > card.budget_bytes);
+      REQUIRE(card.left_out);
     }
   }
 }
@@ -66,6 +66,9 @@ void check_plan(const Plan& plan, const JobSizes& sizes, bool copies) {
   for (const CardPlan& card : plan.cards) {
     engines += card.engines;
     most = std::max(most, card.planned_bytes);
+    REQUIRE(card.standing_bytes <= card.planned_bytes);
+    REQUIRE(card.planned_bytes <= card.budget_bytes);
+    if (card.slice_bytes > 0) REQUIRE(sizes.transform + card.slice_bytes <= card.planned_bytes);
   }
   REQUIRE(plan.gpu_bytes == most);
   REQUIRE(engines <= sizes.fits);
@@ -73,9 +76,9 @@ void check_plan(const Plan& plan, const JobSizes& sizes, bool copies) {
     REQUIRE((most == 0 && engines == 0 && !plan.beside));
     return;
   }
-  REQUIRE(own.planned_bytes == sizes.working_set + sizes.transform + own.engines * sizes.engine);
-  REQUIRE((own.engines == 1 ? 1 : 2) * own.planned_bytes <= own.budget_bytes);
-  if (own.engines < sizes.fits) REQUIRE(2 * (own.planned_bytes + sizes.engine) > own.budget_bytes);
+  REQUIRE(own.standing_bytes == sizes.working_set + sizes.transform + own.engines * sizes.engine);
+  REQUIRE((own.engines == 1 ? 1 : 2) * own.standing_bytes <= own.budget_bytes);
+  if (own.engines < sizes.fits) REQUIRE(2 * (own.standing_bytes + sizes.engine) > own.budget_bytes);
   check_other_cards(plan, sizes, copies, engines == sizes.fits);
 }
 
@@ -95,11 +98,22 @@ TEST_CASE("four equal cards share ten fits or five") {
   CHECK(validation.beside);
   const Plan search = plan_molecular_replacement(kFourCards, kExample);
   CHECK(layout(search) == "T+1/T+2/T+2/T+2");
-  CHECK(search.cards[1].left_out == "another engine (1.9 GB) would pass half of its budget of 12.2 GB");
+  CHECK(search.cards[1].left_out.what == LeftOut::What::Engine);
+  CHECK(search.cards[1].slice_bytes == kExample.working_set);
+  CHECK(search.cards[1].planned_bytes == search.gpu_bytes);
+  CHECK(search.cards[1].takes_turns);
+  CHECK_FALSE(search.cards[0].takes_turns);
 
   JobSizes five = kExample;
   five.fits = 5;
   CHECK(layout(plan_model_validation(kFourCards, five)) == "T+1/2/1/1");
+}
+
+TEST_CASE("each card gets engines for its part of the tasks") {
+  CHECK(layout(plan_job(JobKind::Tasks, kFourCards, {.engine = kTenthGb, .fits = 8})) == "T+8/T+2/T+2/T+2");
+  CHECK(layout(plan_job(JobKind::Tasks, kFourCards, {.engine = kTenthGb, .fits = 1})) == "T+1/T+1/T+1/T+1");
+  CHECK(layout(plan_job(JobKind::Tasks, kFourCards, {.engine = 70 * kTenthGb, .fits = 8})) ==
+        "T+1/T+0/T+0/T+0");
 }
 
 TEST_CASE("a job too large for its own card is turned away with both sizes") {
@@ -132,7 +146,7 @@ TEST_CASE("the own card is planned as if it were alone") {
       const Plan alone = make_plan({job.cards.data(), 1}, job.sizes);
       REQUIRE(together.fits == alone.fits);
       REQUIRE(together.cards[0].engines == alone.cards[0].engines);
-      REQUIRE(together.cards[0].planned_bytes == alone.cards[0].planned_bytes);
+      REQUIRE(together.cards[0].standing_bytes == alone.cards[0].standing_bytes);
     }
   }
 }

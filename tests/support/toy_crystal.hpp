@@ -12,8 +12,8 @@
 #include <gemmi/symmetry.hpp>
 #include <gemmi/unitcell.hpp>
 
-#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 #include "sixfold/core/random.hpp"
+#include "sixfold/mr/rigid_body/layout.hpp"
 
 namespace sixfold::test {
 

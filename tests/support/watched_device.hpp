@@ -4,7 +4,6 @@
 #include <atomic>
 
 #include "sixfold/compute/cpu_device.hpp"
-#include "sixfold/mr/transform/exact/products.hpp"
 
 namespace sixfold::test {
 
@@ -19,7 +18,7 @@ class WatchedDevice final : public Device {
   bool is_current() const { return current() == this; }
 
   std::string name() const override { return "watched"; }
-  bool is_gpu() const override { return false; }
+  ThreadPool* threads() const override { return cpu_->threads(); }
   void make_current() override { current() = this; }
   CardDescription memory() override {
     use();
@@ -39,11 +38,7 @@ class WatchedDevice final : public Device {
     use();
     return cpu_->new_stream();
   }
-  std::unique_ptr<ExactProducts> exact_products(void* /*memory*/, std::size_t /*bytes*/) const override {
-    return nullptr;
-  }
-  int slots(const kernels::MapGrid& /*grid*/, std::size_t /*amplitude_floats*/) const override { return 1; }
-  std::size_t fft_work_bytes(const kernels::MapGrid& /*grid*/, int /*slots*/) const override { return 0; }
+  std::size_t fft_work_bytes(const FftShape& /*shape*/) const override { return 0; }
   double look_ups_per_second() const override { return rate; }
 
  private:

@@ -1,7 +1,11 @@
 // Scoring and refining poses. Fits advance in lock step, with no word from the host between steps.
-#include "launch.cuh"
+#include "runtime/launch.cuh"
+#include "sixfold/mr/rigid_body/kernels/steps.hpp"
 
-namespace sixfold::gpu {
+namespace sixfold::kernels {
+
+using namespace gpu;
+
 namespace {
 
 __global__ void fixed_mates(Scene scene, const Pose* poses, SymmetryMate* mates, int count) {
@@ -50,19 +54,19 @@ __global__ void next_trial(Scene scene, Fits fits, bool advance) {
 
 }  // namespace
 
-void launch_fixed_sums(cudaStream_t stream, const Scene& scene, const Pose* poses, SymmetryMate* mates,
-                       int count, bool with_b) {
-  if (count > 0) {
-    fixed_mates<<<blocks_for(count * scene.operators, kBlock), kBlock, 0, stream>>>(scene, poses, mates,
-                                                                                    count);
+void SumFixedPart::on_gpu(GpuStream& stream, int count) const {
+  if (pose_count > 0) {
+    fixed_mates<<<blocks_for(pose_count * scene.operators, kBlock), kBlock, 0, stream.handle()>>>(
+        scene, poses, mates, pose_count);
   }
-  fixed_sums<<<blocks_for(scene.reflections.count, kBlock), kBlock, 0, stream>>>(
-      scene, {poses, mates, count, with_b});
-  check_launch("background");
+  fixed_sums<<<blocks_for(count, kBlock), kBlock, 0, stream.handle()>>>(scene,
+                                                                        {poses, mates, pose_count, with_b});
+  check_launch("fixed part");
 }
 
-void launch_fits(cudaStream_t stream, const Scene& scene, const Fits& fits) {
-  const dim3 grid(fits.count, blocks_for(scene.reflections.count, kBlock));
+void RunFits::on_gpu(GpuStream& queue, int count) const {
+  cudaStream_t stream = queue.handle();
+  const dim3 grid(count, blocks_for(scene.reflections.count, kBlock));
   const unsigned fit_blocks = blocks_for(fits.count * kWarp, kBlock);
   next_trial<<<fit_blocks, kBlock, 0, stream>>>(scene, fits, false);
   for (int step = 0; step < fits.options.evaluations; ++step) {
@@ -76,4 +80,4 @@ void launch_fits(cudaStream_t stream, const Scene& scene, const Fits& fits) {
   check_launch("fit");
 }
 
-}  // namespace sixfold::gpu
+}  // namespace sixfold::kernels

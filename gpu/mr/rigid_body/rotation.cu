@@ -1,9 +1,13 @@
 // The rotation function, with the table read through the L1 cache.
 #include <algorithm>
 
-#include "launch.cuh"
+#include "runtime/launch.cuh"
+#include "sixfold/mr/rigid_body/kernels/steps.hpp"
 
-namespace sixfold::gpu {
+namespace sixfold::kernels {
+
+using namespace gpu;
+
 namespace {
 
 /// One large block has a multiprocessor's whole L1 cache for its patches.
@@ -72,17 +76,18 @@ __global__ void __launch_bounds__(kThreads) rotate(Rotations work, int reflectio
 
 }  // namespace
 
-void launch_rotation_setup(cudaStream_t stream, const Scene& scene, const TransformView& table,
-                           const Rotations& work) {
+void PrepareRotations::on_gpu(GpuStream& queue, int count) const {
+  cudaStream_t stream = queue.handle();
   const int* reach = work.packed.reach;
   pack<<<dim3(blocks_for(4 * reach[0] * reach[1], kBlock), reach[2]), kBlock, 0, stream>>>(table,
                                                                                            work.packed);
-  columns<<<blocks_for(work.reflections, kBlock), kBlock, 0, stream>>>(scene, work);
+  columns<<<blocks_for(count, kBlock), kBlock, 0, stream>>>(scene, work);
   check_launch("rotation set-up");
 }
 
-void launch_rotations(cudaStream_t stream, const Rotations& work) {
-  const unsigned orientation_blocks = blocks_for(work.count, kThreads);
+void Rotate::on_gpu(GpuStream& queue, int count) const {
+  cudaStream_t stream = queue.handle();
+  const unsigned orientation_blocks = blocks_for(count, kThreads);
   // Enough blocks to fill the card when there are few orientations, and no more than a grid may have.
   const int wanted = static_cast<int>(static_cast<long long>(work.reflections) * orientation_blocks / 2048);
   const int reflections_per_block =
@@ -96,4 +101,4 @@ void launch_rotations(cudaStream_t stream, const Rotations& work) {
   check_launch("rotation");
 }
 
-}  // namespace sixfold::gpu
+}  // namespace sixfold::kernels

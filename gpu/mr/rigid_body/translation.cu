@@ -1,7 +1,11 @@
 // The kernels around the translation function's FFT. In each grid, the last index is the slot.
-#include "launch.cuh"
+#include "runtime/launch.cuh"
+#include "sixfold/mr/rigid_body/kernels/steps.hpp"
 
-namespace sixfold::gpu {
+namespace sixfold::kernels {
+
+using namespace gpu;
+
 namespace {
 
 __global__ void targets(Scene scene, Translations work) {
@@ -125,12 +129,11 @@ __global__ void __launch_bounds__(kBlock) shifted_llgs(Scene scene, Translations
   }
 }
 
-}  // namespace
-
-void launch_targets(cudaStream_t stream, const Scene& scene, const Translations& work) {
-  targets<<<blocks_for(scene.reflections.count, kBlock), kBlock, 0, stream>>>(scene, work);
-  check_launch("translation targets");
-}
+/// The items from `first` on, one in each of the first `count` slots.
+struct Batch {
+  int first;
+  int count;
+};
 
 void launch_amplitudes(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch) {
   item_mates<<<batch.count, kWarp, 0, stream>>>(scene, work, batch.first);
@@ -169,4 +172,26 @@ void launch_shifted_llgs(cudaStream_t stream, const Scene& scene, const Translat
   check_launch("rescoring");
 }
 
-}  // namespace sixfold::gpu
+}  // namespace
+
+void PrepareTranslations::on_gpu(GpuStream& stream, int count) const {
+  targets<<<blocks_for(count, kBlock), kBlock, 0, stream.handle()>>>(scene, work);
+  check_launch("translation targets");
+}
+
+void Translate::on_gpu(GpuStream& queue, int count) const {
+  cudaStream_t stream = queue.handle();
+  for (int first = 0; first < count; first += work.slots) {
+    const Batch batch{first, std::min(work.slots, count - first)};
+    launch_amplitudes(stream, scene, work, batch);
+    for (int group = 0; work.with_map && group < work.groups; ++group) {
+      launch_coefficients(stream, scene, work, batch, group);
+      queue.inverse_fft({fft_shape(work.grid, work.slots), work.coefficients, work.maps, work.fft_work,
+                         work.fft_work_bytes});
+      launch_peaks(stream, work, batch, group);
+    }
+    launch_shifted_llgs(stream, scene, work, batch);
+  }
+}
+
+}  // namespace sixfold::kernels

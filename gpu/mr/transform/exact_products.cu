@@ -1,15 +1,14 @@
 // The exact transform's matrix product on a card: operands are formed and split there, and cuBLAS multiplies.
 #include <algorithm>
-#include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include <cublas_v2.h>
-#include <cuda_runtime.h>
 #include <dlfcn.h>
 
-#include "sixfold/compute/device.hpp"
+#include "runtime/launch.cuh"
+#include "sixfold/compute/engine.hpp"
 #include "sixfold/mr/transform/exact/cuda_products.hpp"
 
 namespace sixfold::exact {
@@ -129,7 +128,6 @@ const Cublas& cublas() {
 
 /// A failure to release a handle is dropped, since nothing could be done about it.
 struct Release {
-  void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
   void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
   void operator()(cublasHandle_t handle) const { cublas().destroy(handle); }
 };
@@ -139,45 +137,32 @@ using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 
 class CudaProducts final : public ExactProducts {
  public:
-  CudaProducts(int device, void* workspace, std::size_t bytes)
-      : device_(device), bytes_(bytes), workspace_(static_cast<char*>(workspace)) {
-    check(cudaSetDevice(device), "selecting it");
-    cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-    stream_.reset(stream);
+  explicit CudaProducts(Engine& engine) : engine_(engine), stream_(*engine.stream().on_gpu()) {
     cublasHandle_t handle = nullptr;
     check(cublas().create(&handle), "starting cuBLAS");
     handle_.reset(handle);
     // Setting the stream forgets the workspace, so it comes first.
-    check(cublas().set_stream(handle, stream), "starting cuBLAS");
-  }
-  ~CudaProducts() override {
-    cudaSetDevice(device_);
-    cudaStreamSynchronize(stream_.get());
+    check(cublas().set_stream(handle, stream_.handle()), "starting cuBLAS");
   }
 
   double multiply(const Operands& operands, const Receiver& receive) override {
-    const CardLayout layout(operands);
-    if (layout.bytes > bytes_) throw std::logic_error("the exact transform's workspace is too small");
-    check(cudaSetDevice(device_), "selecting it");
-    check(cublas().set_workspace(handle_.get(), at<void>(layout.library), CardLayout::kLibraryBytes),
+    const CardLayout layout =
+        engine_.lay_out([&](MemoryLayout& memory) { return CardLayout(memory, operands); });
+    check(cublas().set_workspace(handle_.get(), layout.library, CardLayout::kLibraryBytes),
           "giving cuBLAS its workspace");
-    upload(layout.rows, operands.rows);
-    upload(layout.columns, operands.columns);
-    upload(layout.waves, operands.waves);
-    upload(layout.gaussians, operands.gaussians);
-    upload(layout.element_of_strip, operands.element_of_strip);
+    upload(stream_, layout.rows, operands.rows);
+    upload(stream_, layout.columns, operands.columns);
+    upload(stream_, layout.waves, operands.waves);
+    upload(stream_, layout.gaussians, operands.gaussians);
+    upload(stream_, layout.element_of_strip, operands.element_of_strip);
 
     double seconds = 0;
     std::vector<double> sums;
     for (std::size_t first = 0; first < operands.rows.size(); first += layout.tile_rows) {
       const std::size_t count = std::min<std::size_t>(layout.tile_rows, operands.rows.size() - first);
-      sum_rows(operands, layout, {at<LinePair>(layout.rows) + first, static_cast<int>(count)});
+      sum_rows(operands, layout, {layout.rows + first, static_cast<int>(count)});
       sums.resize(count * operands.columns.size());
-      check(cudaMemcpyAsync(sums.data(), at<double>(layout.sums), sums.size() * sizeof(double),
-                            cudaMemcpyDeviceToHost, stream_.get()),
-            "fetching the sums");
-      check(cudaStreamSynchronize(stream_.get()), "computing the sums");
+      stream_.download(sums.data(), layout.sums, sums.size() * sizeof(double));
       seconds += take_product_seconds();
       receive(first, sums);
     }
@@ -185,15 +170,10 @@ class CudaProducts final : public ExactProducts {
   }
 
  private:
-  template <typename T>
-  T* at(std::size_t offset) const {
-    return reinterpret_cast<T*>(workspace_ + offset);
-  }
-
   [[noreturn]] void fail(const char* action, const char* cause) const {
     cudaGetLastError();  // Clears it, unless the context is lost.
-    throw CardFault("card " + std::to_string(device_) + " failed in the exact transform, " + action + ": " +
-                    cause + "; try --transform fft or --device cpu");
+    throw CardFault("card " + std::to_string(engine_.card().index()) + " failed in the exact transform, " +
+                    action + ": " + cause + "; try --transform fft or --device cpu");
   }
   void check(cudaError_t status, const char* action) const {
     if (status != cudaSuccess) fail(action, cudaGetErrorName(status));
@@ -202,48 +182,41 @@ class CudaProducts final : public ExactProducts {
     if (status != CUBLAS_STATUS_SUCCESS) fail(action, cublas().status_name(status));
   }
 
-  template <typename Vector>
-  void upload(std::size_t offset, const Vector& values) {
-    check(cudaMemcpyAsync(at<void>(offset), values.data(), values.size() * sizeof values[0],
-                          cudaMemcpyHostToDevice, stream_.get()),
-          "uploading the atoms");
-  }
-
   template <typename... Parameters, typename... Arguments>
   void launch(void (*kernel)(Parameters...), int threads, const Arguments&... arguments) {
     cudaLaunchConfig_t config{};
     config.gridDim = dim3((threads + kThreads - 1) / kThreads);
     config.blockDim = dim3(kThreads);
-    config.stream = stream_.get();
+    config.stream = stream_.handle();
     check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
   }
 
   /// Leaves the products of `rows` with every column at layout.sums.
   void sum_rows(const Operands& operands, const CardLayout& layout, Tile rows) {
     const Moduli& moduli = operands.moduli;
-    const LinesView lines = {at<double>(layout.waves), at<double>(layout.gaussians),
-                             at<int>(layout.element_of_strip), operands.atoms(), operands.elements};
-    Tile columns = {at<LinePair>(layout.columns), static_cast<int>(operands.columns.size())};
+    const LinesView lines = {layout.waves, layout.gaussians, layout.element_of_strip, operands.atoms(),
+                             operands.elements};
+    Tile columns = {layout.columns, static_cast<int>(operands.columns.size())};
     const int count = rows.count * columns.count;
-    auto* residue_sums = at<std::int32_t>(layout.residue_sums);
+    auto* residue_sums = layout.residue_sums;
     for (int position = 0; position < operands.depth(); position += layout.tile_depth) {
       rows.position = columns.position = position;
       rows.depth = columns.depth = std::min(layout.tile_depth, operands.depth() - position);
       if (moduli.count == 0) {
-        launch(form_doubles, rows.runs(), lines, rows, at<double2>(layout.row_tile));
-        launch(form_doubles, columns.runs(), lines, columns, at<double2>(layout.column_tile));
+        launch(form_doubles, rows.runs(), lines, rows, static_cast<double2*>(layout.row_tile));
+        launch(form_doubles, columns.runs(), lines, columns, static_cast<double2*>(layout.column_tile));
       } else {
         if (position > 0 && position % kLongestSum == 0)
           launch(reduce_sums, count, moduli, count, residue_sums);
-        launch(form_residues, rows.runs(), lines, rows, moduli, at<std::uint32_t>(layout.row_tile));
-        launch(form_residues, columns.runs(), lines, columns, moduli, at<std::uint32_t>(layout.column_tile));
+        launch(form_residues, rows.runs(), lines, rows, moduli, static_cast<std::uint32_t*>(layout.row_tile));
+        launch(form_residues, columns.runs(), lines, columns, moduli,
+               static_cast<std::uint32_t*>(layout.column_tile));
       }
       mark_time();
       check(add_product(layout, rows, columns.count, moduli.count), "multiplying");
       mark_time();
     }
-    if (moduli.count > 0)
-      launch(reconstruct_sums, count, moduli, count, residue_sums, at<double>(layout.sums));
+    if (moduli.count > 0) launch(reconstruct_sums, count, moduli, count, residue_sums, layout.sums);
   }
 
   /// To cuBLAS, which stores by columns, the sums are (column tile)ᵀ·(row tile). That is the one form that
@@ -254,18 +227,17 @@ class CudaProducts final : public ExactProducts {
       const double one = 1;
       const double keep = rows.position > 0 ? 1 : 0;
       return cublas().fp64_gemm(handle_.get(), CUBLAS_OP_T, CUBLAS_OP_N, columns, rows.count, depth, &one,
-                                at<double>(layout.column_tile), depth, at<double>(layout.row_tile), depth,
-                                &keep, at<double>(layout.sums), columns);
+                                static_cast<double*>(layout.column_tile), depth,
+                                static_cast<double*>(layout.row_tile), depth, &keep, layout.sums, columns);
     }
     const std::int32_t one = 1;
     const std::int32_t keep = rows.position > 0 ? 1 : 0;
     const long long height = rows.count;
     const long long width = columns;
     return cublas().batched_gemm(handle_.get(), CUBLAS_OP_T, CUBLAS_OP_N, columns, rows.count, depth, &one,
-                                 at<void>(layout.column_tile), CUDA_R_8I, depth, width * depth,
-                                 at<void>(layout.row_tile), CUDA_R_8I, depth, height * depth, &keep,
-                                 at<void>(layout.residue_sums), CUDA_R_32I, columns, height * width, moduli,
-                                 CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
+                                 layout.column_tile, CUDA_R_8I, depth, width * depth, layout.row_tile,
+                                 CUDA_R_8I, depth, height * depth, &keep, layout.residue_sums, CUDA_R_32I,
+                                 columns, height * width, moduli, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
   }
 
   void mark_time() {
@@ -274,7 +246,7 @@ class CudaProducts final : public ExactProducts {
       check(cudaEventCreate(&event), "creating an event");
       events_.emplace_back(event);
     }
-    check(cudaEventRecord(events_[marks_++].get(), stream_.get()), "recording an event");
+    check(cudaEventRecord(events_[marks_++].get(), stream_.handle()), "recording an event");
   }
 
   /// The time between each pair of marks, once the stream is idle.
@@ -289,26 +261,17 @@ class CudaProducts final : public ExactProducts {
     return seconds;
   }
 
-  int device_;
-  std::size_t bytes_;
-  char* workspace_;
-  Owner<cudaStream_t> stream_;
+  Engine& engine_;
+  GpuStream& stream_;
   Owner<cublasHandle_t> handle_;
   std::vector<Owner<cudaEvent_t>> events_;
   std::size_t marks_ = 0;
 };
 
 }  // namespace
-}  // namespace sixfold::exact
 
-namespace sixfold {
-
-std::unique_ptr<ExactProducts> make_cuda_products(int device, void* workspace, std::size_t bytes) {
-  if (workspace == nullptr ||
-      reinterpret_cast<std::uintptr_t>(workspace) % exact::CardLayout::kAlignment != 0) {
-    throw std::logic_error("the exact transform's workspace is missing or misaligned");
-  }
-  return std::make_unique<exact::CudaProducts>(device, workspace, bytes);
+std::unique_ptr<ExactProducts> make_cuda_products(Engine& engine) {
+  return std::make_unique<CudaProducts>(engine);
 }
 
-}  // namespace sixfold
+}  // namespace sixfold::exact

@@ -1,11 +1,9 @@
 // A card, real or virtual, and the memory that is taken from it.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "sixfold/compute/device.hpp"
@@ -96,8 +94,5 @@ class Buffer {
   std::size_t bytes_;
   void* data_ = nullptr;
 };
-
-/// Like "1.9 GB".
-std::string readable_bytes(Bytes bytes);
 
 }  // namespace sixfold

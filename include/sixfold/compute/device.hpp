@@ -1,27 +1,20 @@
-// What a back end supplies: memory, and a queue that runs kernels over whole batches.
+// What a back end supplies: memory, and queues that run kernels. launch.hpp puts a kernel on a queue.
 #pragma once
 
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/planner/plan.hpp"
 
 namespace sixfold {
 
-class ExactProducts;
-
-namespace kernels {
-struct Scene;
-struct TransformView;
-struct Pose;
-struct SymmetryMate;
-struct Rotations;
-struct Translations;
-struct MapGrid;
-struct Fits;
-}  // namespace kernels
+class Card;
+class CpuStream;
+class GpuStream;
+class ThreadPool;
 
 /// A card ran out of memory or failed. Its work can move to another.
 class CardFault : public ResourceError {
@@ -29,30 +22,56 @@ class CardFault : public ResourceError {
   using ResourceError::ResourceError;
 };
 
-/// Work runs in the order given, and may still be running when a call returns. It keeps its own FFT plans.
+/// A batch of real maps, with the last index fastest.
+struct FftShape {
+  int size[3];
+  int batch;
+
+  std::size_t points() const { return static_cast<std::size_t>(size[0]) * size[1] * size[2]; }
+  std::size_t coefficients() const { return static_cast<std::size_t>(size[0]) * size[1] * (size[2] / 2 + 1); }
+  bool operator==(const FftShape&) const = default;
+};
+
+/// Work runs in the order given, and may still be running when a call returns.
 class Stream {
  public:
   virtual ~Stream() = default;
 
+  /// `from` has been read when it returns.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   /// Waits for all work before it.
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+  /// Within the card.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void clear(void* at, std::size_t bytes) = 0;
   virtual void wait() = 0;
 
-  /// Fills the scene's background from poses in its first group. `images` is scratch.
-  virtual void write_fixed_sums(const kernels::Scene& scene, const kernels::Pose* poses,
-                                kernels::SymmetryMate* mates, int count, bool with_b) = 0;
-  /// Fills the packed table, the vectors and the columns.
-  virtual void prepare_rotations(const kernels::Scene& scene, const kernels::TransformView& table,
-                                 const kernels::Rotations& work) = 0;
-  /// Here and below, sums are cleared beforehand.
-  virtual void rotate(const kernels::Rotations& work) = 0;
-  /// Fills the targets.
-  virtual void prepare_translations(const kernels::Scene& scene, const kernels::Translations& work) = 0;
-  virtual void translate(const kernels::Scene& scene, const kernels::Translations& work) = 0;
-  virtual void fit(const kernels::Scene& scene, const kernels::Fits& fits) = 0;
+  /// One of the two is null.
+  virtual CpuStream* on_cpu() { return nullptr; }
+  virtual GpuStream* on_gpu() { return nullptr; }
+
+ protected:
+  /// Throws std::logic_error while another card is current than the one that it was taken from.
+  void require_current() const;
+
+ private:
+  friend class Card;
+  const Card* card_ = nullptr;
 };
+
+/// Kernels see their inputs as constant, so `to` may be.
+template <typename T, typename Values>
+void upload(Stream& stream, const T* to, const Values& from) {
+  const T* first = std::data(from);
+  if (std::size(from) > 0) stream.upload(const_cast<T*>(to), first, std::size(from) * sizeof(T));
+}
+
+template <typename T>
+std::vector<T> download(Stream& stream, const T* from, std::size_t count) {
+  std::vector<T> values(count);
+  if (count > 0) stream.download(values.data(), from, count * sizeof(T));
+  return values;
+}
 
 /// A CUDA device, or some of the CPU's threads. Failures throw CardFault.
 class Device {
@@ -60,22 +79,21 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::string name() const = 0;
-  virtual bool is_gpu() const = 0;
+  /// Null for a GPU.
+  virtual ThreadPool* threads() const = 0;
+  bool is_gpu() const { return threads() == nullptr; }
+  /// The most that a plan of that shape may ask as its work area.
+  virtual std::size_t fft_work_bytes(const FftShape& shape) const = 0;
+  /// Of scattered 16-byte cells in a table, roughly: the unit in which callers give the cost of their work.
+  /// It sets how often progress is reported, and time estimates; never a result.
+  virtual double look_ups_per_second() const = 0;
+
   /// Directs the calling thread's work to it. All calls below need this first.
   virtual void make_current() = 0;
   virtual CardDescription memory() = 0;
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
   virtual std::unique_ptr<Stream> new_stream() = 0;
-  /// For the exact transform, working in `memory`; null if the host's threads are to do it.
-  virtual std::unique_ptr<ExactProducts> exact_products(void* memory, std::size_t bytes) const = 0;
-
-  /// How many translation items it works on at once, given the floats that each needs beside its map.
-  virtual int slots(const kernels::MapGrid& grid, std::size_t amplitude_floats) const = 0;
-  /// The most that a plan for `slots` maps may ask as its work area.
-  virtual std::size_t fft_work_bytes(const kernels::MapGrid& grid, int slots) const = 0;
-  /// Roughly. It sets how often progress is reported, and time estimates; never a result.
-  virtual double look_ups_per_second() const = 0;
 };
 
 }  // namespace sixfold

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <typeindex>
 #include <vector>
 
 #include "sixfold/core/thread_pool.hpp"
@@ -50,10 +51,19 @@ class Hardware {
   /// Which device was taken and why, in one line.
   std::string choice();
 
+  /// The one T that all jobs share, such as a cache. It is made on the first call.
+  template <typename T>
+  T& shared() {
+    return *static_cast<T*>(
+        shared(typeid(T), []() -> std::shared_ptr<void> { return std::make_shared<T>(); }));
+  }
+
   struct State;
   State& state() { return *state_; }
 
  private:
+  void* shared(std::type_index type, std::shared_ptr<void> (*make)());
+
   std::unique_ptr<State> state_;
 };
 

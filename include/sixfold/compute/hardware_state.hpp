@@ -5,13 +5,13 @@
 #include <condition_variable>
 #include <future>
 #include <list>
+#include <map>
 #include <mutex>
 #include <thread>
 
 #include "sixfold/compute/card.hpp"
+#include "sixfold/compute/job_plan.hpp"
 #include "sixfold/core/monitor.hpp"
-#include "sixfold/compute/hardware.hpp"
-#include "sixfold/mr/transform/transform_cache.hpp"
 
 namespace sixfold {
 
@@ -21,6 +21,9 @@ struct CardSet {
 
   std::vector<CardDescription> descriptions() const;
 };
+
+CardInfo info_of(const Card& card);
+JobPlan plan_on_cards(const CardSet& set, Plan plan, const JobSizes& sizes);
 
 /// Lets jobs hold memory side by side only where their plans allow it. They start in the order that they
 /// asked, so that small ones cannot keep a large one waiting for ever.
@@ -59,7 +62,8 @@ struct Hardware::State {
 
   HardwareOptions options;
   std::shared_ptr<ThreadPool> threads;
-  TransformCache transforms;
+  std::mutex kept_mutex;
+  std::map<std::type_index, std::shared_ptr<void>> kept;
   Admissions chosen_admissions;
   Admissions spare_admissions;
   std::once_flag spare_made;

@@ -13,16 +13,16 @@
 
 namespace sixfold {
 
-/// A job's rooms, by card, and which of the cards have failed it.
-class Rooms {
+/// A job's allowance on each card, and which of the cards have failed it.
+class JobCards {
  public:
   using OnFault = std::function<void(int card, const std::string& what)>;
 
-  Rooms(std::span<const std::shared_ptr<Card>> cards, std::span<const Bytes> limits,
-        const std::string& faults, OnFault on_fault);
+  JobCards(std::span<const std::shared_ptr<Card>> cards, std::span<const Bytes> limits,
+           const std::string& faults, OnFault on_fault);
 
   int size() const { return static_cast<int>(states_.size()); }
-  Room& operator[](int card) const { return states_[card]->room; }
+  CardAllowance& operator[](int card) const { return states_[card]->allowance; }
   bool is_sound(int card) const { return !states_[card]->failed; }
   /// The items that the card has done.
   std::size_t items_done(int card) const { return states_[card]->items; }
@@ -33,9 +33,9 @@ class Rooms {
 
  private:
   struct State {
-    State(Card& card, Bytes limit, InjectedFaults injected) : room(card, limit), faults(injected) {}
+    State(Card& card, Bytes limit, InjectedFaults injected) : allowance(card, limit), faults(injected) {}
 
-    Room room;
+    CardAllowance allowance;
     InjectedFaults faults;
     std::atomic<int> rounds = 0;
     std::atomic<std::size_t> items = 0;
@@ -46,43 +46,36 @@ class Rooms {
   OnFault on_fault_;
 };
 
-/// Each card's room for one call's buffers: on the search's own card the score engine, and on the others a
-/// slice.
-class ScoreEngines {
- public:
-  ScoreEngines(Rooms& rooms, std::span<const Bytes> room_of_card);
-
-  Engine& on(int card) const { return *engines_[card]; }
-  /// The sound cards with room for `bytes_on(device)`, the own card first.
-  std::vector<int> cards_with_room(const std::function<Bytes(const Device&)>& bytes_on) const;
-
- private:
-  Rooms& rooms_;
-  std::vector<std::unique_ptr<Engine>> engines_;
+/// Independent items, for whichever engine is free.
+struct PooledCall {
+  std::size_t count = 0;
+  Bytes bytes = 0;  ///< The most that an engine needs for any of them.
+  /// Of an item. Short items are dealt in pieces that repay an engine's set-up. With zero, each is a piece.
+  double look_ups = 0;
+  /// Items that a card fails to finish are given again to another, so their inputs must stay as they were.
+  std::function<void(Engine&, std::span<const std::size_t> items, const RoundDone&)> run;
 };
 
-/// Rigid-body engines on all the cards.
+/// Engines on all the cards, for rigid-body fits and refinements.
 class RigidBodyGPUPool {
  public:
-  explicit RigidBodyGPUPool(Rooms& rooms) : rooms_(rooms) {}
+  explicit RigidBodyGPUPool(JobCards& cards) : cards_(cards) {}
 
   /// An engine takes its memory on first use.
   void reserve(std::span<const int> engines_of_card, Bytes engine_bytes);
-  /// Lets fits use an engine that is idle whenever they run, on a card that has none reserved.
+  /// Lets the pool use an engine that is idle whenever it runs, on a card that has none reserved.
   void borrow(Engine& engine);
   /// Of the engines reserved on that card.
   void free_memory(int card);
 
-  /// Each piece of `fits` runs on whichever engine is free, and its results take its place.
-  /// Returns the places of the fits for which no sound card was left.
-  std::vector<std::size_t> run(const LikelihoodTarget& target, const kernels::FitOptions& options,
-                               std::span<Fit> fits, const RoundDone& done);
+  /// Runs pieces of `items`, each on whichever engine is free. Returns those for which no sound card was
+  /// left.
+  std::vector<std::size_t> run(const PooledCall& call, std::vector<std::size_t> items, const RoundDone& done);
 
  private:
-  std::vector<Engine*> usable_engines(const LikelihoodTarget& target, std::span<const Fit> fits,
-                                      std::size_t& cards) const;
+  std::vector<Engine*> usable_engines(const PooledCall& call, std::size_t& cards) const;
 
-  Rooms& rooms_;
+  JobCards& cards_;
   std::vector<std::unique_ptr<Engine>> owned_;
   std::vector<std::vector<Engine*>> of_card_;
 };

@@ -1,10 +1,14 @@
-// The operations of kernels/portable.hpp on a Highway vector, for the instruction set being compiled.
+// The operations of portable.hpp on a Highway vector. Only files named *.simd.cpp include this: they are
+// compiled once for each instruction set, and must call nothing that is not inlined, or the linker could put
+// one set's copy in place of another's.
 #pragma once
 
+#include "sixfold/compute/launch.hpp"
+
+// Below AVX2, Highway's MulAdd is not fused and would give other bits, so those CPUs take one lane.
+#if defined(SIXFOLD_WIDE_LANES) && defined(__AVX2__)
 #define HWY_COMPILE_ONLY_STATIC
 #include <hwy/highway.h>
-
-#include "sixfold/compute/portable.hpp"
 
 // Each instruction set has its own namespace, so that no function is shared between them.
 namespace sixfold::cpu::HWY_NAMESPACE {
@@ -105,3 +109,29 @@ SIXFOLD_HD void load_cell(const float* cells, Ints index, Floats (&out)[4]) {
 }
 
 }  // namespace sixfold::cpu::HWY_NAMESPACE
+
+namespace sixfold {
+using Lanes = cpu::HWY_NAMESPACE::Floats;
+}
+#else
+namespace sixfold {
+using Lanes = float;
+}
+#endif
+
+#ifndef SIXFOLD_INSTRUCTION_SET
+#define SIXFOLD_INSTRUCTION_SET Scalar
+#endif
+
+namespace sixfold {
+constexpr InstructionSet kCompiledSet = InstructionSet::SIXFOLD_INSTRUCTION_SET;
+
+template <InstructionSet Set, typename Kernel>
+void run_lanes(const Kernel& kernel, int begin, int end) {
+  kernel.template simd<Lanes>(begin, end);
+}
+}  // namespace sixfold
+
+/// Compiles a kernel's `simd` loop for this instruction set. Use it in namespace sixfold.
+#define SIXFOLD_SIMD_KERNEL(...) \
+  template void run_lanes<kCompiledSet, __VA_ARGS__>(const __VA_ARGS__&, int, int)

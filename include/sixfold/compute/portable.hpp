@@ -1,4 +1,4 @@
-// The operations that kernels are written in, for one lane. src/cpu/lanes.hpp has the same for a SIMD vector.
+// The operations that kernels are written in, for one lane. lanes.hpp has the same for a SIMD vector.
 // Each is exact or correctly rounded, so that every back end gets the same bits.
 #pragma once
 
@@ -22,6 +22,8 @@ constexpr std::int32_t kRounderBits = 0x4B400000;
 
 SIXFOLD_HD float mul_add(float a, float b, float c) { return fmaf(a, b, c); }
 SIXFOLD_HD float square_root(float x) { return sqrtf(x); }
+SIXFOLD_HD double mul_add(double a, double b, double c) { return fma(a, b, c); }
+SIXFOLD_HD double square_root(double x) { return sqrt(x); }
 SIXFOLD_HD float select(bool condition, float yes, float no) { return condition ? yes : no; }
 SIXFOLD_HD float sign_of(float x) { return copysignf(1.0F, x); }
 SIXFOLD_HD float to_real(std::int32_t i) { return static_cast<float>(i); }
@@ -32,12 +34,42 @@ SIXFOLD_HD float at_most(float x, float bound) { return fminf(x, bound); }
 SIXFOLD_HD std::int32_t bits_of(float x) { return __float_as_int(x); }
 SIXFOLD_HD float from_bits(std::int32_t bits) { return __int_as_float(bits); }
 SIXFOLD_HD std::int32_t nearest_int(float x) { return __float2int_rn(x); }
+SIXFOLD_HD long long nearest_long(float x) { return __float2ll_rn(x); }
+SIXFOLD_HD long long nearest_long(double x) { return __double2ll_rn(x); }
 #else
 SIXFOLD_HD float at_least(float x, float bound) { return x > bound ? x : bound; }
 SIXFOLD_HD float at_most(float x, float bound) { return x < bound ? x : bound; }
 SIXFOLD_HD std::int32_t bits_of(float x) { return __builtin_bit_cast(std::int32_t, x); }
 SIXFOLD_HD float from_bits(std::int32_t bits) { return __builtin_bit_cast(float, bits); }
 SIXFOLD_HD std::int32_t nearest_int(float x) { return static_cast<std::int32_t>(lrintf(x)); }
+SIXFOLD_HD long long nearest_long(float x) { return llrintf(x); }
+SIXFOLD_HD long long nearest_long(double x) { return llrint(x); }
+#endif
+
+// Only integers are combined atomically, since their result does not depend on the order.
+#ifdef __CUDA_ARCH__
+SIXFOLD_HD void add_atomically(std::int32_t* sum, std::int32_t term) { atomicAdd(sum, term); }
+SIXFOLD_HD void add_atomically(long long* sum, long long term) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(sum), static_cast<unsigned long long>(term));
+}
+SIXFOLD_HD void or_atomically(std::uint32_t* word, std::uint32_t bits) { atomicOr(word, bits); }
+SIXFOLD_HD void raise_atomically(std::int32_t* highest, std::int32_t value) { atomicMax(highest, value); }
+#else
+SIXFOLD_HD void add_atomically(std::int32_t* sum, std::int32_t term) {
+  __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
+}
+SIXFOLD_HD void add_atomically(long long* sum, long long term) {
+  __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
+}
+SIXFOLD_HD void or_atomically(std::uint32_t* word, std::uint32_t bits) {
+  __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
+}
+SIXFOLD_HD void raise_atomically(std::int32_t* highest, std::int32_t value) {
+  std::int32_t seen = __atomic_load_n(highest, __ATOMIC_RELAXED);
+  while (seen < value &&
+         !__atomic_compare_exchange_n(highest, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+}
 #endif
 
 /// Splits `sign`·`u`, where `sign` is ±1, into its floor and the rest.
@@ -53,6 +85,8 @@ SIXFOLD_HD void split(float u, float sign, std::int32_t& whole, float& rest) {
 #endif
 }
 
+SIXFOLD_HD float highest_lane(float x) { return x; }
+SIXFOLD_HD void store_lanes(std::int32_t* to, std::int32_t value) { *to = value; }
 SIXFOLD_HD void load(const float* from, float& value) { value = *from; }
 SIXFOLD_HD void store(float* to, float value) { *to = value; }
 
@@ -76,6 +110,9 @@ SIXFOLD_HD void load_cell(const float* cells, std::int32_t index, float (&out)[4
   std::memcpy(out, cells + 4 * static_cast<std::ptrdiff_t>(index), sizeof out);
 #endif
 }
+
+template <typename R>
+constexpr int kLanesOf = sizeof(R) / sizeof(float);
 
 /// The integers that go with the lane type R.
 template <typename R>

@@ -33,6 +33,9 @@ void transform(const Lines& lines, Sign sign, const Complex* from, Complex* to, 
 void from_real(const Lines& lines, Spacing half, Sign sign, const float* from, Complex* to);
 void to_real(const Lines& lines, Spacing half, Sign sign, const Complex* from, float* to);
 
+/// A whole grid, with the last index fastest and halved in `from`, which is destroyed.
+void grid_to_real(const int (&size)[3], Sign sign, Complex* from, float* to);
+
 constexpr int kLanes = 8;
 using Lanes = float __attribute__((vector_size(kLanes * sizeof(float))));
 

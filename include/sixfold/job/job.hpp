@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <string>
 
+#include "sixfold/compute/hardware.hpp"
 #include "sixfold/core/monitor.hpp"
 #include "sixfold/job/request.hpp"
 #include "sixfold/report/result.hpp"
-#include "sixfold/compute/hardware.hpp"
 
 namespace sixfold {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "sixfold/job/request.hpp"
 #include "sixfold/compute/hardware.hpp"
+#include "sixfold/job/request.hpp"
 
 namespace CLI {
 class App;

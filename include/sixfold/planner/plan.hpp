@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 #include <vector>
 
 namespace sixfold {
@@ -26,12 +25,32 @@ struct JobSizes {
   int fits = 1;           ///< The fits that could run at once: no more engines than this are planned.
 };
 
+enum class JobKind {
+  MolecularReplacement,
+  Validation,
+  Tasks,  ///< `fits` long tasks, each in one engine.
+};
+
+/// What a card had no room for.
+struct LeftOut {
+  enum class What { Nothing, Job, JobOnOwnCard, Copy, Engine };
+
+  What what = What::Nothing;
+  Bytes bytes = 0;
+
+  explicit operator bool() const { return what != What::Nothing; }
+};
+
 struct CardPlan {
   Bytes budget_bytes = 0;
   int engines = 0;
   bool transform = false;
-  Bytes planned_bytes = 0;
-  std::string left_out;  ///< Why it has no copy, or fewer engines than were wanted; else empty.
+  Bytes standing_bytes = 0;  ///< Its copy and its engines, and on the own card the working set.
+  Bytes slice_bytes = 0;     ///< Its room for the buffers of one slice.
+  Bytes planned_bytes = 0;   ///< The most that the job may hold there.
+  /// Whether that is too little for a slice and the engines at once. They never run together.
+  bool takes_turns = false;
+  LeftOut left_out;
 };
 
 struct Plan {
@@ -46,12 +65,17 @@ struct Plan {
 /// `cards[0]` is the search's own card, and is planned as if it were alone: the job fits if the working set,
 /// the transform and one engine fit its whole budget, and it takes more engines within half of that budget.
 /// Each other card gets a copy of the transform, and then the remaining engines in turn, within half of its
-/// own budget. A card with no copy gets no engine.
+/// own budget. A card with no copy gets no engine. Last, each other card gets room for a slice, as far as its
+/// budget and `gpu_bytes` allow.
 Plan plan_molecular_replacement(std::span<const CardDescription> cards, const JobSizes& sizes);
 
 /// The same on the own card. The other cards get engines alone, so `sizes.engine` must include all that an
 /// engine reads, its transform and reflections too; `sizes.transform` is the score engine's copy.
 Plan plan_model_validation(std::span<const CardDescription> cards, const JobSizes& sizes);
+
+/// One of the two above, from sizes in which an engine includes nothing that it reads. Tasks are planned like
+/// a search, but each card gets engines for its part of them, even where the own card could hold them all.
+Plan plan_job(JobKind kind, std::span<const CardDescription> cards, const JobSizes& sizes);
 
 /// Whether twice `gpu_bytes` fits every card's budget.
 bool fits_beside(Bytes gpu_bytes, std::span<const CardDescription> cards);

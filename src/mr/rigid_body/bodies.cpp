@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sixfold/compute/scheduler.hpp"
 #include "sixfold/mr/transform/exact/exact_transform.hpp"
 #include "sixfold/mr/transform/exact/products.hpp"
-#include "sixfold/compute/hardware_state.hpp"
-#include "sixfold/compute/scheduler.hpp"
+#include "sixfold/mr/transform/transform_cache.hpp"
 
 namespace sixfold {
 namespace {
@@ -90,12 +90,12 @@ void Bodies::load(int body, Hardware& hardware, Scheduler* scheduler) {
   const bool on_host = method_.kind == TransformMethod::Kind::Fft;
   if (entry.transform || (!on_host && scheduler == nullptr)) return;
   const TransformGrid grid = transform_grid(entry.body, d_min_);
-  entry.transform = hardware.state().transforms.get(entry.body, grid, method_, [&] {
+  entry.transform = hardware.shared<TransformCache>().get(entry.body, grid, method_, [&] {
     if (on_host) return transform_by_fft(entry.body, grid, hardware.threads());
     MolecularTransform transform;
     const std::size_t bytes = exact_workspace_bytes(grid, count_scatterers(entry.body), method_);
-    scheduler->with_workspace(bytes, [&](const Device& device, void* memory) {
-      const std::unique_ptr<ExactProducts> products = device.exact_products(memory, bytes);
+    scheduler->run_on_own_card("transform", bytes, [&](Engine& engine) {
+      const std::unique_ptr<ExactProducts> products = products_on(engine, hardware.threads());
       transform = compute_transform(entry.body, grid, method_, hardware.threads(), products.get());
     });
     return transform;

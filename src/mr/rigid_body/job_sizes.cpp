@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "sixfold/mr/rigid_body/layout.hpp"
+
 namespace sixfold {
 namespace {
 

@@ -50,7 +50,7 @@ void Scorer::refine(std::span<Solution> solutions, const LikelihoodTarget& base,
     const Fit& fit = fits.emplace_back(solution.poses(), solution.group);
     every_pose.insert(every_pose.end(), fit.poses.begin(), fit.poses.end());
   }
-  scheduler_.fit(target(base, Solution::kAnyGroup, {}, every_pose), options, fits);
+  LikelihoodCalls(scheduler_).fit(target(base, Solution::kAnyGroup, {}, every_pose), options, fits);
   for (std::size_t i = 0; i < fits.size(); ++i) {
     solutions[i].set_poses(fits[i].poses);
     solutions[i].llg = fits[i].llg;
@@ -63,7 +63,7 @@ double Scorer::llg_of(std::span<const Pose> poses, int group) const {
   if (fit.poses.empty()) return 0;
   LikelihoodTarget all = target(crystal_.full_target(ReflectionChoice::All), Solution::kAnyGroup, {}, poses);
   all.fixed.clear();
-  scheduler_.fit(all, {}, {&fit, 1});
+  LikelihoodCalls(scheduler_).fit(all, {}, {&fit, 1});
   return fit.llg;
 }
 

@@ -88,7 +88,8 @@ std::vector<Quaternion> Nominator::nominate(const LikelihoodTarget& target, cons
   const Body& body = scorer_.bodies()[model.body];
   const std::vector<Quaternion>& all =
       effort.fast_rotation ? fast_peaks(target, model) : grid(model.body, target.limit);
-  const std::vector<double> scores = scorer_.scheduler().score_orientations(target, model, all);
+  const std::vector<double> scores =
+      LikelihoodCalls(scorer_.scheduler()).score_orientations(target, model, all);
   const Spread chance =
       spread_of(std::span(scores).first(effort.fast_rotation ? kChanceOrientations : scores.size()));
   const double angle = rotation_step(body, target.limit.d_min);

@@ -187,7 +187,7 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
   record.orientations_translated = orientations.size();
   const std::vector<Pose> items = items_of(step, orientations);
   scheduler.set_step("translation function");
-  const std::vector<TranslationPeakFound> peaks = scheduler.translate(target, search, items);
+  const std::vector<TranslationPeakFound> peaks = LikelihoodCalls(scheduler).translate(target, search, items);
   std::vector<Fit> fits =
       best_that_pack(step, items, peaks, out_of_time() ? kQuick.candidates.least : candidates);
 
@@ -225,8 +225,8 @@ void Placer::refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) 
   const double lead = fits.front().llg - median;
   const auto is_close = [&](const Fit& fit) { return lead < kClearLead || fit.llg > median + lead / 3; };
   const auto close = static_cast<std::size_t>(std::ranges::count_if(fits, is_close));
-  scorer_.scheduler().fit(all, fit_options(all.limit, 14), fits.first(close));
-  scorer_.scheduler().fit(all, fit_options(all.limit, 2), fits.subspan(close));
+  LikelihoodCalls(scorer_.scheduler()).fit(all, fit_options(all.limit, 14), fits.first(close));
+  LikelihoodCalls(scorer_.scheduler()).fit(all, fit_options(all.limit, 2), fits.subspan(close));
 }
 
 std::vector<Solution> Placer::extend(const Solution& parent, const Component& component, bool paired,
@@ -263,7 +263,7 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
   scheduler.set_deadline(deadline_);
   std::vector<Fit> fits = find_candidates(step, *record);
   scheduler.set_step("refinement");
-  scheduler.fit(step.target, fit_options(step.target.limit, 10), fits);
+  LikelihoodCalls(scheduler).fit(step.target, fit_options(step.target.limit, 10), fits);
   scheduler.set_deadline({});
   const std::size_t finalists =
       effort.finalists.at(fit_cost(shape_of(all), static_cast<int>(step.moving.size()), 12));

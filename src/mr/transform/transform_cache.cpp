@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "sixfold/mr/rigid_body/layout.hpp"
 #include "sixfold/core/random.hpp"
 #include "sixfold/model/body.hpp"
 

@@ -19,7 +19,7 @@ std::optional<Pose> at_top_peak(const Scorer& scorer, Pose pose, std::span<const
   const Crystal& crystal = scorer.crystal();
   const ResolutionCut limit = crystal.search_limit(others, {&pose, 1}, kAmpleLlg);
   const TranslationPeakFound peak =
-      scorer.scheduler()
+      LikelihoodCalls(scorer.scheduler())
           .translate(scorer.target(crystal.target(limit), group, others, {&pose, 1}),
                      {crystal.map_grid(true, limit), 1, 1}, {&pose, 1})
           .front();

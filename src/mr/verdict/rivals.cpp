@@ -46,9 +46,10 @@ std::vector<Solution> peaks_in_every_group(const Scorer& scorer, std::span<const
   const Crystal& crystal = scorer.crystal();
   LikelihoodTarget base = crystal.target(crystal.search_limit({}, poses, kAmpleLlg));
   base.groups = static_cast<int>(crystal.groups().size());
-  const std::vector<TranslationPeakFound> peaks = scorer.scheduler().translate(
-      scorer.target(base, Solution::kAnyGroup, {}, poses),
-      {crystal.map_grid(false, base.limit), static_cast<int>(poses.size()), kPeaks}, poses);
+  const std::vector<TranslationPeakFound> peaks =
+      LikelihoodCalls(scorer.scheduler())
+          .translate(scorer.target(base, Solution::kAnyGroup, {}, poses),
+                     {crystal.map_grid(false, base.limit), static_cast<int>(poses.size()), kPeaks}, poses);
   std::vector<double> llgs(peaks.size());
   std::ranges::transform(peaks, llgs.begin(),
                          [](const auto& peak) { return peak.found() ? peak.llg : -INFINITY; });

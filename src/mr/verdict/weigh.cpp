@@ -65,7 +65,7 @@ CopyEvidence weigh_together(const Scorer& scorer, const Solution& solution, std:
       for (float& x : shifts[i].by) x = static_cast<float>(random.uniform());
     }
     const std::vector<double>& llgs = evidence.null_llgs =
-        scorer.scheduler().score_shifts(fixed_rest, moving, shifts);
+        LikelihoodCalls(scorer.scheduler()).score_shifts(fixed_rest, moving, shifts);
     const double mean = std::accumulate(llgs.begin(), llgs.end(), 0.0) / kNullTranslations;
     double variance = 0;
     for (const double llg : llgs) variance += gemmi::sq(llg - mean) / (kNullTranslations - 1);

@@ -3,33 +3,15 @@
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
 
 #include "direct_sums.hpp"
-#include "sixfold/compute/engine.hpp"
-#include "sixfold/compute/cpu_device.hpp"
-#include "sixfold/compute/gpu_device.hpp"
+#include "sixfold/mr/rigid_body/likelihood_engine.hpp"
 #include "sixfold/mr/rigid_body/map_grid.hpp"
+#include "support/engines.hpp"
+#include "yardsticks/staged_rotation.hpp"
 
 namespace sixfold::test {
 namespace {
 
 using Catch::Matchers::WithinAbs;
-using Devices = std::vector<std::shared_ptr<Device>>;
-
-constexpr Bytes kEngineBytes = 2'000'000'000;
-
-/// Each list starts with the scalar CPU on one thread, whose bits the others must give.
-Devices cpus() {
-  Devices devices{make_cpu_device(std::make_shared<ThreadPool>(1), "scalar")};
-  for (const std::string& set : instruction_sets())
-    devices.push_back(make_cpu_device(std::make_shared<ThreadPool>(3), set));
-  return devices;
-}
-
-Devices gpus(const std::vector<TableAccess>& variants = {TableAccess::Direct}) {
-  if (count_gpus().count == 0) SKIP("no GPU: " << count_gpus().why_none);
-  Devices devices{cpus().front()};
-  for (const TableAccess access : variants) devices.push_back(make_gpu_device(0, access));
-  return devices;
-}
 
 /// Gives `check` what `compute` returns on each device.
 template <typename Compute, typename Check>
@@ -37,11 +19,8 @@ void on_each(const Devices& devices, Compute compute, Check check, bool same_bit
   std::invoke_result_t<Compute, Engine&> first;
   for (std::size_t place = 0; place < devices.size(); ++place) {
     INFO("back end " << place << ": " << devices[place]->name());
-    Card card(0, devices[place]);
-    const CurrentCard current(card);
-    Room room(card, 2 * kEngineBytes);
-    Engine engine(room, kEngineBytes);
-    const auto result = compute(engine);
+    EngineOn on(devices[place]);
+    const auto result = compute(on.engine);
     check(result);
     if (place == 0) first = result;
     if (same_bits_everywhere) CHECK(same_bits(result, first));
@@ -65,7 +44,7 @@ LikelihoodTarget with_fixed(const ToyCrystal& crystal, const std::vector<Pose>& 
 
 auto near_llg(double expected) { return WithinAbs(expected, 0.01 + 1e-4 * std::abs(expected)); }
 
-void check_rotation_function(const Devices& devices) {
+void check_rotation_function(const Devices& devices, TableAccess access = TableAccess::Direct) {
   for (const ToyCrystal& crystal : crystals()) {
     for (const LikelihoodTarget& target : {crystal.target, with_fixed(crystal, {crystal.truth[1]})}) {
       INFO(crystal.group.xhm() << ", fixed poses: " << target.fixed.size());
@@ -88,7 +67,8 @@ void check_rotation_function(const Devices& devices) {
           devices,
           [&](Engine& engine) {
             std::vector<double> scores(orientations.size());
-            engine.score_orientations(target, crystal.truth[0], orientations, scores);
+            LikelihoodEngine(engine, RotateBy{access})
+                .score_orientations(target, crystal.truth[0], orientations, scores);
             return scores;
           },
           [&](const std::vector<double>& scores) {
@@ -154,7 +134,7 @@ void check_llgs(const Devices& devices) {
           devices,
           [&](Engine& engine) {
             std::vector<Fit> scored = fits;
-            engine.fit(target, {.with_b = per_fit > 1}, scored);
+            LikelihoodEngine(engine).fit(target, {.with_b = per_fit > 1}, scored);
             return numbers_of(scored);
           },
           [&](const std::vector<double>& numbers) {
@@ -182,7 +162,8 @@ void check_shifted_llgs(const Devices& devices) {
       std::map<std::size_t, double> expected;
       for (const std::size_t i : {0, 7, 8, 42}) expected[i] = direct.llg(shifted(item, shifts[i]));
       on_each(
-          devices, [&](Engine& engine) { return engine.score_shifts(target, item, shifts); },
+          devices,
+          [&](Engine& engine) { return LikelihoodEngine(engine).score_shifts(target, item, shifts); },
           [&](const std::vector<double>& llgs) {
             for (const auto& [i, llg] : expected) CHECK_THAT(llgs[i], near_llg(llg));
           });
@@ -272,7 +253,7 @@ void check_translation(const Devices& devices, const ToyCrystal& crystal, const 
       [&](Engine& engine) {
         std::vector<TranslationPeakFound> peaks(static_cast<std::size_t>(kItems) * target.groups *
                                                 search.peaks);
-        engine.translate(target, search, items, peaks);
+        LikelihoodEngine(engine).translate(target, search, items, peaks);
         return peaks;
       },
       [&](const std::vector<TranslationPeakFound>& peaks) {
@@ -319,14 +300,10 @@ ExactPoses nudged(const ToyCrystal& crystal, ExactPoses poses, int parameter, do
 
 /// A fit that is content with its start leaves the slopes there in the engine's memory.
 std::vector<float> slopes_at(Engine& engine, const LikelihoodTarget& target, Fit fit) {
-  engine.fit(target, {.evaluations = 2, .refine_b = true, .tolerance = 1e30F}, {&fit, 1});
+  LikelihoodEngine(engine).fit(target, {.evaluations = 2, .refine_b = true, .tolerance = 1e30F}, {&fit, 1});
   kernels::Fits work = fit_shape(static_cast<int>(fit.poses.size()), 1);
-  Carver carver(engine.memory(0));
-  lay_out_scene(carver, shape_of(target));
-  lay_out(carver, shape_of(target), work);
-  std::vector<float> slopes(work.parameters());
-  engine.room().card().take_stream()->download(slopes.data(), work.vectors, slopes.size() * sizeof(float));
-  return slopes;
+  engine.lay_out([&](MemoryLayout& layout) { return lay_out_call(layout, shape_of(target), work); });
+  return download(engine.stream(), work.vectors, work.parameters());
 }
 
 void check_gradients(const Devices& devices) {
@@ -368,7 +345,8 @@ void check_fits(const Devices& devices) {
         [&](Engine& engine) {
           std::vector<Fit> fits(3);
           for (int i = 0; i < 3; ++i) fits[i] = {displaced(crystal, 2, 0.6, i)};
-          engine.fit(target, {.evaluations = 60, .refine_b = true, .tolerance = 0.002F}, fits);
+          LikelihoodEngine(engine).fit(target, {.evaluations = 60, .refine_b = true, .tolerance = 0.002F},
+                                       fits);
           for (const Fit& fit : fits) {
             CHECK_THAT(fit.llg, near_llg(direct.llg(exact(fit.poses))));
             const ExactPose found(fit.poses[0]);
@@ -398,8 +376,8 @@ TEST_CASE("translation peaks are a direct map's on the GPU", "[gpu]") { check_tr
 TEST_CASE("gradients are finite differences on the GPU", "[gpu]") { check_gradients(gpus()); }
 TEST_CASE("fits converge on the GPU", "[gpu]") { check_fits(gpus()); }
 TEST_CASE("every way to the table gives the same bits on the GPU", "[gpu]") {
-  check_rotation_function(
-      gpus({TableAccess::Direct, TableAccess::Staged, TableAccess::StagedAsync, TableAccess::StagedBulk}));
+  for (const TableAccess access : {TableAccess::Staged, TableAccess::StagedAsync, TableAccess::StagedBulk})
+    check_rotation_function(gpus(), access);
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 // One answer from any cards, whatever befalls them.
-#include "sixfold/compute/scheduler.hpp"
-
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_exception.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "sixfold/compute/gpu_device.hpp"
+#include "sixfold/mr/rigid_body/likelihood_calls.hpp"
 #include "support/toy_crystal.hpp"
 
 namespace sixfold::test {
@@ -72,13 +71,13 @@ struct Workload {
     return all;
   }
   std::vector<double> rotate(Scheduler& scheduler) const {
-    return scheduler.score_orientations(crystal.target, crystal.truth[0],
-                                        std::span(turns).first(orientations));
+    return LikelihoodCalls(scheduler).score_orientations(crystal.target, crystal.truth[0],
+                                                         std::span(turns).first(orientations));
   }
   std::vector<Fit> fit(Scheduler& scheduler) const {
     std::vector<Fit> fits;
     for (const Pose& pose : poses(fit_count)) fits.push_back({{pose}, static_cast<int>(fits.size() % 2)});
-    scheduler.fit(crystal.target, {.evaluations = 8}, fits);
+    LikelihoodCalls(scheduler).fit(crystal.target, {.evaluations = 8}, fits);
     return fits;
   }
 
@@ -88,12 +87,13 @@ struct Workload {
       all.llgs.push_back(fitted.llg);
       all.poses.push_back(fitted.poses.front());
     }
-    for (const auto& [shift, llg] : scheduler.translate(crystal.target, search, poses(translations))) {
+    for (const auto& [shift, llg] :
+         LikelihoodCalls(scheduler).translate(crystal.target, search, poses(translations))) {
       all.peaks.push_back({shift.by[0], shift.by[1], shift.by[2], llg});
     }
     std::vector<Shift> shifts;
     for (const Quaternion& q : random_quaternions(251, 3)) shifts.push_back({{q.x, q.y, q.z}});
-    all.shifted = scheduler.score_shifts(crystal.target, poses(1), shifts);
+    all.shifted = LikelihoodCalls(scheduler).score_shifts(crystal.target, poses(1), shifts);
     return all;
   }
 };
@@ -106,16 +106,16 @@ struct Run {
     Scheduler scheduler(hardware, kind, work.sizes(), monitor);
     answers = work.answers(scheduler);
     plans = scheduler.plans();
-    for (const CardShare& card : cards()) {
+    for (const CardUse& card : cards()) {
       CAPTURE(card.info.index);
-      CHECK(card.peak_bytes <= card.limit_bytes);
-      CHECK(card.limit_bytes <= std::min(card.info.budget_bytes, plans.front().plan.gpu_bytes));
+      CHECK(card.peak_bytes <= card.plan.planned_bytes);
+      CHECK(card.plan.planned_bytes <= std::min(card.info.budget_bytes, plans.front().plan.gpu_bytes));
       // The transform and the reflections.
       if (card.info.is_virtual) CHECK(card.uploads == (card.peak_bytes > 0 ? 2 : 0));
     }
   }
 
-  const std::vector<CardShare>& cards() const { return plans.front().cards; }
+  const std::vector<CardUse>& cards() const { return plans.front().cards; }
 
   Answers answers;
   std::vector<JobPlan> plans;
@@ -134,7 +134,7 @@ void check_card_counts(DeviceChoice device) {
       CHECK(run.answers.match(alone.answers));
       CHECK(run.warnings.empty());
       std::size_t items = 0;
-      for (const CardShare& card : run.cards()) {
+      for (const CardUse& card : run.cards()) {
         items += card.items;
         if (work.orientations > count * 100) CHECK(card.items > work.orientations / count / 2);
       }
@@ -160,10 +160,10 @@ void check_unequal_budgets(DeviceChoice device) {
     CHECK(run.cards()[0].plan.engines == 1);
     CHECK(run.cards()[1].plan.engines > 1);
     // Its many engines leave it room for a slice of every call.
-    CHECK(run.cards()[1].call_bytes == sizes.working_set);
+    CHECK(run.cards()[1].plan.slice_bytes == sizes.working_set);
     CHECK(run.cards()[1].items > work.orientations / 5);
     CHECK(run.cards()[2].peak_bytes == 0);
-    CHECK_FALSE(run.cards()[2].plan.left_out.empty());
+    CHECK_THAT(why_left_out(run.cards()[2].plan), ContainsSubstring("would pass half of its budget"));
   }
 }
 
@@ -249,8 +249,7 @@ TEST_CASE("a cancelled call throws, and the cards serve the next job") {
                           .cancel = &cancel};
     Scheduler scheduler(hardware, JobKind::MolecularReplacement, work.sizes(), monitor);
     CHECK_THROWS_AS(fitting ? work.fit(scheduler).size() : work.answers(scheduler).scores.size(), Cancelled);
-    CHECK_THROWS_AS(scheduler.with_workspace(1, [](const Device& /*device*/, void* /*memory*/) {}),
-                    Cancelled);
+    CHECK_THROWS_AS(scheduler.run_on_own_card("none", 1, [](Engine& /*engine*/) {}), Cancelled);
   }
   double progress = 0;
   const Monitor monitor{.on_progress = [&](std::string_view /*step*/, double done) { progress = done; }};
@@ -275,10 +274,10 @@ TEST_CASE("four cards share out ten engines, and all have room for slices") {
       {.device = DeviceChoice::Cpu, .threads = 1, .virtual_cards = Cards(4, with_budget(12'180'000'000))});
   const auto engines = [&](JobKind kind, JobSizes sizes) {
     std::vector<int> counts;
-    for (const CardShare& card :
+    for (const CardUse& card :
          plan_on_hardware(hardware, kind, [&](const Device& /*any*/) { return sizes; }).cards) {
       counts.push_back(card.plan.engines);
-      CHECK(card.call_bytes == sizes.working_set);
+      CHECK(card.plan.slice_bytes == sizes.working_set);
     }
     return counts;
   };

@@ -5,11 +5,11 @@
 #include <hwy/targets.h>
 
 #include "model/molecules.hpp"
-#include "sixfold/compute/card.hpp"
-#include "sixfold/core/errors.hpp"
 #include "sixfold/compute/gpu_device.hpp"
-#include "yardsticks/direct_sum.hpp"
+#include "sixfold/core/errors.hpp"
 #include "sixfold/mr/transform/exact/products.hpp"
+#include "support/engines.hpp"
+#include "yardsticks/direct_sum.hpp"
 
 namespace sixfold::test {
 namespace {
@@ -26,8 +26,9 @@ double error_of(const Body& body, const TransformGrid& grid, const DirectSums& r
 class LayoutCheck final : public ExactProducts {
  public:
   double multiply(const exact::Operands& operands, const Receiver& /*receive*/) override {
-    const exact::CardLayout layout(operands);
-    bytes = layout.bytes;
+    MemoryLayout memory;
+    const exact::CardLayout layout(memory, operands);
+    bytes = memory.bytes();
     CHECK(layout.tile_depth % 16 == 0);
     CHECK(layout.tile_rows % exact::kRowBlock == 0);
     return 0;
@@ -51,14 +52,8 @@ void require_gpu() {
 /// Twice in one workspace, so that the second time it holds leftovers.
 ExactSums sums_on_gpu(const Body& body, const TransformGrid& grid, TransformMethod method,
                       ThreadPool& threads) {
-  Card card(0, make_gpu_device(0));
-  card.measure();
-  const CurrentCard current(card);
-  ByteCounter counter;
-  const std::size_t bytes = exact_workspace_bytes(grid, count_scatterers(body), method);
-  const Buffer workspace(card, counter, bytes, bytes);
-  const std::unique_ptr<ExactProducts> products = card.device().exact_products(workspace.data(), bytes);
-  REQUIRE(products);
+  EngineOn on(make_gpu_device(0), exact_workspace_bytes(grid, count_scatterers(body), method));
+  const std::unique_ptr<ExactProducts> products = products_on(on.engine, threads);
   const ExactSums first = exact_sums(body, grid, method, threads, products.get());
   ExactSums second = exact_sums(body, grid, method, threads, products.get());
   CHECK((first.values == second.values));

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 #include "sixfold/model/burial.hpp"
 #include "sixfold/model/placement.hpp"
+#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 #include "sixfold/planner/plan.hpp"
 
 namespace sixfold {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <span>
 
-#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 #include "sixfold/crystal/observations.hpp"
 #include "sixfold/crystal/symmetry.hpp"
+#include "sixfold/mr/rigid_body/likelihood_target.hpp"
 #include "sixfold/mr/rigid_body/map_grid.hpp"
 #include "sixfold/mr/rigid_body/orientations.hpp"
 

@@ -3,9 +3,9 @@
 
 #include <span>
 
+#include "sixfold/compute/scheduler.hpp"
 #include "sixfold/mr/rigid_body/bodies.hpp"
 #include "sixfold/mr/rigid_body/crystal.hpp"
-#include "sixfold/compute/scheduler.hpp"
 
 namespace sixfold {
 

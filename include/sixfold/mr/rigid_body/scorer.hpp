@@ -6,9 +6,9 @@
 
 #include "sixfold/mr/rigid_body/bodies.hpp"
 #include "sixfold/mr/rigid_body/crystal.hpp"
+#include "sixfold/mr/rigid_body/likelihood_calls.hpp"
 #include "sixfold/mr/rigid_body/packing.hpp"
 #include "sixfold/mr/rigid_body/solution.hpp"
-#include "sixfold/compute/scheduler.hpp"
 
 namespace sixfold {
 

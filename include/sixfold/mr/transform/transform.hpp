@@ -27,6 +27,10 @@ struct TransformGrid {
   }
 };
 
+inline std::size_t bytes_of(const TransformGrid& grid) {
+  return grid.samples() * sizeof(std::complex<float>);
+}
+
 struct MolecularTransform {
   TransformGrid grid;
   /// Σ f·exp(+2πi q·x), scaled so that trilinear interpolation has a mean square of 1 at every |q|.

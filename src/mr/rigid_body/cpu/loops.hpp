@@ -1,9 +1,8 @@
 // The CPU's inner loops, for one thread. There is one table of them for each instruction set.
 #pragma once
 
-#include "sixfold/mr/rigid_body/kernels/optimiser.hpp"
-#include "sixfold/mr/rigid_body/kernels/translation.hpp"
-#include "sixfold/mr/rotation/kernel.hpp"
+#include "sixfold/compute/cpu_device.hpp"
+#include "sixfold/mr/rigid_body/kernels/steps.hpp"
 
 namespace sixfold::cpu {
 
@@ -26,12 +25,7 @@ struct Loops {
   void (*advance)(const Scene&, const Fits&, int fit);
 };
 
-/// Null if this build has none.
-const Loops* scalar_loops();
-const Loops* avx2_loops();
-const Loops* avx512_loops();
-
-/// Turns a slot's coefficients, which it destroys, into its map.
-void inverse_fourier(const Translations& work, int slot);
+template <InstructionSet Set>
+const Loops& loops_for();
 
 }  // namespace sixfold::cpu

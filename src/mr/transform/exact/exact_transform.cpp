@@ -1,6 +1,8 @@
 #include "sixfold/mr/transform/exact/exact_transform.hpp"
 
 #include "separation.hpp"
+#include "sixfold/compute/engine.hpp"
+#include "sixfold/mr/transform/exact/cuda_products.hpp"
 #include "sixfold/mr/transform/transform_steps.hpp"
 
 namespace sixfold {
@@ -42,7 +44,15 @@ std::size_t count_scatterers(const Body& body) {
 
 std::size_t exact_workspace_bytes(const TransformGrid& grid, std::size_t atoms, TransformMethod method) {
   if (method.kind == TransformMethod::Kind::Fft) return 0;
-  return exact::CardLayout(exact::largest_size(grid, atoms, moduli_of(method).count)).bytes;
+  const exact::ProductSize size = exact::largest_size(grid, atoms, moduli_of(method).count);
+  return bytes_of_layout([&](MemoryLayout& layout) { return exact::CardLayout(layout, size); });
+}
+
+std::unique_ptr<ExactProducts> products_on([[maybe_unused]] Engine& engine, ThreadPool& threads) {
+#ifdef SIXFOLD_CUDA
+  if (engine.device().is_gpu()) return exact::make_cuda_products(engine);
+#endif
+  return std::make_unique<HostProducts>(threads);
 }
 
 ExactSums exact_sums(const Body& body, const TransformGrid& grid, TransformMethod method, ThreadPool& threads,

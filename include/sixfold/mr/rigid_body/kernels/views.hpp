@@ -7,6 +7,7 @@ namespace sixfold::kernels {
 
 constexpr int kMostOperators = 24;
 constexpr int kMostGroups = 8;
+constexpr int kMostPosesPerFit = 512;
 /// Reflection counts are multiples of this, padded with reflections of no weight.
 constexpr int kReflectionBlock = 32;
 

@@ -3,13 +3,18 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "sixfold/compute/memory_layout.hpp"
 #include "sixfold/mr/transform/exact/arithmetic.hpp"
 #include "sixfold/mr/transform/transform.hpp"
 
 namespace sixfold {
+
+class Engine;
+
 namespace exact {
 
 /// Rows, columns and atoms are padded with zeros to multiples of these, as tensor cores and SIMD want.
@@ -46,28 +51,26 @@ struct ProductSize {
   int moduli = 0;
 };
 
-/// A card's tiles, and the byte offsets of its arrays in its workspace. They follow from the size alone.
+/// A card's tiles and arrays. They follow from the size alone.
 struct CardLayout {
-  explicit CardLayout(const ProductSize& size);
-  explicit CardLayout(const Operands& operands);
+  CardLayout(MemoryLayout& layout, const ProductSize& size);
+  CardLayout(MemoryLayout& layout, const Operands& operands);
 
-  static constexpr std::size_t kAlignment = 256;
   /// What cuBLAS wants on the cards that want the most.
   static constexpr std::size_t kLibraryBytes = std::size_t{32} << 20U;
 
   int tile_rows = 0;
   int tile_depth = 0;
-  std::size_t library = 0;
-  std::size_t rows = 0;
-  std::size_t columns = 0;
-  std::size_t waves = 0;
-  std::size_t gaussians = 0;
-  std::size_t element_of_strip = 0;
-  std::size_t row_tile = 0;      ///< [modulus][row][position], as bytes; or one plane of doubles.
-  std::size_t column_tile = 0;   ///< Likewise.
-  std::size_t residue_sums = 0;  ///< [modulus][row][column], as 32-bit integers.
-  std::size_t sums = 0;          ///< [row][column], as doubles.
-  std::size_t bytes = 0;
+  std::byte* library;
+  LinePair* rows;
+  LinePair* columns;
+  double* waves;
+  double* gaussians;
+  int* element_of_strip;
+  void* row_tile;              ///< [modulus][row][position], as bytes; or one plane of doubles.
+  void* column_tile;           ///< Likewise.
+  std::int32_t* residue_sums;  ///< [modulus][row][column]
+  double* sums;                ///< [row][column]
 };
 
 }  // namespace exact
@@ -92,5 +95,9 @@ class HostProducts final : public ExactProducts {
  private:
   ThreadPool& threads_;
 };
+
+/// On a GPU it works in the engine, which needs `exact_workspace_bytes`, and the first call loads cuBLAS: it
+/// throws ResourceError if that is missing. On a CPU card it works in the host's memory, on `threads`.
+std::unique_ptr<ExactProducts> products_on(Engine& engine, ThreadPool& threads);
 
 }  // namespace sixfold

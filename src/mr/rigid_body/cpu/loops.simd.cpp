@@ -1,21 +1,17 @@
-// The loops of loops.hpp, with a reflection in each lane of R. They call nothing that is not inlined, so no
-// code for one instruction set can be linked in place of another's.
-#pragma once
+// The loops of loops.hpp, with a reflection in each lane of R.
+#include "loops.hpp"
 
 #include <cstring>
 
-#include "loops.hpp"
-#include "sixfold/mr/rigid_body/layout.hpp"
+#include "sixfold/compute/lanes.hpp"
 
 namespace sixfold::cpu {
-
-SIXFOLD_HD void store_lanes(std::int32_t* to, std::int32_t value) { *to = value; }
-SIXFOLD_HD float highest_lane(float x) { return x; }
+namespace {
 
 template <typename R>
 struct LoopBodies {
   using I = IntOf<R>;
-  static constexpr int kLanes = sizeof(R) / sizeof(std::int32_t);
+  static constexpr int kLanes = kLanesOf<R>;
   /// The reflections whose terms fit the lanes' 32-bit sums.
   static constexpr int kRun = kLanes * kTermsPerIntSum;
 
@@ -210,5 +206,13 @@ struct LoopBodies {
                                 targets,     amplitudes, coefficients,     pick_peaks,
                                 shifted_llg, evaluate,   update_mates,     advance};
 };
+
+}  // namespace
+
+template <InstructionSet Set>
+const Loops& loops_for() {
+  return LoopBodies<Lanes>::kLoops;
+}
+template const Loops& loops_for<kCompiledSet>();
 
 }  // namespace sixfold::cpu

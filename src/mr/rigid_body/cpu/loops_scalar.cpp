@@ -1,3 +1,0 @@
-#include "loop_bodies.hpp"
-
-const sixfold::cpu::Loops* sixfold::cpu::scalar_loops() { return &LoopBodies<float>::kLoops; }
