@@ -134,9 +134,14 @@ double Scheduler::seconds_for(double look_ups) const {
   return look_ups / rate;
 }
 
+void Scheduler::check_interrupted() const {
+  monitor_.check_cancelled();
+  if (cutoff_ && Clock::now() > *cutoff_) throw TimeIsUp();
+}
+
 RoundDone Scheduler::progress_of(std::size_t total) {
   return [this, total, done = std::make_shared<std::size_t>(0)](std::size_t items) {
-    monitor_.check_cancelled();
+    check_interrupted();
     const std::lock_guard lock(monitor_mutex_);
     *done = std::min(*done + items, total);
     monitor_.progress(step_, static_cast<double>(*done) / static_cast<double>(total));
@@ -150,7 +155,7 @@ void Scheduler::replace_failed_cards() {
 }
 
 void Scheduler::run_sliced(const std::string& kind, const SlicedCall& call) {
-  monitor_.check_cancelled();
+  check_interrupted();
   const Stopwatch watch;
   const RoundDone done = progress_of(call.count);
   for (std::vector<Slice> waiting{{0, 0, call.count}}; call.count > 0 && !waiting.empty();) {
@@ -188,7 +193,7 @@ void Scheduler::run_on_own_card(const std::string& kind, Bytes bytes,
 }
 
 void Scheduler::run_pooled(const std::string& kind, const PooledCall& call) {
-  monitor_.check_cancelled();
+  check_interrupted();
   const RoundDone done = progress_of(call.count);
   std::vector<std::size_t> left(call.count);
   std::iota(left.begin(), left.end(), 0);

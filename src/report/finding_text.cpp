@@ -44,8 +44,11 @@ std::string reason_by_search_rule(const SearchFinding& finding, const std::strin
   const std::string least = e.copies.empty() ? "" : net_figures(weakest(e.copies));
   const double added = e.llg - e.fixed_llg;
   switch (finding.rule) {
+    case SearchRule::NotWeighed:
+      return "The time limit came before the best placement so far could be weighed.";
     case SearchRule::NothingPlaced:
-      return "No placement was found that packs in the cell.";
+      return e.out_of_time ? "The time limit came before any placement was found."
+                           : "No placement was found that packs in the cell.";
     case SearchRule::Clashes:
       return fmt::format("The best placement has {}, but {:.0f}% of its trace clashes with its neighbours.",
                          least, 100 * e.copies.front().clash_share);
@@ -110,8 +113,10 @@ std::string next_step_of(const SearchFinding& finding) {
     return "Give the fixed part as a --model instead.";
   if (finding.fixed_part_rule == FixedPartRule::Unsupported)
     return "Give the fixed part as a --model instead, or leave it out.";
+  if (finding.evidence.out_of_time) return "Run again with a longer --time-limit, or on more cores or a GPU.";
   const std::string deeper = finding.evidence.searched_fully ? "" : "Run again with --depth full. ";
   switch (finding.rule) {
+    case SearchRule::NotWeighed:
     case SearchRule::NothingPlaced:
     case SearchRule::Chance:
       return deeper +

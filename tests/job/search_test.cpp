@@ -1,5 +1,6 @@
 // Molecular replacement from files to files, judged from the written coordinates.
 #include <algorithm>
+#include <thread>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -212,6 +213,25 @@ TEST_CASE("a time limit ends the search with the best so far") {
   CHECK(outcome.result.verdict != Verdict::Solved);
   CHECK(any_contains(outcome.result.warnings, "time limit"));
   CHECK(exists(job.output("_model.cif")));
+}
+
+TEST_CASE("a search of a large crystal starts no work on the cards once its time is up") {
+  SimulationRecipe recipe = small_recipe("P 21 21 21", {{.residues = 50, .copies = 2}});
+  recipe.cell = {150, 140, 130, 90, 90, 90};
+  recipe.d_min = 2.5;
+  CrystalCase job(recipe);
+  job.request.time_limit = 1e-6;
+  Monitor monitor;
+  int rounds = 0;
+  monitor.on_progress = [&](std::string_view step, double /*done*/) {
+    if (step == "reading") std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    rounds += step == "reading" || step == "maps" ? 0 : 1;
+  };
+  const Outcome outcome = job.run(one_cpu_thread(), monitor);
+  CHECK(rounds == 0);
+  CHECK(outcome.exit_code == ExitCode::OutOfResources);
+  CHECK(outcome.result.verdict == Verdict::NoSolution);
+  CHECK(contains(outcome.result.reason, "time limit"));
 }
 
 TEST_CASE("copies related by translational NCS are placed together") {

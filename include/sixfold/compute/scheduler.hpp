@@ -24,6 +24,9 @@ struct SlicedCall {
   std::function<void(Engine&, std::size_t begin, std::size_t end, const RoundDone&)> run;
 };
 
+/// Thrown by a call that is under way, or begins, after the scheduler's cutoff.
+class TimeIsUp : public std::exception {};
+
 class Scheduler {
  public:
   using Clock = std::chrono::steady_clock;
@@ -38,6 +41,9 @@ class Scheduler {
   /// Past the deadline, each RoundDone returns false.
   void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
   bool past_deadline() const { return deadline_ && Clock::now() > *deadline_; }
+  void set_cutoff(std::optional<Clock::time_point> cutoff) { cutoff_ = cutoff; }
+  /// Throws Cancelled or TimeIsUp, as every call does between its rounds.
+  void check_interrupted() const;
   /// Names the next calls in progress reports.
   void set_step(std::string step) { step_ = std::move(step); }
   /// A rough time for work of so many look-ups.
@@ -70,6 +76,7 @@ class Scheduler {
   std::mutex monitor_mutex_;
   std::string step_;
   std::optional<Clock::time_point> deadline_;
+  std::optional<Clock::time_point> cutoff_;
   std::vector<JobPlan> abandoned_;
   std::unique_ptr<Reservation> held_;
 };

@@ -61,8 +61,10 @@ const std::vector<Quaternion>& Nominator::fast_peaks(const LikelihoodTarget& tar
   const Crystal& crystal = scorer_.crystal();
   const ResolutionCut limit = crystal.search_limit({}, {&model, 1}, kAmpleLlg);
   const Body& body = scorer_.bodies()[model.body];
+  scorer_.scheduler().check_interrupted();
   const ModelExpansion expansion(*target.bodies[model.body].transform, 2 * body.half_extent.length(),
                                  body.spread.length(), limit.d_min, scorer_.threads());
+  scorer_.scheduler().check_interrupted();
   const FastRotationFunction function(expansion, patterson_weights(crystal, model, limit),
                                       crystal.point_group().rotations(), scorer_.threads());
   std::vector<Quaternion>& peaks = entry->second;

@@ -5,11 +5,34 @@
 
 #include "candidate.hpp"
 #include "sixfold/mr/rigid_body/fits.hpp"
+#include "sixfold/mr/rigid_body/layout.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
 #include "tree.hpp"
 
 namespace sixfold {
 namespace {
+
+/// Past its deadline a search only finishes and weighs the best that it has. Where that would take long, it
+/// is cut off this much later.
+constexpr std::chrono::milliseconds kTimeToFinish{250};
+
+bool is_slow_to_finish(const Scorer& scorer, const Contents& contents) {
+  // Most of it is the random translations of each copy.
+  constexpr int kEvaluationsPerCopy = 300;
+  int copies = 0;
+  for (const Component& component : contents.components) copies += component.likely_copies;
+  const SceneShape all = shape_of(scorer.crystal().full_target(ReflectionChoice::All));
+  return std::chrono::duration<double>(
+             scorer.scheduler().seconds_for(fit_cost(all, copies, kEvaluationsPerCopy))) > kTimeToFinish;
+}
+
+JudgedSolution cut_off(JudgedSolution judged) {
+  SearchEvidence evidence = std::get<SearchFinding>(judged.finding).evidence;
+  evidence.out_of_time = judged.time_limit_reached = true;
+  evidence.has_placement = !judged.solution.copies.empty();
+  judged.finding = judge(std::move(evidence));
+  return judged;
+}
 
 class Search {
  public:
@@ -30,20 +53,29 @@ class Search {
   }
 
   JudgedSolution run() {
+    try {
+      run_passes();
+    } catch (const TimeIsUp&) {
+      cut_short_ = true;
+      if (best_.solution.copies.empty()) return best_unweighed();
+    }
+    return conclude();
+  }
+
+ private:
+  void run_passes() {
     const bool is_auto = options_.depth == Depth::Auto;
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
     if (split_ && best_.finding.misplaced_chain) try_with(*split_, kQuick);
     if (is_auto) try_with(whole_, kDeep);
     if (is_auto && split_) try_with(*split_, kDeep);
-    if (options_.depth == Depth::Quick || (is_auto && !options_.auto_goes_to_full)) return conclude();
+    if (options_.depth == Depth::Quick || (is_auto && !options_.auto_goes_to_full)) return;
     if (!is_auto && coarse_pass_is_cheaper()) try_with(whole_, kCoarseFull);
     try_with(whole_, kFull);
     // Parts are weaker than the whole, so the dearest search is spent on them only where they promise more.
     if (split_ && (!is_auto || best_.contents == &*split_ || is_predicted())) try_with(*split_, kFull);
-    return conclude();
   }
 
- private:
   bool should_go_on() {
     if (!is_open(best_.finding.rule)) return false;
     cut_short_ = cut_short_ || (placer_.out_of_time() && !best_.solution.copies.empty());
@@ -158,8 +190,18 @@ class Search {
     judged.null_distribution = {evidence.llg, weakest(evidence.copies).null_llgs};
     judged.solution = best_.solution;
     scorer_.scheduler().set_step("final refinement");
-    judged.final_llg = final_fit(scorer_, judged.solution);
+    try {
+      judged.final_llg = final_fit(scorer_, judged.solution);
+    } catch (const TimeIsUp&) {
+      judged.time_limit_reached = true;
+    }
     return judged;
+  }
+
+  JudgedSolution best_unweighed() const {
+    JudgedSolution judged{.fixed = scorer_.fixed()};
+    if (!seen_.empty()) judged.solution = std::ranges::max(seen_, {}, &Solution::penalised_llg);
+    return cut_off(std::move(judged));
   }
 
   const Scorer& scorer_;
@@ -182,14 +224,21 @@ class Search {
 JudgedSolution search_crystal(const Scorer& scorer, const Contents& contents,
                               const std::optional<Pose>& fixed, const SearchOptions& options,
                               const Monitor& monitor) {
+  if (options.deadline && is_slow_to_finish(scorer, contents))
+    scorer.scheduler().set_cutoff(*options.deadline + kTimeToFinish);
   if (!fixed) return Search(scorer, contents, options, monitor).run();
-  const Scorer with_fixed = scorer.with_fixed(refine_error(scorer, *fixed));
-  JudgedSolution judged = Search(with_fixed, contents, options, monitor).run();
-  if (judged.solution.copies.empty()) return judged;
-  SearchEvidence evidence = std::get<SearchFinding>(judged.finding).evidence;
-  evidence.fixed_part = weigh_fixed_part(scorer, judged.fixed.front(), judged.solution);
-  judged.finding = judge(std::move(evidence));
-  return judged;
+  JudgedSolution judged;
+  try {
+    const Scorer with_fixed = scorer.with_fixed(refine_error(scorer, *fixed));
+    judged = Search(with_fixed, contents, options, monitor).run();
+    if (judged.solution.copies.empty()) return judged;
+    SearchEvidence evidence = std::get<SearchFinding>(judged.finding).evidence;
+    evidence.fixed_part = weigh_fixed_part(scorer, judged.fixed.front(), judged.solution);
+    judged.finding = judge(std::move(evidence));
+    return judged;
+  } catch (const TimeIsUp&) {
+    return cut_off(std::move(judged));
+  }
 }
 
 std::optional<ModelScore> score_model(const Scorer& scorer, const Contents& contents) {

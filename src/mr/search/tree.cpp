@@ -129,7 +129,12 @@ Solution grow(const Scorer& scorer, Placer& placer, const Pass& pass, const Solu
     }
     if (children.empty()) break;
     sort_and_merge(scorer, children, 4 * pass.effort.beam);
-    refine_together(scorer, children, pass.effort.beam + 1);
+    try {
+      refine_together(scorer, children, pass.effort.beam + 1);
+    } catch (const TimeIsUp&) {
+      seen.push_back(children.front());
+      throw;
+    }
     sort_and_merge(scorer, children, children.size());
     seen.insert(seen.end(), children.begin(), children.end());
 

@@ -68,6 +68,7 @@ bool may_hold_more(const SearchEvidence& e) {
 
 SearchRule first_rule(const SearchEvidence& e) {
   using enum SearchRule;
+  if (e.out_of_time && e.has_placement) return NotWeighed;
   if (e.copies.empty()) return NothingPlaced;
   if (e.believed.count == 0) return rule_with_none_believed(e);
   if (fits_an_untried_group(e)) return UntriedGroup;
@@ -123,6 +124,7 @@ Verdict verdict_by(SearchRule rule) {
     case NothingPlaced:
     case Chance:
       return Verdict::NoSolution;
+    case NotWeighed:
     case Clashes:
     case Weak:
     case UntriedGroup:

@@ -80,6 +80,11 @@ TEST_CASE("rule: the lead is 15% of the LLG, from 12 to 40") {
 
 TEST_CASE("rule: with no copy believed, a search has no solution or an uncertain one") {
   CHECK(gives(SearchEvidence{}, SearchRule::NothingPlaced, Verdict::NoSolution));
+  SearchEvidence late;
+  late.out_of_time = true;
+  CHECK(gives(late, SearchRule::NothingPlaced, Verdict::NoSolution));
+  late.has_placement = true;
+  CHECK(gives(late, SearchRule::NotWeighed, Verdict::Uncertain));
   CHECK(gives(search_with({copy_with(29, 7)}, 0), SearchRule::Chance, Verdict::NoSolution));
   CHECK(gives(search_with({copy_with(30, 7)}, 0), SearchRule::Weak, Verdict::Uncertain));
   CHECK(gives(search_with({copy_with(35, 7), copy_with(24, 5)}, 0), SearchRule::Chance, Verdict::NoSolution));

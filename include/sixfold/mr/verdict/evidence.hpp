@@ -105,6 +105,8 @@ struct SearchEvidence : Evidence {
   bool twinned_without_a_law = false;
   bool searched_deeply = false;  ///< Or as deeply as was asked for.
   bool searched_fully = false;
+  bool out_of_time = false;    ///< The time limit came before this evidence was complete.
+  bool has_placement = false;  ///< With `out_of_time`: there is one, though `copies` may be empty.
 };
 
 /// A large chain of a validated model.

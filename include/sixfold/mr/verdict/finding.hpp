@@ -13,6 +13,7 @@ namespace sixfold {
 
 /// In the order in which they are tried.
 enum class SearchRule {
+  NotWeighed,  ///< The time limit came after a placement was found.
   NothingPlaced,
   Clashes,  ///< The only copy fails by its clashes alone.
   Chance,   ///< No copy stands out.
