@@ -54,6 +54,9 @@ SIXFOLD_HD void add_atomically(long long* sum, long long term) {
 }
 SIXFOLD_HD void or_atomically(std::uint32_t* word, std::uint32_t bits) { atomicOr(word, bits); }
 SIXFOLD_HD void raise_atomically(std::int32_t* highest, std::int32_t value) { atomicMax(highest, value); }
+SIXFOLD_HD std::int32_t exchange_atomically(std::int32_t* word, std::int32_t value) {
+  return atomicExch(word, value);
+}
 #else
 SIXFOLD_HD void add_atomically(std::int32_t* sum, std::int32_t term) {
   __atomic_fetch_add(sum, term, __ATOMIC_RELAXED);
@@ -63,6 +66,10 @@ SIXFOLD_HD void add_atomically(long long* sum, long long term) {
 }
 SIXFOLD_HD void or_atomically(std::uint32_t* word, std::uint32_t bits) {
   __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
+}
+/// What it returns does depend on the order.
+SIXFOLD_HD std::int32_t exchange_atomically(std::int32_t* word, std::int32_t value) {
+  return __atomic_exchange_n(word, value, __ATOMIC_RELAXED);
 }
 SIXFOLD_HD void raise_atomically(std::int32_t* highest, std::int32_t value) {
   std::int32_t seen = __atomic_load_n(highest, __ATOMIC_RELAXED);

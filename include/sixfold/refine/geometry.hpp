@@ -1,14 +1,14 @@
 // The restraints on a card, and the Gauss–Newton step of restrained refinement.
 #pragma once
 
-#include <cstddef>
-#include <memory>
-
+#include "sixfold/refine/kernels/geometry_buffers.hpp"
 #include "sixfold/refine/restraints.hpp"
+#include "sixfold/refine/step_settings.hpp"
 
 namespace sixfold {
+class MemoryLayout;
 class Stream;
-}
+}  // namespace sixfold
 
 namespace sixfold::refine {
 
@@ -22,37 +22,21 @@ struct GeometryFigures {
   int clashes = 0;  ///< Unbonded pairs within 2.2 Å, symmetry mates included.
 };
 
-struct StepSettings {
-  float b_weight = 1;     ///< Multiplies the restraints on B.
-  float jelly_sigma = 0;  ///< In Å. Zero for no jelly body.
-  /// Added to every curvature, in Å⁻² and Å⁻⁴. It keeps still what nothing else determines.
-  float position_damping = 1;
-  float b_damping = 1e-4F;
-  float longest_shift = 1;
-  float largest_b_shift = 30;
-  float lowest_b = 2;  ///< No step takes a B outside these.
-  float highest_b = 500;
-  float tolerance = 1e-2F;  ///< The preconditioned residual at which to stop, relative to the first.
-  int most_iterations = 200;
-};
+/// The buffers of a Geometry. Their size depends on the restraints alone.
+GeometryBuffers lay_out_geometry(MemoryLayout& layout, const Restraints& restraints);
 
-/// Works in memory that it is lent. Every pointer here is to the card's memory, with a Site for each atom.
+/// Every pointer here is to the card's memory, with a Site for each atom.
 /// Contacts are found afresh by each call, so the sites may be anywhere.
 class Geometry {
  public:
-  static std::size_t bytes(const Restraints& restraints);
-
-  /// Uploads the restraints. `memory` has `bytes(restraints)`, aligned to 256. The stream must outlive this.
-  Geometry(const Restraints& restraints, Stream& stream, void* memory);
-  ~Geometry();
-  Geometry(const Geometry&) = delete;
-  Geometry& operator=(const Geometry&) = delete;
+  /// Uploads the restraints. The stream and the buffers must outlive this.
+  Geometry(const Restraints& restraints, Stream& stream, const GeometryBuffers& buffers);
 
   /// Waits for the stream.
   GeometryFigures figures(const Site* sites, float b_weight = 1);
 
-  /// Queues the step, to be added to `sites`, that minimises the restraints plus a data term with this gradient
-  /// and diagonal curvature, both already weighted. Atoms on special positions stay on them.
+  /// Queues the step, to be added to `sites`, that minimises the restraints plus a data term with this
+  /// gradient and diagonal curvature, both already weighted. Atoms on special positions stay on them.
   void solve(const Site* sites, const Site* data_gradient, const Site* data_curvature,
              const StepSettings& settings, Site* step);
 
@@ -63,8 +47,13 @@ class Geometry {
   void gradient(const Site* sites, float b_weight, Site* gradient);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  /// Finds the residuals and the contacts.
+  void measure(const Site* sites);
+
+  Stream& stream_;
+  GeometryBuffers buffers_;
+  int bonds_ = 0;  ///< Those from a dictionary.
+  int angles_ = 0;
 };
 
 }  // namespace sixfold::refine
