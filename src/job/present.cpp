@@ -5,7 +5,7 @@
 
 #include "reframe.hpp"
 #include "rejoin.hpp"
-#include "sixfold/finish/b_levels.hpp"
+#include "sixfold/maps/b_levels.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/report/finding_text.hpp"
 

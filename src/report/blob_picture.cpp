@@ -7,7 +7,7 @@
 #include <gemmi/grid.hpp>
 
 #include "pictures.hpp"
-#include "sixfold/finish/sites.hpp"
+#include "sixfold/maps/sites.hpp"
 #include "sixfold/report/html.hpp"
 
 namespace sixfold {

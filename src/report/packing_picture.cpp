@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "pictures.hpp"
-#include "sixfold/finish/sites.hpp"
+#include "sixfold/maps/sites.hpp"
 
 namespace sixfold {
 namespace {

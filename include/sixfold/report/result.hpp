@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "sixfold/crystal/observations.hpp"
-#include "sixfold/finish/finish.hpp"
+#include "sixfold/maps/finish.hpp"
 #include "sixfold/mr/rigid_body/search_step.hpp"
 #include "sixfold/mr/verdict/verdict.hpp"
 

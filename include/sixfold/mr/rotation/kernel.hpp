@@ -1,8 +1,8 @@
 // The likelihood rotation function, on a table of |T|² packed so that a look-up is one 16-byte load.
 #pragma once
 
+#include "sixfold/maps/kernels/likelihood.hpp"
 #include "sixfold/mr/rigid_body/kernels/geometry.hpp"
-#include "sixfold/mr/rigid_body/kernels/likelihood.hpp"
 #include "sixfold/mr/rigid_body/kernels/structure_factor.hpp"
 
 namespace sixfold::kernels {

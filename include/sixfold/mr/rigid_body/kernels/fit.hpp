@@ -1,7 +1,7 @@
 // The LLG of a set of poses, and its gradient.
 #pragma once
 
-#include "sixfold/mr/rigid_body/kernels/likelihood.hpp"
+#include "sixfold/maps/kernels/likelihood.hpp"
 #include "sixfold/mr/rigid_body/kernels/structure_factor.hpp"
 
 namespace sixfold::kernels {

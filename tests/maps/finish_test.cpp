@@ -1,4 +1,4 @@
-#include "sixfold/finish/finish.hpp"
+#include "sixfold/maps/finish.hpp"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Least squares of Fo against k·|Σ exp(−ΔB·s²/4)·Fc|, with one ΔB for each body.
-#include "sixfold/finish/b_levels.hpp"
+#include "sixfold/maps/b_levels.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "grid.hpp"
-#include "sixfold/finish/finish.hpp"
+#include "sixfold/maps/finish.hpp"
 
 namespace sixfold {
 

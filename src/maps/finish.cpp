@@ -1,5 +1,5 @@
 // The maps, and what is found in them.
-#include "sixfold/finish/finish.hpp"
+#include "sixfold/maps/finish.hpp"
 
 #include <algorithm>
 

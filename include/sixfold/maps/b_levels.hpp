@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sixfold/crystal/observations.hpp"
-#include "sixfold/finish/sites.hpp"
+#include "sixfold/maps/sites.hpp"
 
 namespace sixfold {
 

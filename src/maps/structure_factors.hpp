@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fourier.hpp"
-#include "sixfold/finish/sites.hpp"
+#include "sixfold/maps/sites.hpp"
 
 namespace sixfold {
 
