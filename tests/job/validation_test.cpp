@@ -265,7 +265,7 @@ TEST_CASE("free flags are taken from another file, in whichever indexing that ha
   CHECK(count_changed_reflections(job, donor) == 0);
 }
 
-TEST_CASE("free reflections have no part in R-work or in the last gain") {
+TEST_CASE("free reflections have no part in R-work or in the last LLG") {
   CrystalCase job(small_recipe("P 21 21 21", {{.residues = 60}}));
   job.use_model(*job.crystal.placed_model, Task::Validate);
   const Result plain = job.run().result;

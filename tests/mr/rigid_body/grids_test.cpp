@@ -33,7 +33,7 @@ TEST_CASE("the kernels' elementary functions agree with libm") {
         }) < 2e-6);
 }
 
-TEST_CASE("a reflection's gain and its slopes agree with libm's Bessel function") {
+TEST_CASE("a reflection's LLG and its slopes agree with libm's Bessel function") {
   for (const bool centric : {false, true}) {
     for (const float variance : {0.1F, 0.5F, 1.0F}) {
       for (const float e : {0.0F, 0.25F, 1.0F, 3.5F}) {

@@ -363,15 +363,15 @@ void check_fits(const Devices& devices) {
 }
 
 TEST_CASE("rotation scores are direct sums on the CPU") { check_rotation_function(cpus()); }
-TEST_CASE("gains are direct sums on the CPU") { check_llgs(cpus()); }
-TEST_CASE("shifted gains are direct sums on the CPU") { check_shifted_llgs(cpus()); }
+TEST_CASE("LLGs are direct sums on the CPU") { check_llgs(cpus()); }
+TEST_CASE("shifted LLGs are direct sums on the CPU") { check_shifted_llgs(cpus()); }
 TEST_CASE("translation peaks are a direct map's on the CPU") { check_translation_function(cpus()); }
 TEST_CASE("gradients are finite differences on the CPU") { check_gradients(cpus()); }
 TEST_CASE("fits converge on the CPU") { check_fits(cpus()); }
 
 TEST_CASE("rotation scores are direct sums on the GPU", "[gpu]") { check_rotation_function(gpus()); }
-TEST_CASE("gains are direct sums on the GPU", "[gpu]") { check_llgs(gpus()); }
-TEST_CASE("shifted gains are direct sums on the GPU", "[gpu]") { check_shifted_llgs(gpus()); }
+TEST_CASE("LLGs are direct sums on the GPU", "[gpu]") { check_llgs(gpus()); }
+TEST_CASE("shifted LLGs are direct sums on the GPU", "[gpu]") { check_shifted_llgs(gpus()); }
 TEST_CASE("translation peaks are a direct map's on the GPU", "[gpu]") { check_translation_function(gpus()); }
 TEST_CASE("gradients are finite differences on the GPU", "[gpu]") { check_gradients(gpus()); }
 TEST_CASE("fits converge on the GPU", "[gpu]") { check_fits(gpus()); }

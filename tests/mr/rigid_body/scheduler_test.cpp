@@ -234,7 +234,7 @@ TEST_CASE("with no card left, auto goes on with the CPU") {
   }
 }
 
-TEST_CASE("a GPU gives the CPU's scores, gains and fits", "[gpu]") {
+TEST_CASE("a GPU gives the CPU's scores, LLGs and fits", "[gpu]") {
   const Workload work = Workload::on(DeviceChoice::Cpu);
   const DeviceChoice device = gpu();
   CHECK(Run(work, device, {}).answers.exact_parts_match(Run(work, DeviceChoice::Cpu, {}).answers));

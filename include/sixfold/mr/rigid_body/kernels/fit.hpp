@@ -100,14 +100,14 @@ SIXFOLD_HD IntOf<R> llg_term(const Scene& scene, const PoseSet& set, int i) {
   return to_fixed_point(llg_with_fixed(scene, moving, i, ec).value);
 }
 
-/// Calls `add(0, gain)`, and `add(1 + parameter, slope)` for each parameter of each pose.
+/// Calls `add(0, llg)`, and `add(1 + parameter, slope)` for each parameter of each pose.
 template <typename R, typename Add>
 SIXFOLD_HD void llg_and_slope_terms(const Scene& scene, const PoseSet& set, int i, Add& add) {
   const Reflection<R> reflection = read_reflection<R>(scene.reflections, i);
   const R normaliser = b_normaliser(set, reflection.s2);
   // The last pose is read once, for its value and its slopes; the others are read again for theirs.
   Model<R> moving = sum_poses(scene, set, set.count - 1, reflection, normaliser);
-  Complex<R> pull{R(0.0F), R(0.0F)};  // d gain = Re(pull*·dEc)
+  Complex<R> pull{R(0.0F), R(0.0F)};  // d LLG = Re(pull*·dEc)
   R by_variance(0.0F);
   R by_all_fractions(0.0F);
   for (int p = set.count - 1; p >= 0; --p) {

@@ -13,7 +13,7 @@ struct FitOptions {
   bool refine_b = false;
   bool with_b = false;        ///< Whether B counts though it is not refined.
   float longest_step = 0.5F;  ///< For any parameter, in Å.
-  float tolerance = 0.02F;    ///< A fit ends after two steps that each gain less than this.
+  float tolerance = 0.02F;    ///< A fit ends after two steps that each add less than this.
   float least_rms = 0.15F;
   float most_rms = 3.0F;
 };
@@ -45,7 +45,7 @@ struct Fits {
   Pose* best;
   Pose* trial;
   SymmetryMate* mates;  ///< Of the trial poses.
-  Sum* sums;            ///< The trial's gain and slopes.
+  Sum* sums;            ///< The trial's LLG and slopes.
   FitState* states;
   float* vectors;
 

@@ -1,5 +1,5 @@
 // The translation function: Fourier coefficients of Σ b·|Ec(t)|², the peaks of its map, and their exact
-// gains.
+// LLGs.
 #pragma once
 
 #include "sixfold/mr/rigid_body/kernels/fit.hpp"
