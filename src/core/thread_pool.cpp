@@ -6,13 +6,14 @@
 #include <cmath>
 #include <condition_variable>
 #include <exception>
-#include <fstream>
 #include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include <sched.h>
+
+#include "sixfold/core/control_groups.hpp"
 
 namespace sixfold {
 namespace {
@@ -73,10 +74,8 @@ int available_threads() {
   int threads = sched_getaffinity(0, sizeof mask, &mask) == 0
                     ? CPU_COUNT(&mask)
                     : static_cast<int>(std::thread::hardware_concurrency());
-  double quota = 0;
-  double period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0)
-    threads = std::min(threads, static_cast<int>(std::ceil(quota / period)));
+  if (const auto cpus = control_group_limits().cpus; cpus && *cpus < threads)
+    threads = static_cast<int>(std::ceil(*cpus));
   return std::max(threads, 1);
 }
 

@@ -12,6 +12,7 @@
 
 #include "cpu_stream.hpp"
 #include "sixfold/card/card.hpp"
+#include "sixfold/core/control_groups.hpp"
 #include "sixfold/exact/products.hpp"
 
 namespace sixfold {
@@ -55,8 +56,7 @@ class CpuDevice final : public Device {
 
   CardDescription memory() override {
     Bytes total = static_cast<Bytes>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-    Bytes limit = 0;
-    if (std::ifstream("/sys/fs/cgroup/memory.max") >> limit) total = std::min(total, limit);
+    if (const auto limit = control_group_limits().memory_bytes) total = std::min<Bytes>(total, *limit);
     // The budget takes a fifth off the total, so on a busy machine only what is free counts as the total.
     const Bytes available = available_memory();
     return {available > 0 ? std::min(total, available) : total, 0};
