@@ -63,6 +63,7 @@ void take_stock(Campaign& campaign, bool force) {
 }  // namespace
 
 BatchResult run_batch(const BatchOptions& options, const Monitor& monitor) {
+  check_path_size(options.output);
   const fs::path output = resolve_links(options.output);
   if (output.empty()) throw InputError(options.output.string() + ": its symbolic links cannot be followed");
   if (options.slurm) check_slurm_options(*options.slurm);

@@ -24,7 +24,7 @@ bool begin(Campaign& campaign, Ledger& ledger, BatchJob& job) {
     if (!job.fault.empty()) throw InputError(job.fault);
     return true;
   } catch (const InputError& error) {
-    campaign.conclude(job, ledger.end(job, {kExitBadInput, error.what()}));
+    campaign.conclude(job, ledger.end(job, {kExitBadInput, error.what()}, campaign.monitor));
     return false;
   }
 }
@@ -77,7 +77,7 @@ class LocalRun {
       case JobEvent::Kind::Cancelled:
       case JobEvent::Kind::Ended:
         BatchJob& job = *running_.extract(event.key).mapped();
-        campaign_.conclude(job, ledger_.end(job, event.exit));
+        campaign_.conclude(job, ledger_.end(job, event.exit, monitor));
     }
   }
 

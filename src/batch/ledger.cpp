@@ -1,15 +1,10 @@
 #include "ledger.hpp"
 
-#include <algorithm>
-#include <fstream>
-#include <span>
 #include <system_error>
 #include <utility>
 
-#include <fmt/format.h>
-#include <zlib.h>
-
 #include "sixfold/batch/system.hpp"
+#include "sixfold/batch/whole_outputs.hpp"
 #include "sixfold/report/atomic_file.hpp"
 #include "sixfold/report/outputs.hpp"
 
@@ -18,23 +13,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// By content, since copying a campaign changes every date and `rsync -t` changes none.
-std::string checksum(const fs::path& path) {
-  std::error_code error;
-  if (!fs::is_regular_file(path, error)) return "absent";
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return "unreadable";
-  std::vector<char> buffer(1U << 16U);
-  uLong crc = 0;
-  std::streamsize size = 0;
-  while (file.read(buffer.data(), std::ssize(buffer)).gcount() > 0) {
-    crc = crc32(crc, reinterpret_cast<const Bytef*>(buffer.data()), file.gcount());
-    size += file.gcount();
-  }
-  return fmt::format("{}:{:08x}", size, crc);
+std::string result_checksum(const BatchJob& job) { return checksum_of(job.files.prefix.native() + ".json"); }
+
+/// Files that a reader takes a cell from may have come or gone since the batch began.
+std::vector<fs::path> present_inputs(const BatchJob& job) {
+  return job.fault.empty() ? files_of(job.with_prefix()).inputs : std::vector<fs::path>();
 }
 
-std::string result_checksum(const BatchJob& job) { return checksum(job.files.prefix.native() + ".json"); }
+std::string stamps_of(const std::vector<fs::path>& inputs) {
+  std::string stamps;
+  for (const fs::path& input : inputs) stamps += change_stamp(input);
+  return stamps;
+}
 
 /// Whatever might be a file in words that could not be parsed. Reporting the fault must not replace one.
 std::vector<fs::path> possible_inputs(const JobWords& job) {
@@ -82,29 +72,50 @@ fs::path private_folder(const fs::path& output) { return output / ".sixfold"; }
 
 Ledger::Ledger(const fs::path& output) : folder_(private_folder(output) / "jobs") { create_folder(folder_); }
 
-std::optional<JobOutcome> Ledger::outcome(const BatchJob& job) {
-  const std::vector<Fields> lines = read(job);
-  if (lines.empty() || lines[0] != fingerprint(job)) return std::nullopt;
-  if (lines.size() < 2 || lines[1].size() < 2) return finished_outcome(job.files.prefix);
-  const Fields& ending = lines[1];
-  const auto is_there = [&](const std::string& name) {
-    return has_content(job.files.prefix.parent_path() / name);
-  };
-  if (!std::ranges::all_of(std::span(ending).subspan(2), is_there)) return std::nullopt;
-  // Someone may have run another job with this prefix since.
-  if (lines.size() > 2 && lines[2] != Fields{result_checksum(job)}) return std::nullopt;
-  if (ending[1].empty()) return finished_outcome(job.files.prefix);
-  return failed_outcome({parse_field<int>(ending[0]).value_or(kExitInternal), ending[1]});
-}
+struct Ledger::Record {
+  bool files_are_whole(const BatchJob& job) const {
+    // Someone may have run another job with this prefix since.
+    if (result && *result != result_checksum(job)) return false;
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      const fs::path path = job.files.prefix.parent_path() / files[i];
+      if (i < checksums.size() ? checksum_of(path) != checksums[i] : !has_content(path)) return false;
+    }
+    return (ending && checksums.size() == files.size()) || outputs_look_whole(job.files.prefix);
+  }
+
+  Fields fingerprint;
+  std::optional<std::string> stamps;
+  std::optional<JobExit> ending;
+  Fields files;
+  std::optional<std::string> result;
+  Fields checksums;
+};
+
+std::optional<JobOutcome> Ledger::outcome(const BatchJob& job) { return outcome_in(read(job), job); }
 
 std::optional<JobOutcome> Ledger::lasting_outcome(const BatchJob& job) {
-  std::optional<JobOutcome> known = outcome(job);
-  if (!known || !known->failed()) return known;
+  const Record record = read(job);
+  std::optional<JobOutcome> known = outcome_in(record, job);
+  if (!known) return known;
   // If it left no file, the output was at fault, and the fingerprint says nothing of that.
-  const std::vector<Fields> lines = read(job);
-  if (known->exit_code == kExitBadInput && lines[lines.size() > 1 ? 1 : 0].size() > 2) return known;
+  const bool input_was_bad = known->exit_code == kExitBadInput && !record.files.empty();
+  if (known->failed() ? input_was_bad : known->exit_code != kExitResources) return known;
   forget(job);
   return std::nullopt;
+}
+
+std::optional<JobOutcome> Ledger::outcome_in(const Record& record, const BatchJob& job) {
+  if (record.fingerprint.empty()) return std::nullopt;
+  const bool failed = record.ending && !record.ending->failure.empty();
+  std::optional<JobOutcome> known =
+      failed ? failed_outcome(*record.ending) : finished_outcome(job.files.prefix);
+  return known && is_current(record, job) && record.files_are_whole(job) ? known : std::nullopt;
+}
+
+bool Ledger::is_current(const Record& record, const BatchJob& job) {
+  const std::vector<fs::path> inputs = present_inputs(job);
+  return record.fingerprint == fingerprint(job, inputs) &&
+         (!record.stamps || record.stamps == stamps_of(inputs));
 }
 
 void Ledger::forget(const BatchJob& job) const { fs::remove(folder_ / job.id); }
@@ -114,34 +125,52 @@ void Ledger::begin(const BatchJob& job) {
   if (folder_is_link(job))
     throw InputError("the job's folder is a symbolic link; remove it, or choose another id");
   withdraw_result(job.files);
-  write(job, encode_fields(fingerprint(job)));
+  const std::vector<fs::path> inputs = present_inputs(job);
+  // The stamps are taken first, so that they vouch for the checksums too.
+  const std::string stamps = stamps_of(inputs);
+  write(job, encode_fields(fingerprint(job, inputs)) + encode_fields({stamps}));
 }
 
-JobOutcome Ledger::end(const BatchJob& job, const JobExit& ending) {
-  const bool began = !read(job).empty();
+JobOutcome Ledger::end(const BatchJob& job, const JobExit& ending, const Monitor& monitor) {
+  const Record record = read(job);
+  const bool began = !record.fingerprint.empty();
   JobOutcome result = began ? settle(job.files, ending) : failed_outcome(ending);
-  Fields line{std::to_string(result.exit_code), result.failed() ? result.headline.reason : ""};
-  for (const fs::path& path : output_paths(job.files.prefix)) {
-    if (began && has_content(path)) line.push_back(path.filename());
+  if (began && !is_current(record, job)) {
+    monitor.warning(job.id + ": an input changed while it ran, so it does not count as finished");
+    forget(job);
+    return result;
   }
-  write(job, encode_fields(fingerprint(job)) + encode_fields(line) + encode_fields({result_checksum(job)}));
+  Fields line{std::to_string(result.exit_code), result.failed() ? result.headline.reason : ""};
+  Fields checksums;
+  for (const fs::path& path : output_paths(job.files.prefix)) {
+    if (!began || !has_content(path)) continue;
+    line.push_back(path.filename());
+    checksums.push_back(checksum_of(path));
+  }
+  write(job, encode_fields(began ? record.fingerprint : fingerprint(job, present_inputs(job))) +
+                 encode_fields(line) + encode_fields({result_checksum(job)}) + encode_fields(checksums));
   return result;
 }
 
-Fields Ledger::fingerprint(const BatchJob& job) {
+Fields Ledger::fingerprint(const BatchJob& job, const std::vector<fs::path>& inputs) {
   Fields fields = job.job.words;
   fields.push_back(job.fault);
-  if (!job.fault.empty()) return fields;
-  for (const fs::path& input : job.files.inputs) {
-    const auto [known, is_new] = checksums_.try_emplace(input);
-    if (is_new) known->second = checksum(input);
-    fields.push_back(known->second);
-  }
+  for (const fs::path& input : inputs) fields.push_back(input_checksums_.of(input));
   return fields;
 }
 
-std::vector<Fields> Ledger::read(const BatchJob& job) const {
-  return decode_lines(read_whole_file(folder_ / job.id).value_or(""));
+Ledger::Record Ledger::read(const BatchJob& job) const {
+  std::vector<Fields> lines = decode_lines(read_whole_file(folder_ / job.id).value_or(""));
+  lines.resize(4);
+  Record record{.fingerprint = std::move(lines[0]), .checksums = std::move(lines[3])};
+  const Fields& second = lines[1];
+  if (second.size() == 1) record.stamps = second[0];
+  if (second.size() > 1) {
+    record.ending = {parse_field<int>(second[0]).value_or(kExitInternal), second[1]};
+    record.files.assign(second.begin() + 2, second.end());
+  }
+  if (!lines[2].empty()) record.result = lines[2][0];
+  return record;
 }
 
 /// Not synced: a record that a power cut loses only has its job run again.

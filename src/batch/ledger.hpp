@@ -1,18 +1,22 @@
 // Which jobs of a batch are finished. Each has a file of its own, so Slurm's tasks need no locks:
 //
-//   line 1, written before the job starts   its words, and the size and checksum of each input
-//   line 2, added when it ends              its exit code, its failure, and the files that it left
+//   when it starts   line 1: its words, and the checksum of each input
+//                    line 2: one field, with the inputs' change stamps
+//   when it ends     line 2 is replaced by its exit code, its failure, and the files that it left
+//                    line 3: the checksum of PREFIX.json
+//                    line 4: the checksum of each of those files
 //
-// A job whose first line is current is finished as soon as its PREFIX.json is there. So there is no moment at
-// which a kill loses a job, or has a finished one run again.
+// A job whose first two lines are current is finished as soon as its PREFIX.json is there. So there is no
+// moment at which a kill loses a job, or has a finished one run again. Release 0.1 wrote no stamps and no
+// line 4.
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "checksums.hpp"
 #include "sixfold/batch/fields.hpp"
 #include "sixfold/batch/job_files.hpp"
 
@@ -38,23 +42,28 @@ class Ledger {
  public:
   explicit Ledger(const std::filesystem::path& output);
 
-  /// Empty unless the job has ended with the words and inputs that it has now.
+  /// Empty unless the job has ended with the words and inputs that it has now, and its files are whole.
   std::optional<JobOutcome> outcome(const BatchJob& job);
-  /// The same, but a failure that might not recur is forgotten.
+  /// The same, but a failure that might not recur, or an answer cut short by the time limit, is forgotten.
   std::optional<JobOutcome> lasting_outcome(const BatchJob& job);
   void forget(const BatchJob& job) const;
 
   /// Throws InputError if the job cannot be started.
   void begin(const BatchJob& job);
-  JobOutcome end(const BatchJob& job, const JobExit& ending);
+  /// If an input changed while the job ran, what it read is unknown: it is forgotten, with a warning.
+  JobOutcome end(const BatchJob& job, const JobExit& ending, const Monitor& monitor);
 
  private:
-  Fields fingerprint(const BatchJob& job);
-  std::vector<Fields> read(const BatchJob& job) const;
+  struct Record;
+
+  std::optional<JobOutcome> outcome_in(const Record& record, const BatchJob& job);
+  bool is_current(const Record& record, const BatchJob& job);
+  Fields fingerprint(const BatchJob& job, const std::vector<std::filesystem::path>& inputs);
+  Record read(const BatchJob& job) const;
   void write(const BatchJob& job, const std::string& text) const;
 
   std::filesystem::path folder_;
-  std::map<std::filesystem::path, std::string> checksums_;
+  ChecksumCache input_checksums_;
 };
 
 }  // namespace sixfold

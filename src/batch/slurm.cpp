@@ -27,6 +27,12 @@ constexpr double kLongestSilence =
 
 std::string trimmed(const std::string& text) { return text.substr(0, text.find_last_not_of(" \n") + 1); }
 
+/// The first is for MaxArraySize and max_array_tasks, and the second for a user's or a QOS's MaxSubmitJobs.
+bool complains_of_size(const std::string& errors) {
+  return errors.find("Invalid job array specification") != std::string::npos ||
+         errors.find("MaxSubmitJob") != std::string::npos;
+}
+
 struct QueueView {
   std::set<std::string> arrays;
   int running = 0;
@@ -52,13 +58,20 @@ class JobArray {
   const std::string& id() const { return id_; }
   fs::path logs() const { return folder_ / "logs"; }
 
-  void submit(const std::string& plan, std::size_t tasks, const SlurmOptions& options) {
+  /// False if the cluster takes no array of so many tasks.
+  bool submit(const std::string& plan, std::size_t tasks, const SlurmOptions& options) {
     create_folder(logs());
     name_ = random_token();
     save();
     write_file_atomically(file(".plan"), plan);
     write_file_atomically(file(".sh"), script(options));
-    const CommandOutput answer = run_command(sbatch_command(tasks, options));
+    // These variables stand for options that check_slurm_options refuses.
+    const CommandOutput answer = run_command(sbatch_command(tasks, options),
+                                             {"SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_TEST_ONLY="});
+    if (!answer.succeeded && tasks > 1 && complains_of_size(answer.errors)) {
+      forget();
+      return false;
+    }
     if (!answer.succeeded) refuse(trimmed(answer.errors));
     // Sites' wrappers may print more; the last line is "ID" or "ID;CLUSTER".
     const std::string output = trimmed(answer.output);
@@ -67,6 +80,7 @@ class JobArray {
     std::getline(line, cluster_);
     if (!parse_field<long>(id_)) refuse("it gave no job id. " + trimmed(answer.errors));
     save();
+    return true;
   }
 
   QueueView look() const {
@@ -76,7 +90,7 @@ class JobArray {
     const CommandOutput answer =
         run_command(on_cluster({"squeue", "--all", "--array", "--noheader",
                                 fmt::format("--user={}", getuid()), "--format=%F|%t|%r|%o"}),
-                    "SQUEUE_");
+                    {"SQUEUE_"});
     if (!answer.succeeded) view.failure = "squeue failed: " + trimmed(answer.errors);
     std::istringstream lines(answer.output);
     for (std::string line; std::getline(lines, line);) {
@@ -94,7 +108,7 @@ class JobArray {
   }
 
   void cancel() const {
-    for (const std::string& array : look().arrays) run_command(on_cluster({"scancel", array}), "SCANCEL_");
+    for (const std::string& array : look().arrays) run_command(on_cluster({"scancel", array}), {"SCANCEL_"});
   }
 
   /// For an array that has left the queue.
@@ -161,8 +175,7 @@ std::string plan_of(const fs::path& output, const std::vector<BatchJob*>& jobs, 
   return plan;
 }
 
-void gather(Campaign& campaign) {
-  Ledger ledger(campaign.output);
+void gather(Campaign& campaign, Ledger& ledger) {
   for (BatchJob* job : campaign.pending()) {
     if (std::optional<JobOutcome> outcome = ledger.outcome(*job))
       campaign.conclude(*job, std::move(*outcome));
@@ -176,20 +189,26 @@ void pause(double seconds, const Monitor& monitor) {
   }
 }
 
-/// An array that has gone with jobs undone gets a second look, in case a task was just being requeued.
-QueueView look_for(Campaign& campaign, const JobArray& array) {
+/// The queue, and then what has finished: in that order, no job of an array that has gone is missed.
+QueueView take_in(Campaign& campaign, Ledger& ledger, const JobArray& array) {
   QueueView view = array.look();
-  if (view.may_be_busy() || array.id().empty()) return view;
-  gather(campaign);
-  if (campaign.pending().empty()) return view;
+  gather(campaign, ledger);
+  return view;
+}
+
+/// An array that has gone with jobs undone gets a second look, in case a task was just being requeued.
+QueueView look_for(Campaign& campaign, Ledger& ledger, const JobArray& array) {
+  QueueView view = take_in(campaign, ledger, array);
+  if (view.may_be_busy() || array.id().empty() || campaign.pending().empty()) return view;
   pause(1, campaign.monitor);
-  return array.look();
+  return take_in(campaign, ledger, array);
 }
 
 void follow(Campaign& campaign, JobArray& array) {
   const Stopwatch followed;
   std::optional<Stopwatch> silence;
-  for (QueueView view = look_for(campaign, array); view.may_be_busy(); view = look_for(campaign, array)) {
+  Ledger ledger(campaign.output);
+  for (QueueView view; (view = look_for(campaign, ledger, array)).may_be_busy();) {
     if (view.failure.empty()) {
       silence.reset();
     } else if (!silence) {
@@ -198,18 +217,27 @@ void follow(Campaign& campaign, JobArray& array) {
     } else if (silence->seconds() > kLongestSilence) {
       throw ResourceError(view.failure + "; run this command again to go on following the array");
     }
-    gather(campaign);
     const std::string why = view.why_waiting.empty() ? "" : " (" + view.why_waiting + ")";
     campaign.show_progress(fmt::format("{} tasks running, {} waiting{}", view.running, view.waiting, why));
     // Short arrays are answered quickly, and long ones do not burden the controller.
     pause(std::clamp(followed.seconds() / 10, 1.0, 30.0), campaign.monitor);
   }
-  gather(campaign);
   array.forget();
+}
+
+/// A job that outgrows its task's time or memory must not hold others back. So after a fruitless array each
+/// task has one job, and if not all fit, each array takes the next ones.
+std::vector<BatchJob*> jobs_for_array(std::vector<BatchJob*> jobs, int fruitless, std::size_t most_tasks) {
+  if (fruitless == 0 || jobs.size() <= most_tasks) return jobs;
+  const auto first = static_cast<std::ptrdiff_t>((fruitless - 1) * most_tasks % jobs.size());
+  std::ranges::rotate(jobs, jobs.begin() + first);
+  jobs.resize(most_tasks);
+  return jobs;
 }
 
 void submit_until_done(Campaign& campaign, JobArray& array, const SlurmOptions& options) {
   int fruitless = 0;
+  std::size_t most_tasks = kMostTasks;
   for (std::vector<BatchJob*> jobs = campaign.pending(); !jobs.empty();) {
     campaign.monitor.check_cancelled();
     if (fruitless == kMostFruitlessArrays) {
@@ -217,13 +245,16 @@ void submit_until_done(Campaign& campaign, JobArray& array, const SlurmOptions& 
           "{} arrays in a row finished none of the {} jobs left; see {}, and check sbatch's --time and --mem",
           fruitless, jobs.size(), array.logs().string()));
     }
-    // A job that outgrows its task's time or memory must not hold others back.
+    const std::vector<BatchJob*> chosen = jobs_for_array(jobs, fruitless, most_tasks);
     const std::size_t wanted = fruitless > 0 ? 1 : options.jobs_per_task;
-    const std::size_t jobs_per_task = std::max(wanted, (jobs.size() - 1) / kMostTasks + 1);
-    const std::size_t tasks = (jobs.size() - 1) / jobs_per_task + 1;
-    array.submit(plan_of(campaign.output, jobs, jobs_per_task), tasks, options);
+    const std::size_t jobs_per_task = std::max(wanted, (chosen.size() - 1) / most_tasks + 1);
+    const std::size_t tasks = (chosen.size() - 1) / jobs_per_task + 1;
+    if (!array.submit(plan_of(campaign.output, chosen, jobs_per_task), tasks, options)) {
+      most_tasks = tasks / 2;
+      continue;
+    }
     campaign.monitor.message(
-        fmt::format("submitted array {}: {} jobs in {} tasks", array.id(), jobs.size(), tasks));
+        fmt::format("submitted array {}: {} jobs in {} tasks", array.id(), chosen.size(), tasks));
     follow(campaign, array);
     const std::size_t before = std::exchange(jobs, campaign.pending()).size();
     fruitless = jobs.size() == before ? fruitless + 1 : 0;
@@ -240,7 +271,8 @@ void check_slurm_options(const SlurmOptions& options) {
   for (const std::string& word : options.sbatch_options) {
     const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
     for (const char* ours : {"-a", "--array", "-W", "--wait", "--wrap", "--test-only", "-Q", "--quiet"}) {
-      if (name != ours) continue;
+      // sbatch takes abbreviations.
+      if (name != ours && (name.size() <= 2 || !std::string_view(ours).starts_with(name))) continue;
       throw InputError(
           fmt::format("sbatch's {} cannot be passed on: the batch lays out and follows the array; see "
                       "--jobs-per-task and --max-tasks",

@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <climits>
 #include <csignal>
 #include <system_error>
 #include <thread>
@@ -36,10 +37,13 @@ std::optional<std::string> read_from_start(const Descriptor& file) {
   }
 }
 
-std::vector<char*> environment_without(std::string_view prefix) {
+std::vector<char*> environment_without(const std::vector<std::string_view>& prefixes) {
   std::vector<char*> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (prefix.empty() || !std::string_view(*variable).starts_with(prefix)) variables.push_back(*variable);
+    const auto matches = [&](std::string_view prefix) {
+      return std::string_view(*variable).starts_with(prefix);
+    };
+    if (std::ranges::none_of(prefixes, matches)) variables.push_back(*variable);
   }
   variables.push_back(nullptr);
   return variables;
@@ -61,7 +65,7 @@ std::optional<std::string> read_whole_file(const fs::path& path) {
   return read_from_start(file);
 }
 
-fs::path resolve_links(const fs::path& path) {
+fs::path resolve_links(const fs::path& path, std::vector<fs::path>* links) {
   // weakly_canonical would not do: it stops at a dangling link, and follows none after `missing/..`.
   constexpr int kMostLinks = 40;
   const auto parts_last_first = [](const fs::path& whole) {
@@ -71,7 +75,7 @@ fs::path resolve_links(const fs::path& path) {
   };
   std::vector<fs::path> pending = parts_last_first(fs::absolute(path));
   fs::path resolved;
-  for (int links = 0; !pending.empty();) {
+  for (int followed = 0; !pending.empty();) {
     const fs::path part = std::move(pending.back());
     pending.pop_back();
     if (part.empty() || part == ".") continue;
@@ -81,11 +85,20 @@ fs::path resolve_links(const fs::path& path) {
     }
     std::error_code not_a_link;
     const fs::path target = fs::read_symlink(resolved / part, not_a_link);
-    if (not_a_link == std::errc::filename_too_long || (!not_a_link && ++links > kMostLinks)) return {};
+    if (not_a_link == std::errc::filename_too_long || (!not_a_link && ++followed > kMostLinks)) return {};
+    if (!not_a_link && links != nullptr) links->push_back(resolved / part);
     if (not_a_link) resolved /= part;
     for (fs::path& next : parts_last_first(target)) pending.push_back(std::move(next));
   }
   return resolved;
+}
+
+void check_path_size(const fs::path& path) {
+  constexpr int kMostFolders = 100;
+  constexpr std::size_t kBytesShown = 60;
+  if (path.native().size() < PATH_MAX && std::distance(path.begin(), path.end()) <= kMostFolders) return;
+  throw InputError(fmt::format("{}...: a path may be at most {} folders deep, and {} bytes long",
+                               path.native().substr(0, kBytesShown), kMostFolders, PATH_MAX - 1));
 }
 
 bool is_within(const fs::path& path, const fs::path& folder) {
@@ -169,13 +182,15 @@ int reap(int pid) {
   return status;
 }
 
-CommandOutput run_command(const std::vector<std::string>& command, std::string_view drop_variables) {
+CommandOutput run_command(const std::vector<std::string>& command,
+                          std::vector<std::string_view> drop_variables) {
   // Files in memory never fill up as pipes do, so nothing has to be read while the command runs.
   const Descriptor output(memfd_create("output", MFD_CLOEXEC));
   const Descriptor errors(memfd_create("errors", MFD_CLOEXEC));
   if (!output || !errors) throw ResourceError(fmt::format("cannot start {}: {}", command[0], last_error()));
   const int status = reap(spawn(
-      command, {.output = output.number(), .errors = errors.number(), .drop_variables = drop_variables}));
+      command,
+      {.output = output.number(), .errors = errors.number(), .drop_variables = std::move(drop_variables)}));
   return {.succeeded = status == 0,
           .output = read_from_start(output).value_or(""),
           .errors = read_from_start(errors).value_or("")};

@@ -1,12 +1,11 @@
 #include "sixfold/batch/batch.hpp"
 
-#include <future>
 #include <map>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "batch/scripted_worker/scripts.hpp"
+#include "batch/scripted_batch.hpp"
 #include "sixfold/batch/fields.hpp"
 
 namespace sixfold {
@@ -14,66 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 using Catch::Matchers::ContainsSubstring;
+using testing::Counts;
 using testing::read_file;
+using testing::ScriptedBatch;
 using testing::starts;
 using testing::wait_until;
-
-/// Each job's id is also the name of its data file, which holds its script.
-class ScriptedBatch {
- public:
-  explicit ScriptedBatch(const std::map<std::string, std::string>& scripts,
-                         const std::string& more_rows = "") {
-    std::string manifest = "id\tdata\tmodel\toptions\n";
-    for (const auto& [id, script] : scripts) {
-      folder.write(id, script);
-      manifest.append(id).append("\t").append(id).append("\tmodel.pdb\n");
-    }
-    folder.write("model.pdb", "model");
-    options = {.manifest = folder.write("jobs.tsv", manifest + more_rows),
-               .output = folder / "out 100%j",
-               .worker = {.command = {SCRIPTED_WORKER}, .jobs = 3}};
-    monitor_.cancel = &cancel;
-    monitor_.on_message = [this](std::string_view line) {
-      if (line.starts_with("submitted array ")) array = std::stoi(std::string(line.substr(16)));
-    };
-  }
-  ~ScriptedBatch() { cancel = true; }
-  ScriptedBatch(const ScriptedBatch&) = delete;
-  ScriptedBatch& operator=(const ScriptedBatch&) = delete;
-
-  BatchResult run() const { return run_batch(options, monitor_); }
-  void run_in_background() {
-    background = std::async(std::launch::async, [this] { return run(); });
-  }
-  std::string summary() const { return read_file(options.output / "summary.tsv"); }
-  fs::path result(const std::string& id) const { return options.output / id / (id + ".json"); }
-  std::vector<std::size_t> starts_of(const Fields& ids) const {
-    std::vector<std::size_t> counts;
-    for (const std::string& id : ids) counts.push_back(starts(folder, id));
-    return counts;
-  }
-
-  /// Only ever the cluster of .ci/slurm.sh: tests do not belong on a real one.
-  void use_slurm() {
-    constexpr const char* kConfiguration = "/run/sixfold-slurm/slurm.conf";
-    if (!fs::exists(kConfiguration)) SKIP("no test cluster; .ci/slurm.sh starts one");
-    setenv("SLURM_CONF", kConfiguration, 1);
-    options.slurm = {.task_command = {SCRIPTED_WORKER}, .jobs_per_task = 3};
-  }
-
-  testing::ScratchFolder folder;
-  BatchOptions options;
-  std::atomic<bool> cancel = false;
-  std::atomic<int> array = 0;
-
- private:
-  Monitor monitor_;
-
- public:
-  std::future<BatchResult> background;
-};
-
-using Counts = std::vector<std::size_t>;
 
 TEST_CASE("a crash costs only the guilty job") {
   ScriptedBatch batch({{"a", "await never again solved 1"},
@@ -196,7 +140,7 @@ TEST_CASE("a worker that cannot start stops the batch and blames no job") {
 
 TEST_CASE("sbatch options that would defeat the array are refused") {
   ScriptedBatch batch({{std::string("a"), "solved 1"}});
-  for (const char* option : {"--array=1-2", "-a3", "--wait", "second.tsv"}) {
+  for (const char* option : {"--array=1-2", "-a3", "--wait", "--test", "second.tsv"}) {
     batch.options.slurm = {.sbatch_options = {option}};
     CHECK_THROWS_WITH(batch.run(), ContainsSubstring("sbatch"));
     CHECK_FALSE(fs::exists(batch.options.output));

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import sqlite3
 import tarfile
 import unittest
@@ -94,6 +95,17 @@ class Batch(ReleasedTest):
             self.assertEqual(state_of(self.folder / "batch/done"), finished)
             self.assertEqual(float(row["r_free"]), stored["r_free"])
             self.assertEqual(row["blob_near"], stored["blobs"][0]["nearest_residue"])
+
+    def test_a_job_with_a_file_cut_short_runs_again(self) -> None:
+        self.resume()
+        for name in state_of(self.folder / "batch/done"):
+            with self.subTest(name), tarfile.open(RELEASE / "files.tar.xz") as archive:
+                done = [member for member in archive if "done" in Path(member.name).parts]
+                archive.extractall(self.folder, done, filter="tar")
+                path = self.folder / "batch/done" / name
+                os.truncate(path, path.stat().st_size * 2 // 3)
+                self.resume()
+                self.assert_written_again("batch/done")
 
     def test_a_forced_rerun_replaces_every_result(self) -> None:
         self.resume("--force")

@@ -35,7 +35,12 @@ std::string last_error();
 std::optional<std::string> read_whole_file(const std::filesystem::path& path);
 
 /// Absolute, with symbolic links resolved as far as the path exists. Empty if the links cannot be followed.
-std::filesystem::path resolve_links(const std::filesystem::path& path);
+/// Those that were followed are added to `links`.
+std::filesystem::path resolve_links(const std::filesystem::path& path,
+                                    std::vector<std::filesystem::path>* links = nullptr);
+
+/// Throws InputError for a path so deep or long that it must be a mistake, and following it would be slow.
+void check_path_size(const std::filesystem::path& path);
 
 /// Whether `path` is `folder` or lies under it. Both have their links resolved already.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
@@ -59,7 +64,7 @@ struct ChildSetup {
   int errors = -1;  ///< Its standard error; by default ours.
   /// SIGINT and SIGTERM often go to a whole process group. With this, the child leaves them to its parent.
   bool shielded = false;
-  std::string_view drop_variables;  ///< Unless empty, the prefix of environment variables to leave out.
+  std::vector<std::string_view> drop_variables;  ///< Each NAME=VALUE that starts with one is left out.
 };
 
 /// Starts `command`, found on PATH, with no shell. Returns its process id. Throws InputError if there is no
@@ -75,6 +80,7 @@ struct CommandOutput {
   std::string errors;
 };
 
-CommandOutput run_command(const std::vector<std::string>& command, std::string_view drop_variables = {});
+CommandOutput run_command(const std::vector<std::string>& command,
+                          std::vector<std::string_view> drop_variables = {});
 
 }  // namespace sixfold

@@ -4,6 +4,7 @@
 //   deaf            from here on, take no notice of being cancelled
 //   crash           kill the process
 //   fail CODE       end with the verdict `error` and that exit code
+//   late            from here on, outputs say that the time limit was reached
 //   VERDICT SCORE   write the outputs, with one blob of that score
 //   again           a job's first start does what comes before this word, and later starts what follows
 //
@@ -28,16 +29,18 @@ namespace {
 using namespace sixfold;
 namespace fs = std::filesystem;
 
-void write_outputs(const fs::path& prefix, const std::string& verdict, const std::string& score) {
+void write_outputs(const fs::path& prefix, const std::string& verdict, const std::string& score, bool late) {
   create_folder(prefix.parent_path());
-  for (const char* suffix : {"_report.txt", "_report.html"})
-    std::ofstream(prefix.native() + suffix) << "report";
+  std::ofstream(prefix.native() + "_report.txt") << "Verdict:   \nReason:    \n\nWritten by sixfold 0.\n";
+  std::ofstream(prefix.native() + "_report.html")
+      << "<!DOCTYPE html>\n<html lang=\"en\">\n<head><title> · sixfold</title></head><body></body></html>\n";
   const std::string blob =
       fmt::format(R"({{"score": {}, "position": [1, 2, 3], "nearest_residue": "=<b>"}})", score);
   write_file_atomically(
       prefix.native() + ".json",
-      fmt::format(R"({{"verdict": "{}", "reason": "scripted", "llg": -12.5, "blobs": [{}]}})", verdict,
-                  blob));
+      "{\n  \"format\": 1,\n  \"version\": \"0\", " + fmt::format(R"("time_limit_reached": {}, )", late) +
+          fmt::format(R"("verdict": "{}", "reason": "scripted", "llg": -12.5, "blobs": [{}]}})", verdict,
+                      blob));
 }
 
 std::string script_for_this_start(const fs::path& data) {
@@ -55,10 +58,13 @@ JobExit run_script(const JobWords& job, const Monitor& monitor) {
   const JobFiles files = files_of(job);
   std::istringstream script(script_for_this_start(files.inputs.front()));
   bool deaf = false;
+  bool late = false;
   std::string operand;
   for (std::string word; script >> word;) {
     if (word == "deaf") {
       deaf = true;
+    } else if (word == "late") {
+      late = true;
     } else if (word == "crash") {
       std::raise(SIGABRT);
     } else if (script >> operand; word == "await") {
@@ -70,7 +76,7 @@ JobExit run_script(const JobWords& job, const Monitor& monitor) {
     } else if (word == "fail") {
       return {std::stoi(operand), "scripted failure"};
     } else {
-      write_outputs(files.prefix, word, operand);
+      write_outputs(files.prefix, word, operand, late);
     }
   }
   return {};
