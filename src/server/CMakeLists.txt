@@ -5,7 +5,7 @@ find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 sixfold_module(server
   PUBLIC sixfold_batch
   PRIVATE sixfold_report fmt::fmt nlohmann_json::nlohmann_json ${SQLite3_LIBRARIES} Threads::Threads
-  TEST_DEPENDS sixfold_scripted_worker nlohmann_json::nlohmann_json)
+  TEST_DEPENDS sixfold_scripted_worker sixfold_report nlohmann_json::nlohmann_json)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
 file(READ openapi.json openapi)

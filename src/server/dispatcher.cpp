@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "sixfold/batch/fields.hpp"
+#include "sixfold/batch/whole_outputs.hpp"
 #include "sixfold/report/outputs.hpp"
 
 namespace sixfold {
@@ -16,9 +17,11 @@ void log_outcome(const Monitor& monitor, std::int64_t id, const JobOutcome& outc
   monitor.message(fmt::format("job {}: {}", id, describe(outcome.headline)));
 }
 
-/// For a job that was stopped, perhaps too late.
+/// For a job that was stopped, perhaps too late. Outputs are not synced, so a power cut may have cut them
+/// short.
 void wind_up(Queue& queue, const JobRecord& record, const Monitor& monitor) {
-  if (const std::optional<JobOutcome> outcome = finished_outcome(record.prefix)) {
+  const std::optional<JobOutcome> outcome = finished_outcome(record.prefix);
+  if (outcome && outputs_look_whole(record.prefix)) {
     queue.finish(record.id, *outcome);
     log_outcome(monitor, record.id, *outcome);
   } else {

@@ -6,9 +6,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <httplib.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "connections.hpp"
 #include "refusal.hpp"
 #include "sixfold/batch/system.hpp"
 
@@ -19,7 +21,6 @@ namespace fs = std::filesystem;
 using Handled = httplib::Server::HandlerResponse;
 
 constexpr int kAnyPort = 80;  ///< httplib wants one even for a Unix socket.
-constexpr int kThreadsKept = 4;
 constexpr int kClientPatienceSeconds = 90;
 
 /// A socket's address holds about 100 bytes, so a longer path is reached through a descriptor of its folder.
@@ -35,6 +36,65 @@ class SocketName {
  private:
   fs::path name_;
   Descriptor folder_;
+};
+
+class ConnectionStream final : public httplib::Stream {
+ public:
+  explicit ConnectionStream(Connection& connection) : connection_(connection) {}
+
+  bool is_readable() const override { return connection_.has_unread(); }
+  bool wait_readable() const override { return is_readable() || connection_.await(POLLIN); }
+  bool wait_writable() const override { return connection_.await(POLLOUT); }
+  ssize_t read(char* bytes, std::size_t size) override { return connection_.read({bytes, size}); }
+  ssize_t write(const char* bytes, std::size_t size) override { return connection_.write({bytes, size}); }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  socket_t socket() const override { return connection_.descriptor(); }
+  time_t duration() const override { return 0; }
+
+ private:
+  Connection& connection_;
+};
+
+/// httplib accepts and parses. Its own pool and time-outs would let a few slow clients take every thread.
+class HttpServer final : public httplib::Server {
+ public:
+  explicit HttpServer(double patience_seconds)
+      : connections_(patience_seconds, [this](Connection& connection) { converse(connection); }) {
+    new_task_queue = [] { return new NoQueue(); };
+  }
+
+ private:
+  struct NoQueue final : httplib::TaskQueue {
+    bool enqueue(std::function<void()> task) override {
+      task();
+      return true;
+    }
+    void shutdown() override {}
+  };
+
+  bool process_and_close_socket(socket_t socket) override {
+    connections_.add(Descriptor(socket));
+    return true;
+  }
+
+  void converse(Connection& connection) {
+    ConnectionStream stream(connection);
+    for (bool closed = false; !closed && stream.wait_readable();) {
+      closed = connections_.is_full();
+      if (!process_request(stream, "", 0, "", 0, closed, closed, take_body_as_it_is)) return;
+    }
+  }
+
+  static void take_body_as_it_is(httplib::Request& request) {
+    // `curl -d` calls any body a form, which httplib would decode, and limit to 8 kB.
+    request.headers.erase("Content-Type");
+    // RFC 9112, 6.3. httplib would take the client's next request for the body.
+    if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding"))
+      request.set_header("Content-Length", "0");
+  }
+
+  Connections connections_;
 };
 
 std::string address_of(const Endpoint& endpoint) {
@@ -82,9 +142,6 @@ void demand_token(httplib::Server& server, const std::string& token, const HttpH
 }
 
 void configure(httplib::Server& server, int most_body_bytes, const HttpHandlers& handlers) {
-  server.new_task_queue = [] {
-    return new httplib::ThreadPool(kThreadsKept, kMostConnections, 4 * kMostConnections);
-  };
   server.set_payload_max_length(most_body_bytes);
   server.set_keep_alive_timeout(2);
   // Pages may come from a root that others can write to, so they may load and fetch nothing.
@@ -145,18 +202,20 @@ bool bind_tcp(httplib::Server& server, TcpAddress& address) {
 }  // namespace
 
 struct HttpListener::State {
+  explicit State(double patience_seconds) : server(patience_seconds) {}
+
   Endpoint endpoint;
   std::string address;
-  httplib::Server server;
+  HttpServer server;
   std::thread thread;
 };
 
-HttpListener::HttpListener(const Endpoint& endpoint, const std::string& token, int most_body_bytes,
+HttpListener::HttpListener(const Endpoint& endpoint, const std::string& token, const ServerOptions& options,
                            const HttpHandlers& handlers)
-    : state_(std::make_unique<State>()) {
+    : state_(std::make_unique<State>(options.patience_seconds)) {
   httplib::Server& server = state_->server;
   state_->endpoint = endpoint;
-  configure(server, most_body_bytes, handlers);
+  configure(server, options.most_request_bytes, handlers);
   auto* tcp = std::get_if<TcpAddress>(&state_->endpoint);
   if (tcp != nullptr) demand_token(server, token, handlers);
   if (!(tcp != nullptr ? bind_tcp(server, *tcp) : bind_socket(server, std::get<fs::path>(endpoint)))) {

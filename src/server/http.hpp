@@ -13,9 +13,6 @@
 
 namespace sixfold {
 
-/// Per listener; more wait their turn.
-inline constexpr int kMostConnections = 256;
-
 using Endpoint = std::variant<std::filesystem::path, TcpAddress>;
 using Query = std::multimap<std::string, std::string>;
 
@@ -30,7 +27,7 @@ struct HttpHandlers {
 class HttpListener {
  public:
   /// Throws InputError if it cannot listen there.
-  HttpListener(const Endpoint& endpoint, const std::string& token, int most_body_bytes,
+  HttpListener(const Endpoint& endpoint, const std::string& token, const ServerOptions& options,
                const HttpHandlers& handlers);
   ~HttpListener();
   HttpListener(const HttpListener&) = delete;

@@ -2,13 +2,16 @@
 
 #include <chrono>
 #include <limits>
+#include <system_error>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "http.hpp"
+#include "connections.hpp"
+#include "prefixes.hpp"
 #include "refusal.hpp"
 #include "sixfold/batch/fields.hpp"
+#include "sixfold/report/outputs.hpp"
 
 namespace sixfold {
 namespace {
@@ -108,12 +111,7 @@ Queue::Receipt Queue::add(const Submission& submission, const std::string& prefi
   }
   if (closed_)
     throw Refusal(status::kUnavailable, "the server is shutting down; submit again when it is back");
-  if (const std::int64_t rival =
-          database_.run("SELECT id FROM jobs WHERE prefix = ? AND ended IS NULL", {prefix})) {
-    throw Refusal(
-        status::kConflict,
-        fmt::format("job {} is yet to write {}; cancel it, or choose another prefix", rival, prefix));
-  }
+  refuse_if_prefix_is_taken(prefix);
   if (database_.run("SELECT count(*) FROM jobs WHERE state = 'queued'") >= most_queued_) {
     throw Refusal(status::kQueueFull,
                   fmt::format("the queue is full, with {} jobs; submit again later", most_queued_));
@@ -125,6 +123,34 @@ Queue::Receipt Queue::add(const Submission& submission, const std::string& prefi
        encode_fields(submission.job.words), prefix, now()});
   ++statistics_.submitted;
   return {get(id)};
+}
+
+void Queue::refuse_if_prefix_is_taken(const std::string& prefix) const {
+  const auto refuse_if_unfinished = [this](const std::string& condition,
+                                           std::initializer_list<SqlValue> values, const std::string& file) {
+    if (const std::int64_t rival =
+            database_.run("SELECT id FROM jobs WHERE ended IS NULL AND " + condition, values)) {
+      throw Refusal(
+          status::kConflict,
+          fmt::format("job {} is yet to write {}; cancel it, or choose another prefix", rival, file));
+    }
+  };
+  refuse_if_unfinished("prefix = ?", {prefix}, prefix);
+  for (const std::string output : output_paths(prefix)) {
+    // '0' follows '/', so these are the prefixes that need a folder of that name.
+    refuse_if_unfinished("prefix > ? AND prefix < ?", {output + '/', output + '0'}, "in " + output);
+  }
+  for (const PrefixClash& clash : clashes_of(prefix)) {
+    refuse_if_unfinished("prefix = ?", {clash.rival}, clash.file);
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(clash.file, absent)) continue;
+    const std::vector<JobRecord> writer =
+        select("WHERE prefix IN (?, ?) AND started AND exit_code IS NOT NULL ORDER BY ended DESC LIMIT 1",
+               {prefix, clash.rival});
+    if (writer.empty() || writer[0].prefix == prefix) continue;
+    throw Refusal(status::kConflict, fmt::format("{} is an output of job {}; choose another prefix",
+                                                 clash.file.string(), writer[0].id));
+  }
 }
 
 void Queue::close() {

@@ -34,7 +34,7 @@ class Queue {
     JobRecord record;
     bool is_new = true;
   };
-  /// Throws Refusal if the queue is full or closed, or another job is to write to `prefix`.
+  /// Throws Refusal if the queue is full or closed, or another job's files are in the way of `prefix`.
   Receipt add(const Submission& submission, const std::string& prefix);
   /// Refuses all further jobs.
   void close();
@@ -64,6 +64,7 @@ class Queue {
   std::vector<JobRecord> select(const std::string& clauses,
                                 std::initializer_list<SqlValue> parameters = {}) const;
   JobRecord get(std::int64_t id) const;
+  void refuse_if_prefix_is_taken(const std::string& prefix) const;
   void note_ending(std::int64_t id);
   void forget_oldest();
 

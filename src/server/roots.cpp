@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "prefixes.hpp"
 #include "refusal.hpp"
 #include "sixfold/batch/system.hpp"
 #include "sixfold/report/outputs.hpp"
@@ -52,6 +53,8 @@ JobFiles Roots::admit(const JobWords& job) const {
   JobFiles files = files_of(job);
   for (const fs::path& input : files.inputs) for_reading(input);
   if (files.prefix.empty()) throw InputError("the job has nowhere to write; give -o PREFIX");
+  check_path_size(files.prefix);
+  check_prefix_length(files.prefix);
   // Folders are created as the prefix spells them, so `new/../x` would make one that no check has seen.
   fs::path walked;
   for (const fs::path& part : files.prefix.parent_path()) {
@@ -65,6 +68,7 @@ JobFiles Roots::admit(const JobWords& job) const {
 }
 
 fs::path Roots::for_reading(const fs::path& path) const {
+  check_path_size(path);
   fs::path resolved = resolve_links(path);
   if (depth_under(resolved, private_) > 0 ||
       depth_under(resolved, writable_) + depth_under(resolved, read_only_) == 0) {

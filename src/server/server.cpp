@@ -98,11 +98,11 @@ void run_service(const ServerOptions& options, const Roots& roots, Queue& queue,
   monitor.message("roots: " + roots.describe());
   // The socket is last, so that once it answers the log has every address.
   if (options.tcp) {
-    listeners.emplace_back(*options.tcp, token, options.most_request_bytes, routes.handlers());
+    listeners.emplace_back(*options.tcp, token, options, routes.handlers());
     monitor.message(fmt::format("listening on {}, with the token in {}", listeners.back().address(),
                                 options.token_file.string()));
   }
-  listeners.emplace_back(options.socket, "", options.most_request_bytes, routes.handlers());
+  listeners.emplace_back(options.socket, "", options, routes.handlers());
   monitor.message("listening on " + listeners.back().address());
 
   Dispatcher dispatcher(queue, roots, supervisor, monitor);

@@ -1,5 +1,6 @@
 #include "sixfold/server/server.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <future>
 
@@ -7,7 +8,8 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <nlohmann/json.hpp>
 
-#include "batch/scripted_worker/scripts.hpp"
+#include "server/test_server.hpp"
+#include "sixfold/report/outputs.hpp"
 #include "sixfold/server/client.hpp"
 
 namespace sixfold {
@@ -16,73 +18,9 @@ namespace {
 namespace fs = std::filesystem;
 using Catch::Matchers::ContainsSubstring;
 using testing::starts;
+using testing::TestServer;
 using testing::wait_until;
-using Words = std::vector<std::string>;
-
-/// A server on a thread, with one root. A job's name is that of its script, and of its prefix under out/.
-class TestServer {
- public:
-  TestServer() {
-    // The state is under the root, and too deep for a socket's address.
-    options = {.state = root / std::string(110, 's'),
-               .roots = {root.path()},
-               .worker = {.command = {SCRIPTED_WORKER}, .jobs = 1, .cancel_seconds = 0.3}};
-    root.write("model.pdb", "model");
-  }
-  ~TestServer() {
-    stop_requests = 2;
-    if (serving_.valid()) serving_.wait();
-  }
-  TestServer(const TestServer&) = delete;
-  TestServer& operator=(const TestServer&) = delete;
-
-  void start() {
-    stop_requests = 0;
-    listening_ = false;
-    serving_ = std::async(std::launch::async, [this] {
-      Monitor monitor;
-      monitor.on_message = [this](std::string_view line) {
-        if (line.starts_with("listening on http")) url = line.substr(13, line.find(',') - 13);
-        if (line.starts_with("listening on /")) listening_ = true;
-      };
-      serve(options, stop_requests, monitor);
-    });
-    wait_until([this] {
-      return listening_ || serving_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-    });
-    if (!listening_) serving_.get();
-  }
-  void stop(int requests = 2) {
-    stop_requests = requests;
-    serving_.get();
-  }
-
-  Client client() const { return Client(options.state); }
-  Submission job(const std::string& name, const std::string& script, int priority = 0) const {
-    root.write(name, script);
-    return {{{"run", name, "--model", "model.pdb", "-o", "out/" + name}, root.path()}, priority};
-  }
-  std::int64_t submit(const std::string& name, const std::string& script, int priority = 0) const {
-    return client().submit(job(name, script, priority)).id;
-  }
-  std::int64_t submit_and_see_start(const std::string& name, const std::string& script) const {
-    const std::int64_t id = submit(name, script);
-    wait_until([&] { return starts(root, name) == 1; });
-    return id;
-  }
-  int post(const std::string& body) const { return client().send({"POST", "/v1/jobs", body}).status; }
-  int post_words(const Words& words) const { return post(nlohmann::json{{"arguments", words}}.dump()); }
-  HttpResponse get(const std::string& path) const { return client().send({.path = path}); }
-
-  testing::ScratchFolder root;
-  ServerOptions options;
-  std::atomic<int> stop_requests = 0;
-  std::string url;
-
- private:
-  std::atomic<bool> listening_ = false;
-  std::future<void> serving_;
-};
+using testing::Words;
 
 TEST_CASE("jobs run by priority, then in order of arrival") {
   TestServer server;
@@ -198,6 +136,91 @@ TEST_CASE("the queue and the history are bounded, and a key or a prefix is one j
   client.wait(last);
   CHECK(client.jobs({}).size() == 2);
   CHECK(server.get("/v1/jobs/1").status == 404);
+}
+
+TEST_CASE("a job cut off with a result, and with a file cut short, runs again") {
+  TestServer server;
+  server.options.drain_seconds = 0;
+  server.start();
+  const std::int64_t id = server.submit("a", "solved 1 await never again solved 1");
+  wait_until([&] { return fs::exists(server.root / "out/a.json"); });
+  const fs::path report = server.root / "out/a_report.txt";
+  fs::resize_file(report, fs::file_size(report) - 1);
+  server.stop(1);
+  server.start();
+  CHECK(server.client().wait(id).state == JobState::Done);
+  CHECK(starts(server.root, "a") == 2);
+}
+
+TEST_CASE("prefixes whose files collide are refused, in either order") {
+  TestServer server;
+  server.start();
+  server.submit_and_see_start("first", "await never");
+  std::vector<Words> pairs;
+  for (const std::string longer : output_paths("x")) {
+    pairs.push_back({"x", longer + "/inner"});
+    for (const std::string suffix : output_paths("")) {
+      if (longer.ends_with(suffix) && longer != "x" + suffix)
+        pairs.push_back({"x", longer.substr(0, longer.size() - suffix.size())});
+    }
+  }
+  REQUIRE(std::ranges::count(pairs, Words{"x", "x_run"}) == 1);
+  int folder = 0;
+  const auto post = [&](const std::string& name) {
+    return server.post_words(
+        {"run", "first", "--model", "model.pdb", "-o", std::to_string(folder) + "/" + name});
+  };
+  for (const Words& pair : pairs) {
+    for (const int first : {0, 1}) {
+      ++folder;
+      CAPTURE(pair, first);
+      CHECK(post(pair[first]) == 201);
+      CHECK(post(pair[1 - first]) == 409);
+    }
+  }
+  ++folder;
+  for (const char* name : {"x", "x_run2", "x_ru", "x/x", "x.json0/x", "x.json"}) CHECK(post(name) == 201);
+}
+
+TEST_CASE("a finished job's file is not given to another prefix while it is there") {
+  TestServer server;
+  server.start();
+  const auto run = [&](const char* name) {
+    return server.client().wait(server.submit(name, "solved 1")).state;
+  };
+  CHECK(run("x_run") == JobState::Done);
+  CHECK_THROWS_WITH(run("x"), ContainsSubstring("x_run.json is an output of job 1"));
+  CHECK(run("x_run") == JobState::Done);
+  fs::remove(server.root / "out/x_run.json");
+  CHECK(run("x") == JobState::Done);
+  server.root.write("out/x_run.json", "");
+  CHECK_THROWS_WITH(run("x_run"), ContainsSubstring("x_run.json is an output of job 3"));
+  CHECK(run("x") == JobState::Done);
+}
+
+TEST_CASE("paths that are too deep or too long are refused for that reason") {
+  TestServer server;
+  server.start();
+  const auto repeated = [](const std::string& part, int times) {
+    std::string path;
+    for (int i = 0; i < times; ++i) path += part;
+    return path + "x";
+  };
+  Submission job = server.job("a", "solved 1");
+  const auto submit = [&](std::size_t word, const std::string& path) {
+    Submission changed = job;
+    changed.job.words[word] = path;
+    return server.client().submit(changed).id;
+  };
+  for (const std::string& path : {repeated("d/", 3000), repeated("d/", 200), repeated("d/../", 3000),
+                                  repeated(std::string(200, 'd') + "/", 30)}) {
+    for (const std::size_t word : {1, 3, 5})
+      CHECK_THROWS_WITH(submit(word, path), ContainsSubstring("at most 100 folders deep"));
+  }
+  for (const std::string& path : {std::string(245, 'x'), std::string(300, 'd') + "/x"})
+    CHECK_THROWS_WITH(submit(5, path), ContainsSubstring("too long for the file system"));
+  CHECK_FALSE(fs::exists(server.root / "d"));
+  CHECK(server.client().wait(submit(5, repeated("d/", 40))).state == JobState::Done);
 }
 
 TEST_CASE("jobs stay under the roots") {

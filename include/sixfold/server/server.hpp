@@ -36,7 +36,8 @@ struct ServerOptions {
   std::filesystem::path token_file;  ///< Made if it is missing.
   int most_queued = 10000;
   int most_request_bytes = 65536;
-  int history = 100000;  ///< How many jobs that are over are remembered.
+  double patience_seconds = 10;  ///< For a client to send a request, and again to take the answer.
+  int history = 100000;          ///< How many jobs that are over are remembered.
   double drain_seconds = 60;
   WorkerOptions worker;
 };
