@@ -21,6 +21,7 @@ struct SearchModel {
   std::optional<int> copies;  ///< Empty to let the search decide.
   double identity = 1;        ///< Of its sequence with the crystal's, from 0 to 1.
   std::optional<double> rms;  ///< Its expected error in Å, in place of the estimate from identity.
+  std::string b{};  ///< What its B column holds: "plddt", "rmsd" (in Å) or "b". Empty to judge by the values.
 };
 
 struct Problem {

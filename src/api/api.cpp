@@ -18,6 +18,7 @@ Request request_of(const char* command, const Problem& problem) {
     std::string text = fmt::format("{},identity={}", model.file.string(), model.identity);
     if (model.copies) text += fmt::format(",copies={}", *model.copies);
     if (model.rms) text += fmt::format(",rms={}", *model.rms);
+    if (!model.b.empty()) text += ",b=" + model.b;
     words.insert(words.end(), {"--model", text});
   }
   if (!problem.prefix.empty()) words.insert(words.end(), {"--output", problem.prefix.string()});

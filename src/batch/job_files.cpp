@@ -85,8 +85,8 @@ void write_failure(const JobFiles& files, const std::string& reason) {
 
 JobFiles files_of(const JobWords& job) {
   const Request request = parse_job_words(job.words, job.folder);
-  JobFiles files{request.prefix,
-                 {request.data, request.fixed, request.sequence, request.reference, request.free_from}};
+  JobFiles files{request.prefix, {request.data, request.fixed, request.reference, request.free_from}};
+  files.inputs.insert(files.inputs.begin() + 2, request.sequences.begin(), request.sequences.end());
   for (const ModelRequest& model : request.models) files.inputs.push_back(model.file);
   std::erase(files.inputs, fs::path());
   add_companions(request.data, files.inputs);

@@ -97,7 +97,7 @@ ManifestRow read_row(const TableRow& source, const Columns& columns, char separa
   } catch (const InputError& error) {
     row.fault = error.what();
   }
-  for (const char* setting : {"copies=", "identity=", "rms="}) {
+  for (const char* setting : {"copies=", "identity=", "rms=", "b="}) {
     if (cell(columns.options).starts_with(setting))
       row.fault = fmt::format("{} belongs in the model cell; put that cell in double quotes", setting);
   }

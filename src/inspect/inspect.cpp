@@ -243,10 +243,14 @@ Inspection inspect_model(const std::filesystem::path& path) {
   sheet.add("atoms", atoms, "Atoms", std::to_string(atoms));
   describe_chains(sheet, first);
   const auto [low, high] = gemmi::calculate_b_iso_range(first);
-  const bool plddt = holds_plddt(structure);
+  const BColumn column = judge_b_column(structure);
+  constexpr std::array kSettings{"plddt", "rmsd", "b"};
+  constexpr std::array kMeanings{"pLDDT", "error estimates in Å", "B factors"};
   sheet.set("b_range", {rounded(low), rounded(high)});
-  sheet.add("plddt", plddt, "B column",
-            fmt::format("{}, from {:.2f} to {:.2f}", plddt ? "pLDDT" : "B factors", low, high));
+  sheet.set("plddt", column == BColumn::Plddt);
+  sheet.add(
+      "b_column", kSettings.at(static_cast<std::size_t>(column)), "B column",
+      fmt::format("{}, from {:.2f} to {:.2f}", kMeanings.at(static_cast<std::size_t>(column)), low, high));
   return sheet.finish(file.notes, file.warnings);
 }
 

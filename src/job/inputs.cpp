@@ -54,8 +54,8 @@ ReflectionData indexed_like(const ReflectionData& donor, const ReflectionData& d
 }  // namespace
 
 std::vector<std::filesystem::path> input_paths(const Request& request) {
-  std::vector<std::filesystem::path> paths{request.data, request.fixed, request.sequence, request.reference,
-                                           request.free_from};
+  std::vector<std::filesystem::path> paths{request.data, request.fixed, request.reference, request.free_from};
+  paths.insert(paths.end(), request.sequences.begin(), request.sequences.end());
   for (const ModelRequest& model : request.models) paths.push_back(model.file);
   std::erase(paths, std::filesystem::path());
   return paths;
@@ -74,9 +74,9 @@ Inputs read_inputs(const Request& request, Result& result) {
   if (!request.fixed.empty()) inputs.fixed = read_listed_model(request.fixed, "fixed", result);
   if (!request.reference.empty())
     inputs.reference = read_listed_model(request.reference, "reference", result);
-  if (!request.sequence.empty()) {
-    inputs.sequence_mass = read_sequence_mass(request.sequence);
-    result.inputs.push_back({"sequence", request.sequence.filename().string(), "sequence", {}});
+  for (const std::filesystem::path& path : request.sequences) {
+    inputs.sequence_mass = inputs.sequence_mass.value_or(Mass()) + read_sequence_mass(path);
+    result.inputs.push_back({"sequence", path.filename().string(), "sequence", {}});
   }
 
   ReflectionOptions options{request.cell, request.space_group, request.labels};

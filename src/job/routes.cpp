@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "fixed_part.hpp"
 #include "present.hpp"
 #include "sixfold/search/search.hpp"
@@ -11,11 +13,28 @@
 namespace sixfold {
 namespace {
 
-Body listed_body(const ModelFile& file, AtomChoice choice, const char* role, Result& result) {
+Body listed_body(const ModelFile& file, AtomChoice choice, const char* role, Result& result,
+                 std::optional<BColumn> b_column = {}) {
   std::vector<std::string> notes;
-  Body body = make_body(*file.structure, file.name, choice, notes);
+  Body body = make_body(*file.structure, file.name, choice, notes, b_column);
   add_notes(result, role, file.name, notes);
   return body;
+}
+
+/// Returns a warning, or nothing. Crystals of short peptides have next to no solvent, so only a model well
+/// beyond a full cell is refused.
+std::string check_room(const Body& placed, double asu_volume) {
+  constexpr double kFullestLikely = 0.92;
+  constexpr double kFullestPossible = 1.2;
+  const double filled = 1 - solvent_share(placed.mass, asu_volume);
+  if (filled < kFullestLikely) return {};
+  std::string complaint = fmt::format(
+      "{}: its {:.1f} kDa would fill {:.0f}% of the asymmetric unit; look for repeated chains, symmetry "
+      "mates "
+      "or too many MTRIX copies in it, and check its space group",
+      placed.model, placed.mass.total() / 1000, 100 * filled);
+  if (filled > kFullestPossible) throw InputError(complaint);
+  return complaint + ".";
 }
 
 }  // namespace
@@ -65,7 +84,7 @@ SearchRoute::SearchRoute(const Request& request, const Inputs& inputs, Result& r
   std::vector<Component> components;
   for (std::size_t i = 0; i < inputs.models.size(); ++i) {
     const ModelRequest& wanted = request.models[i];
-    Body body = listed_body(inputs.models[i], AtomChoice::Polymer, "model", result);
+    Body body = listed_body(inputs.models[i], AtomChoice::Polymer, "model", result, wanted.b_column);
     const double rms = wanted.rms.value_or(estimate_rms(body, wanted.identity));
     components.push_back({bodies_.add(std::move(body), Splitting::ChainsAndDomains, {rms, wanted.identity}),
                           wanted.copies, rms, wanted.rms.has_value()});
@@ -114,7 +133,10 @@ void SearchRoute::run(const JobContext& job, const Inputs& inputs, const ModelFi
 ValidationRoute::ValidationRoute(const Request& request, const Inputs& inputs,
                                  std::span<const Indexing> indexings, const Result& result) {
   const ModelFile& model = inputs.models.front();
-  bodies_.add(make_body(*model.structure, model.name, AtomChoice::All, model_notes_), Splitting::Chains);
+  Body body =
+      make_body(*model.structure, model.name, AtomChoice::All, model_notes_, request.models.front().b_column);
+  crowding_ = check_room(body, asymmetric_unit_volume(indexings.front().cell, *model.space_group));
+  bodies_.add(std::move(body), Splitting::Chains);
   const double d_min = bodies_.refinement_resolution(resolution_of(result), request.resolution);
   bodies_.set_transforms(d_min, request.transform);
   for (const Indexing& indexing : indexings) {
@@ -158,6 +180,7 @@ void ValidationRoute::run(const JobContext& job, const Inputs& inputs, Result& r
   result.observations = std::move(best.observations);
   add_notes(result, "data", "", {best.free_flag_note});
   add_notes(result, "model", "", model_notes_);
+  if (!crowding_.empty()) result.warnings.push_back(crowding_);
   present(validation.answer, *best.crystal, bodies_,
           {inputs.reference ? &*inputs.reference : nullptr, true, false}, result, job.hardware.threads());
 }

@@ -63,6 +63,7 @@ class ValidationRoute {
 
   Bodies bodies_;
   std::vector<std::string> model_notes_;
+  std::string crowding_;  ///< A warning, if the model leaves no room for solvent.
   std::deque<Indexed> indexed_;
 };
 

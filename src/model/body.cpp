@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <gemmi/calculate.hpp>
 #include <gemmi/eig3.hpp>
 #include <gemmi/polyheur.hpp>
 #include <gemmi/resinfo.hpp>
@@ -88,15 +89,21 @@ void keep_polymer(gemmi::Model& model, std::vector<std::string>& remarks) {
 }
 
 /// Returns what was done, in words.
-std::vector<std::string> prepare_model(gemmi::Model& model, AtomChoice choice, bool predicted) {
+std::vector<std::string> prepare_model(gemmi::Model& model, AtomChoice choice, BColumn column) {
   std::vector<std::string> remarks;
   remove_unplaced_atoms(model, remarks);
   for (gemmi::Chain& chain : model.chains) mend_entity_types(chain);
   if (choice == AtomChoice::Polymer) keep_polymer(model, remarks);
-  if (predicted) {
-    const std::size_t trimmed = convert_plddt(model, choice == AtomChoice::Polymer);
-    remarks.emplace_back("its B column holds pLDDT, which was converted to B");
-    if (trimmed > 0) remarks.back() += fmt::format("; residues trimmed for a pLDDT below 70%: {}", trimmed);
+  if (column != BColumn::B) {
+    const std::size_t trimmed = convert_to_b(model, column, choice == AtomChoice::Polymer);
+    const bool plddt = column == BColumn::Plddt;
+    remarks.emplace_back(plddt ? "its B column holds pLDDT, which was converted to B"
+                               : "its B column holds error estimates in Å, which were converted to B");
+    remarks.back() += " (the model's setting b= overrules this)";
+    if (trimmed > 0) {
+      remarks.back() += fmt::format("; residues trimmed for {}: {}",
+                                    plddt ? "a pLDDT below 70%" : "an error above 1.5 Å", trimmed);
+    }
   }
   mend_occupancies(model, remarks);
   int serial = 0;
@@ -204,6 +211,14 @@ void move_to_body_frame(Body& body) {
   }
 }
 
+const char* why_nothing_is_left(BColumn column) {
+  if (column == BColumn::B) return "it has no atoms but waters and hydrogens; give another --model";
+  return column == BColumn::Plddt ? "no residue has a pLDDT of 70% or more; give a better prediction, or add "
+                                    ",b=b to --model to search with all of it"
+                                  : "no residue has an estimated error of 1.5 Å or less; give a better "
+                                    "prediction, or add ,b=b to --model to search with all of it";
+}
+
 std::string describe_members(std::size_t in_file, std::size_t used, double variance) {
   if (used == 1) return fmt::format("only the first of its {} MODELs is used", in_file);
   return fmt::format("{} of its {} MODELs are superposed as an ensemble, {:.2f} Å rms from their mean", used,
@@ -281,20 +296,20 @@ Body describe_body(gemmi::Structure structure) {
 }
 
 Body make_body(const gemmi::Structure& structure, const std::string& name, AtomChoice choice,
-               std::vector<std::string>& notes) {
+               std::vector<std::string>& notes, std::optional<BColumn> b_column) {
   if (structure.models.empty()) throw InputError(name + ": it has no atoms");
-  const bool predicted = holds_plddt(structure);
+  const BColumn column = b_column ? *b_column : judge_b_column(structure);
+  if (b_column == BColumn::Plddt) {
+    if (const auto [low, high] = gemmi::calculate_b_iso_range(structure.models[0]); low < 0 || high > 100)
+      throw InputError(
+          fmt::format("{}: b=plddt, but its B column runs from {:.1f} to {:.1f}", name, low, high));
+  }
   gemmi::Structure prepared = molecule_header(structure);
   std::vector<std::string> remarks =
-      prepare_model(prepared.models.emplace_back(structure.models[0]), choice, predicted);
-  if (prepared.models[0].chains.empty()) {
-    throw InputError(name + (predicted
-                                 ? ": no residue has a pLDDT of 70% or more; give a better prediction, or "
-                                   "set its B factors to a constant to search with all of it"
-                                 : ": it has no atoms but waters and hydrogens; give another --model"));
-  }
+      prepare_model(prepared.models.emplace_back(structure.models[0]), choice, column);
+  if (prepared.models[0].chains.empty()) throw InputError(name + ": " + why_nothing_is_left(column));
   for (std::size_t n = 1; n < structure.models.size() && choice == AtomChoice::Polymer; ++n) {
-    prepare_model(prepared.models.emplace_back(structure.models[n]), choice, predicted);
+    prepare_model(prepared.models.emplace_back(structure.models[n]), choice, column);
   }
   const double variance = superpose_members(prepared.models);
   if (structure.models.size() > 1) {
@@ -303,7 +318,7 @@ Body make_body(const gemmi::Structure& structure, const std::string& name, AtomC
 
   Body body = describe_body(std::move(prepared));
   body.model = name;
-  body.predicted = predicted;
+  body.predicted = column != BColumn::B;
   body.ensemble_variance = variance;
   if (body.residues > 1 && body.members[0].size() < 2 * static_cast<std::size_t>(body.residues)) {
     remarks.emplace_back(

@@ -1,4 +1,4 @@
-// Predicted models, whose B column holds a confidence: the higher, the better.
+// Predicted models, whose B column holds a confidence or an estimate of the error.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -13,6 +13,8 @@ namespace sixfold {
 namespace {
 
 constexpr double kReliable = 70;
+/// The error in Å at that confidence.
+constexpr double kReliableRms = 1.5;
 /// The most that the B column of a PDB file holds.
 constexpr double kLargestB = 999;
 constexpr double kBurialRadius = 10;
@@ -49,7 +51,7 @@ Column read_column(const gemmi::Model& model) {
 }
 
 /// The correlation with the count of neighbours, in standard errors. Confidence rises towards the core
-/// of a molecule, and B falls.
+/// of a molecule; B and errors fall.
 double rise_with_burial(const Column& column) {
   const PointGrid grid(column.positions, kBurialRadius);
   gemmi::Correlation correlation;
@@ -71,44 +73,62 @@ bool names_a_predictor(const gemmi::Structure& structure) {
   return std::ranges::any_of(words, [&](const char* word) { return text.find(word) != std::string::npos; });
 }
 
+/// B factors this small belong to crystals of atomic resolution, where
+/// they differ from atom to atom, or were shifted down to a floor of 0 or 1.
+bool is_small_enough_for_errors(const Column& column, const std::vector<double>& sorted) {
+  const bool at_floor = sorted.front() < 0.1 || (sorted.front() == 1 && sorted[sorted.size() / 10] == 1);
+  return !at_floor && sorted.front() < kReliableRms &&
+         sorted[sorted.size() / 2] < (column.constant_in_residues ? 4 : kReliableRms);
+}
+
 }  // namespace
 
-bool holds_plddt(const gemmi::Structure& structure) {
-  if (structure.models.empty()) return false;
+BColumn judge_b_column(const gemmi::Structure& structure) {
+  if (structure.models.empty()) return BColumn::B;
   const Column column = read_column(structure.models[0]);
-  if (column.experimental || column.values.size() < 3) return false;
+  if (column.experimental || column.values.size() < 3) return BColumn::B;
   std::vector<double> sorted = column.values;
   std::ranges::sort(sorted);
   const double highest = sorted.back();
   const double median = sorted[sorted.size() / 2];
-  if (highest == sorted.front()) return false;
-  if (highest <= 1) return highest > 0.3;
-  // Whatever the header says: a prediction that was converted already keeps its title.
-  if (highest < kReliable) return false;
+  if (highest == sorted.front() || highest <= 0.3) return BColumn::B;
 
   const double rise = rise_with_burial(column);
   const bool tail_is_low = median - sorted.front() > highest - median;
+  if (highest <= 1) return rise < (tail_is_low ? -3 : -1) ? BColumn::Rmsd : BColumn::Plddt;
+  if (is_small_enough_for_errors(column, sorted) && structure.resolution == 0 &&
+      rise < (tail_is_low ? -3 : 0))
+    return BColumn::Rmsd;
+  // Whatever the header says: a prediction that was converted already keeps its title.
+  if (highest < kReliable) return BColumn::B;
+
   if (column.constant_in_residues) {
-    if (highest > 90 && median > 85 && tail_is_low) return true;
-    if (highest > 90 && median > kReliable && rise > -2) return true;
+    if (highest > 90 && median > 85 && tail_is_low) return BColumn::Plddt;
+    if (highest > 90 && median > kReliable && rise > -2) return BColumn::Plddt;
   }
-  if (highest > 90 && median > 80 && tail_is_low && rise > -1) return true;
-  if (names_a_predictor(structure) && structure.resolution == 0) return rise > 0;
-  return rise > (column.constant_in_residues ? 3.5 : 5);
+  if (highest > 90 && median > 80 && tail_is_low && rise > -1) return BColumn::Plddt;
+  const bool titled = names_a_predictor(structure) && structure.resolution == 0;
+  const double rise_needed = titled ? 0 : column.constant_in_residues ? 3.5 : 5;
+  return rise > rise_needed ? BColumn::Plddt : BColumn::B;
 }
 
-std::size_t convert_plddt(gemmi::Model& model, bool trim) {
+std::size_t convert_to_b(gemmi::Model& model, BColumn column, bool trim) {
   float highest = 0;
   for (const gemmi::CRA site : model.all()) highest = std::max(highest, site.atom->b_iso);
   const double to_percent = highest <= 1 ? 100 : 1;
+  // The error is 1.5 Å at the limit of reliability, and 0.45 Å at full confidence.
+  const auto rms = [&](double value) {
+    return column == BColumn::Rmsd ? value
+                                   : kReliableRms * std::exp(4 * (kReliable - value * to_percent) / 100);
+  };
   // The allowance keeps a residue at 0.70, which no float is.
   const std::size_t trimmed = remove_residues(model, [&](const gemmi::Residue& residue) {
-    return trim && mean_b(residue) * to_percent < kReliable - 1e-3;
+    return trim && rms(mean_b(residue)) > kReliableRms + 6e-5;
   });
-  // The error is 1.5 Å at the limit of reliability, and 0.45 Å at full confidence.
   for (const gemmi::CRA site : model.all()) {
-    const double rms = 1.5 * std::exp(4 * (kReliable - site.atom->b_iso * to_percent) / 100);
-    site.atom->b_iso = static_cast<float>(std::min(8 * gemmi::sq(std::numbers::pi * rms) / 3, kLargestB));
+    const double b = 8 * gemmi::sq(std::numbers::pi * rms(site.atom->b_iso)) / 3;
+    site.atom->b_iso = static_cast<float>(std::min(b, kLargestB));
+    site.atom->aniso = {0, 0, 0, 0, 0, 0};
   }
   return trimmed;
 }

@@ -59,8 +59,9 @@ std::size_t remove_residues(gemmi::Model& model, const Predicate& unwanted) {
 /// What describes the molecule itself, with no atoms and nothing of the crystal that it came from.
 gemmi::Structure molecule_header(const gemmi::Structure& structure);
 
-/// Turns pLDDT into B, and with `trim` removes the unreliable residues. Returns how many it removed.
-std::size_t convert_plddt(gemmi::Model& model, bool trim);
+/// Turns pLDDT or errors into B, and with `trim` removes the unreliable residues. Returns how many it
+/// removed.
+std::size_t convert_to_b(gemmi::Model& model, BColumn column, bool trim);
 
 /// Superposes the MODELs on the first, and removes those that are not the same molecule.
 /// Returns Body::ensemble_variance.

@@ -65,7 +65,8 @@ void add_data_options(CLI::App& command, Request& request, const fs::path& base)
   add_reading_options(command, request);
   add_path_option(command, "--free-from", "Take the free-R flags from this reflection file",
                   request.free_from, base);
-  add_path_option(command, "--sequence", "The crystal's contents, as FASTA or PIR", request.sequence, base);
+  add_value_option(command, "--sequence", "FILE", "The crystal's contents, as FASTA or PIR; several add up",
+                   [&request, base](Text text) { request.sequences.push_back(parse_path(text, base)); });
 }
 
 void add_search_options(CLI::App& command, Request& request, const fs::path& base) {
@@ -167,7 +168,8 @@ void add_job_options(CLI::App& command, Request& request, const fs::path& base) 
 void add_model_option(CLI::App& command, Request& request, const fs::path& base) {
   add_value_option(
       command, "--model", "FILE",
-      "A component, as FILE[,copies=N|auto][,identity=FRACTION][,rms=ANGSTROMS]; repeat for several",
+      "A component, as FILE[,copies=N|auto][,identity=FRACTION][,rms=ANGSTROMS][,b=plddt|rmsd|b]; repeat for "
+      "several",
       [&request, base](Text text) { request.models.push_back(parse_model(text, base)); })
       ->required();
 }

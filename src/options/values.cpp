@@ -43,13 +43,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 void read_model_setting(std::string_view key, std::string_view value, ModelRequest& model) {
-  const std::size_t setting = parse_choice(key, {"copies", "identity", "rms"});
+  const std::size_t setting = parse_choice(key, {"copies", "identity", "rms", "b"});
   try {
     if (setting == 0 && value != "auto") model.copies = parse_integer(value, 1, 1000);
     if (setting == 1) model.identity = parse_number(value, 0.01, 1);
     if (setting == 2) model.rms = parse_number(value, 0.01, 10);
+    if (setting == 3) model.b_column = static_cast<BColumn>(parse_choice(value, {"plddt", "rmsd", "b"}));
   } catch (const InputError& error) {
-    constexpr std::array hints{", or auto", " (write 35% as 0.35)", " (in Å)"};
+    constexpr std::array hints{", or auto", " (write 35% as 0.35)", " (in Å)", ""};
     throw InputError(fmt::format("{}: {}{}", key, error.what(), hints[setting]));
   }
 }

@@ -118,7 +118,7 @@ TEST_CASE("copies=auto finds as many copies as there are") {
 TEST_CASE("the sequence says how much of the crystal a model is") {
   CrystalCase job(small_recipe("P 1 21 1", {{.residues = 70}, {.residues = 40}}));
   job.request.models = {{job.files.search_models[0]}};
-  job.request.sequence = job.files.sequence;
+  job.request.sequences = {job.files.sequence};
   job.request.depth = Depth::Auto;
   job.request.resolution = 4;
   const Outcome outcome = job.run();
@@ -311,7 +311,7 @@ TEST_CASE("a contradictory request is refused, and leaves nothing of an earlier 
     check_refused(job, "other.pdb");
   }
   SECTION("a sequence that the cell cannot hold") {
-    job.request.sequence = job.folder.write("long.fasta", ">long\n" + std::string(900, 'L') + "\n");
+    job.request.sequences = {job.folder.write("long.fasta", ">long\n" + std::string(900, 'L') + "\n")};
     check_refused(job, "--sequence");
   }
   SECTION("a group with a mirror") {

@@ -136,7 +136,7 @@ TEST_CASE("pLDDT on either scale is converted and trimmed") {
   CHECK(body.predicted);
   CHECK(body.residues == reliable);
   CHECK_THAT(body.members[0][0].b, WithinRel(8 * gemmi::sq(std::numbers::pi * 1.5) / 3, 1e-5));
-  CHECK_FALSE(holds_plddt(*body.atoms));
+  CHECK(judge_b_column(*body.atoms) == BColumn::B);
   CHECK(body_of(structure, AtomChoice::All).residues == 100);
 }
 
@@ -173,13 +173,48 @@ TEST_CASE("the expected error falls on the surface, and the written atoms keep t
   CHECK(side_chain_atoms > 50);
 }
 
+TEST_CASE("error estimates in Å are told from pLDDT, and the worst residues trimmed") {
+  const double worst = GENERATE(0.95, 2.4);
+  gemmi::Structure structure = globule(100);
+  grade_b_column(structure, 0.35, worst);
+  REQUIRE(judge_b_column(structure) == BColumn::Rmsd);
+  const std::vector<gemmi::Residue>& given = residues_of(structure);
+  const Body body = body_of(structure);
+  CHECK(body.predicted);
+  CHECK(body.residues ==
+        std::ranges::count_if(given, [](const gemmi::Residue& r) { return r.atoms[0].b_iso <= 1.5; }));
+  for (const gemmi::Residue& residue : body.atoms->models[0].chains[0].residues) {
+    const double rms = given[*residue.seqid.num - 1].atoms[0].b_iso;
+    CHECK_THAT(residue.atoms[0].b_iso, WithinRel(8 * gemmi::sq(std::numbers::pi * rms) / 3, 1e-5));
+  }
+  CHECK_THAT(notes_on(structure), ContainsSubstring("error estimates") && ContainsSubstring("b="));
+}
+
+TEST_CASE("a setting overrules the judgement of the B column") {
+  gemmi::Structure structure = globule(100);
+  grade_b_column(structure, 0.95, 0.75);
+  const double value = residues_of(structure)[0].atoms[0].b_iso;
+  const auto first_b = [&](BColumn column) {
+    std::vector<std::string> notes;
+    return make_body(structure, "model.pdb", AtomChoice::Polymer, notes, column).members[0][0].b;
+  };
+  const double per_square_angstrom = 8 * gemmi::sq(std::numbers::pi) / 3;
+  CHECK(first_b(BColumn::B) == value);
+  CHECK_THAT(first_b(BColumn::Rmsd), WithinRel(per_square_angstrom * value * value, 1e-5));
+  CHECK_THAT(first_b(BColumn::Plddt),
+             WithinRel(per_square_angstrom * gemmi::sq(1.5 * std::exp(4 * (0.7 - value))), 1e-5));
+  grade_b_column(structure, 20, 150);
+  CHECK_THROWS_WITH(first_b(BColumn::Plddt), ContainsSubstring("b=plddt"));
+  CHECK_THROWS_WITH(first_b(BColumn::Rmsd), ContainsSubstring("b=b"));
+}
+
 TEST_CASE("real B factors are left alone, and a prediction with nothing reliable is refused") {
   gemmi::Structure structure = globule(100);
   const auto [core, surface] =
       GENERATE(std::pair{40, 90}, std::pair{75, 99}, std::pair{90, 90}, std::pair{0, 0});
   grade_b_column(structure, core, surface);
   structure.info["_struct.title"] = "SOLVED WITH AN ALPHAFOLD MODEL";
-  CHECK_FALSE(holds_plddt(structure));
+  CHECK(judge_b_column(structure) == BColumn::B);
   CHECK(body_of(structure).members[0][0].b == residues_of(structure)[0].atoms[0].b_iso);
 
   grade_b_column(structure, 0.6, 0.3);

@@ -44,7 +44,7 @@ TEST_CASE("every job option reaches the request, with paths resolved against the
   CHECK_FALSE(request.models[1].copies);
   CHECK(request.prefix == "/base/out/p");
   CHECK(request.fixed == "/base/f.pdb");
-  CHECK(request.sequence == "/base/s.fa");
+  CHECK(request.sequences == std::vector<std::filesystem::path>{"/base/s.fa"});
   CHECK(request.reference == "/base/r.pdb");
   CHECK(request.free_from == "/base/old.mtz");
   CHECK(request.cell == std::array<double, 6>{40, 50.5, 60, 90, 101, 90});

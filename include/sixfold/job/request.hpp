@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sixfold/crystal/symmetry.hpp"
+#include "sixfold/model/body.hpp"
 #include "sixfold/model/transform.hpp"
 
 namespace sixfold {
@@ -20,7 +21,8 @@ struct ModelRequest {
   std::filesystem::path file;
   std::optional<int> copies;  ///< Empty for `auto`.
   double identity = 1;
-  std::optional<double> rms;  ///< In Å; overrides the estimate from identity.
+  std::optional<double> rms;        ///< In Å; overrides the estimate from identity.
+  std::optional<BColumn> b_column;  ///< Empty to judge by its values.
 };
 
 /// Empty paths and strings mean "not given".
@@ -31,7 +33,7 @@ struct Request {
   std::filesystem::path prefix;  ///< With none, no file is written.
 
   std::filesystem::path fixed;
-  std::filesystem::path sequence;
+  std::vector<std::filesystem::path> sequences;  ///< Their masses add up.
   std::filesystem::path reference;
   std::filesystem::path free_from;
   std::optional<std::array<double, 6>> cell;

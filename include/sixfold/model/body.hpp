@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,7 +40,7 @@ struct Body {
   gemmi::Vec3 spread;              ///< The rms of x, y and z. Its length is the rms radius.
   Mass mass;  ///< Of the atoms present (a polyalanine model weighs less), with hydrogens.
   int residues = 0;
-  bool predicted = false;  ///< Its B column held pLDDT.
+  bool predicted = false;  ///< Its B column held pLDDT or error estimates.
 
   /// The moves in the body frame, other than the identity, that put an oligomer on itself.
   std::vector<gemmi::Transform> symmetries;
@@ -56,13 +57,19 @@ enum class AtomChoice {
   All,      ///< For a model that is already placed: every atom of the first MODEL.
 };
 
-/// Whether the B column of the first MODEL holds a predictor's confidence, as 0–100 or 0–1.
-bool holds_plddt(const gemmi::Structure& structure);
+enum class BColumn {
+  Plddt,  ///< A predictor's confidence, as 0–100 or 0–1.
+  Rmsd,   ///< A predictor's estimate of the error, in Å.
+  B,
+};
 
-/// Converts pLDDT to B, and makes several MODELs an ensemble where they match. Says what it did in `notes`.
-/// Throws InputError if nothing is left.
+/// What the B column of the first MODEL holds, by its values.
+BColumn judge_b_column(const gemmi::Structure& structure);
+
+/// Converts pLDDT or errors to B, and makes several MODELs an ensemble where they match. Says what it did in
+/// `notes`. Throws InputError if nothing is left.
 Body make_body(const gemmi::Structure& structure, const std::string& name, AtomChoice choice,
-               std::vector<std::string>& notes);
+               std::vector<std::string>& notes, std::optional<BColumn> b_column = {});
 
 /// One body for each polymer chain, with ligands and waters given to the nearest. Parts keep the file's
 /// frame.
