@@ -18,7 +18,8 @@ Format cif_format(LineReader lines) {
     const std::string tag = upper(take_word(line));
     if (tag == "_REFLN.INDEX_H" || tag == "_REFLN_INDEX_H" || tag == "_DIFFRN_REFLN.INDEX_H")
       return Format::ReflectionCif;
-    atoms = atoms || tag.starts_with("_ATOM_SITE.") || tag.starts_with("_ENTITY_POLY");
+    atoms = atoms || tag.starts_with("_ATOM_SITE.") || tag.starts_with("_ENTITY_POLY") ||
+            tag == "_ATOM_SITE_FRACT_X" || tag.starts_with("_CHEM_COMP_ATOM.");
   }
   return atoms ? Format::ModelCif : Format::OtherCif;
 }
@@ -35,6 +36,14 @@ Format scalepack_format(LineReader lines) {
   return Format::Other;
 }
 
+bool starts_like_fasta(LineReader lines) {
+  while (lines.next()) {
+    const std::string_view line = trim(lines.line());
+    if (line[0] != '#' && line[0] != ';' && !line.starts_with("C;")) return line[0] == '>';
+  }
+  return false;
+}
+
 bool is_cns_statement(std::string_view line) {
   const std::string start = upper(trim(line).substr(0, 80));
   if (start.starts_with("NREF") || start.starts_with("DECL")) return contains(start, "=");
@@ -48,7 +57,7 @@ bool is_cns_statement(std::string_view line) {
 Format detect_format(std::string_view content) {
   if (content.starts_with("MTZ ")) return Format::Mtz;
   if (const Format format = scalepack_format(LineReader(content)); format != Format::Other) return format;
-  if (trim(content).starts_with('>')) return Format::Sequence;
+  if (starts_like_fasta(LineReader(content))) return Format::Sequence;
 
   // Signatures may follow titles and comments, and a PDB file's atoms follow a header of any length.
   constexpr int enough_rows = 50;

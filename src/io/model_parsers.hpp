@@ -14,6 +14,15 @@ gemmi::Structure parse_pdb(const InputFile& file, ModelFile& result);
 ModelFile parse_model(const InputFile& file);
 Mass parse_sequence_mass(const InputFile& file);
 
+/// The residue that a force field may mean by `name`; empty if none has that name.
+std::string_view standard_residue_name(std::string_view name);
+/// Gives the residues that have a force field's names, and the heavy atoms of such a file, the PDB's.
+void standardise_names(gemmi::Structure& structure, ModelFile& result);
+
+/// A few atoms far from the rest would make the model's box, and so its transform, enormous.
+void remove_stray_atoms(gemmi::Structure& structure, ModelFile& result);
+void warn_of_doubled_chains(const gemmi::Model& model, ModelFile& result);
+
 gemmi::Position centroid(const gemmi::Chain& chain);
 
 }  // namespace sixfold::io

@@ -6,11 +6,13 @@
 
 #include <fmt/format.h>
 #include <gemmi/calculate.hpp>
+#include <gemmi/modify.hpp>
 #include <gemmi/pdb.hpp>
 #include <gemmi/resinfo.hpp>
 
 #include "line_stream.hpp"
 #include "model_parsers.hpp"
+#include "pdb_names.hpp"
 #include "sixfold/io/limits.hpp"
 #include "text.hpp"
 
@@ -33,6 +35,7 @@ bool hides_an_atom(std::string_view line) {
 
 struct Survey {
   bool left_justified = false;  ///< Atom names start in column 13 whatever their element.
+  bool two_letter_chains = false;
   std::set<std::string_view> chains;
 };
 
@@ -53,7 +56,8 @@ Survey survey(const InputFile& file) {
     if (++atoms > limits::max_atoms)
       file.fail_at(lines.number(), fmt::format("more than the limit of {} atoms", limits::max_atoms));
     const std::string_view name = field(line, 12, 4);
-    found.chains.insert(chain_of(line));
+    found.chains.insert(trim(field(line, 21 + column_shift(line), 1)));
+    found.two_letter_chains = found.two_letter_chains || shows_two_letter_chain(line);
     found.left_justified = found.left_justified || name == "N   " || name == "C   " || name == "O   " ||
                            name == "P   " || name == "C1  ";
   }
@@ -84,6 +88,7 @@ class PdbParser {
 
   bool at_end() const { return trim(lines_.rest()).empty(); }
   std::size_t renamed_chains() const { return renamed_chains_; }
+  std::size_t shifted_lines() const { return shifted_lines_; }
   std::size_t inferred_elements() const { return inferred_elements_; }
 
   /// Reads up to the next END.
@@ -93,8 +98,13 @@ class PdbParser {
       while (lines_.next() && !is_end(lines_.line())) {
         line = lines_.line();
         if (is_atom(line)) {
-          complete_atom(line);
-          rename_repeated_chain(line);
+          mend_atom(line);
+        } else if (line.starts_with("ANISOU")) {
+          // It repeats its atom's names, and gemmi reads only its numbers.
+          if (!shifted_names_.empty() && field(line, 6, shifted_names_.size()) == shifted_names_)
+            line.erase(6, shifted_names_.size() - names_width);
+        } else if (line.starts_with("CRYST1")) {
+          line.resize(std::min(line.size(), line.find_first_of("#!")));
         } else if (line.starts_with("TER")) {
           after_ter_ = true;
         } else if (line.starts_with("MODEL")) {
@@ -105,19 +115,25 @@ class PdbParser {
       }
       return false;
     });
-    return call_gemmi([&] { return gemmi::read_pdb_from_stream(stream, file_.name(), {}); },
-                      [&](std::string_view why) {
-                        // gemmi's own count of lines leaves out those that it was not shown.
-                        if (why.starts_with("Problem in line")) why.remove_prefix(why.find(':') + 1);
-                        file_.fail_at(lines_.number(), printable(why, 150) + "; mend the line");
-                      });
+    gemmi::Structure part =
+        call_gemmi([&] { return gemmi::read_pdb_from_stream(stream, file_.name(), {}); },
+                   [&](std::string_view why) {
+                     // gemmi's own count of lines leaves out those that it was not shown.
+                     if (why.starts_with("Problem in line")) why.remove_prefix(why.find(':') + 1);
+                     file_.fail_at(lines_.number(), printable(why, 150) + "; mend the line");
+                   });
+    aliases_.restore(part);
+    return part;
   }
 
  private:
-  /// A fault in a record that plays no part, such as HELIX or CONECT, must not stop a job.
+  static constexpr std::size_t names_width = 20;  ///< From the serial number to the residue's.
+
+  /// A fault in a record that plays no part must not stop a job.
   static bool is_needed(std::string_view line) {
-    for (const char* record : {"ANISOU", "TER", "MODEL", "ENDMDL", "CRYST1", "SCALE", "MTRIX", "SEQRES",
-                               "MODRES", "HEADER", "TITLE", "EXPDTA", "REMARK"})
+    for (const char* record :
+         {"ANISOU", "TER",    "MODEL",  "ENDMDL", "CRYST1", "SCALE",  "MTRIX", "SEQRES", "MODRES", "HEADER",
+          "TITLE",  "EXPDTA", "REMARK", "LINK",   "SSBOND", "CISPEP", "HELIX", "SHEET",  "DBREF",  "CONECT"})
       if (line.starts_with(record)) return true;
     return false;
   }
@@ -131,10 +147,11 @@ class PdbParser {
   /// A chain that starts again after TER is another molecule, which gemmi would pour into the first.
   void rename_repeated_chain(std::string& line) {
     constexpr std::string_view names = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-    const bool seen =
-        line.starts_with("ATOM") && !residues_.insert(line.substr(20, 7) + line.substr(72, 4)).second;
+    // mmCIF has no segments, so those of an unnamed chain need names of their own.
+    const std::string segment = chain_of(line).empty() ? "" : line.substr(72, 4);
+    const bool seen = line.starts_with("ATOM") && !residues_.insert(line.substr(20, 7) + segment).second;
     if (std::exchange(after_ter_, false) && line.starts_with("ATOM")) {
-      renamed_from_ = chain_of(lines_.line());
+      renamed_from_ = chain_of(line);
       renamed_to_ = 0;
       for (; seen && renamed_to_ == 0 && names_tried_ < names.size(); ++names_tried_)
         if (!survey_.chains.contains(names.substr(names_tried_, 1))) renamed_to_ = names[names_tried_];
@@ -151,7 +168,31 @@ class PdbParser {
                                 what, start + 1, start + width, printable(field(line, start, width))));
   }
 
-  void complete_atom(std::string& line) {
+  LongNames take_long_names(std::string& line) {
+    shifted_names_.clear();
+    if (const std::size_t shift = column_shift(line); shift > 0) {
+      shifted_names_ = line.substr(6, names_width + shift);
+      const std::optional<LongNames> names = remove_shift(line, shift);
+      if (!names)
+        file_.fail_at(lines_.number(), "the atom's fields are not in their columns; mend or delete it");
+      ++shifted_lines_;
+      return *names;
+    }
+    if (survey_.two_letter_chains || line.size() < 22 || line[20] == ' ') return {};
+    LongNames names{.residue = std::string(trim(field(line, 17, 4)))};
+    line[20] = ' ';
+    return names;
+  }
+
+  void mend_atom(std::string& line) {
+    const LongNames names = take_long_names(line);
+    complete_atom(line, names.residue);
+    if (!aliases_.write(names, line))
+      file_.fail_at(lines_.number(), "too many names overflow their columns; give the model as mmCIF");
+    rename_repeated_chain(line);
+  }
+
+  void complete_atom(std::string& line, std::string_view long_residue) {
     const bool cut_short = !lines_.terminated() && line.size() < std::min<std::size_t>(66, last_atom_length_);
     if (line.size() < 54 || cut_short)
       file_.fail_at(lines_.number(), "the atom's record is cut short; the file is truncated or damaged");
@@ -170,9 +211,9 @@ class PdbParser {
     const std::string_view symbol = trim(field(line, 76, 2));
     if (symbol == "X" || (!symbol.empty() && std::ranges::all_of(symbol, is_letter) && is_element(symbol)))
       return;
+    const std::string_view residue = long_residue.empty() ? trim(field(line, 17, 3)) : long_residue;
     line.replace(76, 2,
-                 fmt::format("{:>2}", infer_element(field(line, 12, 4), trim(field(line, 17, 3)),
-                                                    survey_.left_justified)));
+                 fmt::format("{:>2}", infer_element(field(line, 12, 4), residue, survey_.left_justified)));
     ++inferred_elements_;
   }
 
@@ -182,12 +223,15 @@ class PdbParser {
   int models_ = 0;
   std::set<std::string> residues_;  ///< Of this MODEL's polymers: chain, number and segment.
   bool after_ter_ = false;
-  std::string_view renamed_from_;
+  std::string renamed_from_;
   char renamed_to_ = 0;
   std::size_t names_tried_ = 0;
   std::size_t renamed_chains_ = 0;
   std::size_t last_atom_length_ = 0;
   std::size_t inferred_elements_ = 0;
+  NameAliases aliases_;
+  std::string shifted_names_;  ///< Of the last atom, if its line was shifted.
+  std::size_t shifted_lines_ = 0;
 };
 
 /// Some programs end each frame of an ensemble with END. Such frames lie on top of each other.
@@ -197,25 +241,20 @@ bool is_another_frame(const gemmi::Model& first, const gemmi::Model& next) {
          centroid(first.chains[0]).dist(centroid(next.chains[0])) < 2;
 }
 
-/// Chains whose names are taken get new ones.
-void append_chains(gemmi::Model& model, gemmi::Model& part) {
+void rename_taken_chains(const gemmi::Model& model, gemmi::Structure& part) {
   std::set<std::string> earlier;
   for (const gemmi::Chain& chain : model.chains) earlier.insert(chain.name);
   std::set<std::string> taken = earlier;
-  for (const gemmi::Chain& chain : part.chains) taken.insert(chain.name);
-  std::map<std::string, std::string> renamed;
+  for (const gemmi::Chain& chain : part.models[0].chains) taken.insert(chain.name);
   std::size_t serial = 0;
-  for (gemmi::Chain& chain : part.chains) {
-    if (earlier.contains(chain.name)) {
-      std::string& name = renamed[chain.name];
-      for (; name.empty(); ++serial) {
-        const std::string fresh =
-            static_cast<char>('A' + serial % 26) + (serial < 26 ? "" : std::to_string(serial / 26));
-        if (!taken.contains(fresh)) name = fresh;
-      }
-      chain.name = name;
-    }
-    model.chains.push_back(std::move(chain));
+  for (const gemmi::Chain& chain : part.models[0].chains) {
+    if (!earlier.contains(chain.name)) continue;
+    const std::string given = chain.name;
+    std::string fresh = given;
+    for (; taken.contains(fresh); ++serial)
+      fresh = static_cast<char>('A' + serial % 26) + (serial < 26 ? "" : std::to_string(serial / 26));
+    if (gemmi::Entity* entity = part.get_entity(given)) entity->name = fresh;
+    gemmi::rename_chain(part, given, fresh);
   }
 }
 
@@ -229,9 +268,26 @@ void join(gemmi::Structure& whole, gemmi::Structure& part) {
     whole.renumber_models();
     return;
   }
+  rename_taken_chains(whole.models[0], part);
   // Beside an ensemble, a further molecule joins its first member.
   for (std::size_t i = 0; i < std::min(whole.models.size(), part.models.size()); ++i)
-    append_chains(whole.models[i], part.models[i]);
+    gemmi::vector_move_extend(whole.models[i].chains, std::move(part.models[i].chains));
+  for (gemmi::CisPep& peptide : part.cispeps)
+    if (peptide.model_num == part.models[0].num) peptide.model_num = whole.models[0].num;
+  gemmi::vector_move_extend(whole.entities, std::move(part.entities));
+  gemmi::vector_move_extend(whole.connections, std::move(part.connections));
+  gemmi::vector_move_extend(whole.cispeps, std::move(part.cispeps));
+  gemmi::vector_move_extend(whole.helices, std::move(part.helices));
+  gemmi::vector_move_extend(whole.sheets, std::move(part.sheets));
+  gemmi::vector_move_extend(whole.mod_residues, std::move(part.mod_residues));
+}
+
+/// gemmi named them after chains that may since have been renamed. A SEQRES finds its chain again by name.
+void forget_subchains(gemmi::Structure& structure) {
+  for (gemmi::Entity& entity : structure.entities) entity.subchains.clear();
+  for (gemmi::Model& model : structure.models)
+    for (gemmi::Chain& chain : model.chains)
+      for (gemmi::Residue& residue : chain.residues) residue.subchain.clear();
 }
 
 }  // namespace
@@ -248,6 +304,7 @@ gemmi::Structure parse_pdb(const InputFile& file, ModelFile& result) {
                             limits::max_models, limits::max_joined_chains));
     join(whole, part);
   }
+  forget_subchains(whole);
   if (parts > 1)
     result.notes.push_back(
         fmt::format("{} is {} files joined, with END between; all are read.", file.name(), parts));
@@ -255,6 +312,10 @@ gemmi::Structure parse_pdb(const InputFile& file, ModelFile& result) {
     result.notes.push_back(
         fmt::format("{}: {} chains that repeat the name and numbers of another are renamed.", file.name(),
                     parser.renamed_chains()));
+  if (parser.shifted_lines() > 0)
+    result.notes.push_back(
+        fmt::format("{}: {} lines that an over-long name shifts are read as if they fitted.", file.name(),
+                    parser.shifted_lines()));
   if (parser.inferred_elements() > 0)
     result.notes.push_back(fmt::format("{}: the elements of {} atoms are inferred from their names.",
                                        file.name(), parser.inferred_elements()));

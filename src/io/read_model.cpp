@@ -35,6 +35,27 @@ void complete_atom_sites(gemmi::cif::Loop& loop) {
   }
 }
 
+/// Some programs write charges as in a PDB file, like 2+, where mmCIF wants an integer.
+void mend_charges(gemmi::cif::Block& block) {
+  for (std::string& value : block.find_values("_atom_site.pdbx_formal_charge")) {
+    const std::string text = gemmi::cif::as_string(value);
+    if (text.ends_with('+') || text.ends_with('-'))
+      value = text.back() + (text.size() > 1 ? text.substr(0, text.size() - 1) : "1");
+    else if (const auto number = parse<double>(text))
+      value = fmt::format("{:.0f}", *number);
+  }
+}
+
+/// Such files have atoms too, but not those of a model.
+void refuse_other_molecules(const InputFile& file) {
+  const auto has = [&](std::string_view tag) { return contains(file.content(), tag); };
+  if (has("_atom_site.Cartn_x")) return;
+  if (has("_atom_site_fract_x") || has("_atom_site.fract_x"))
+    file.fail("is a small-molecule CIF, with fractional coordinates; give the model as PDB or mmCIF");
+  if (has("_chem_comp_atom."))
+    file.fail("is a ligand dictionary, not a model; give the macromolecule's coordinates as PDB or mmCIF");
+}
+
 gemmi::Structure parse_model_cif(const InputFile& file, StatedCrystal& crystal, ModelFile& result) {
   std::size_t atoms = 0;
   for (LineReader lines(file.content()); lines.next();)
@@ -58,6 +79,7 @@ gemmi::Structure parse_model_cif(const InputFile& file, StatedCrystal& crystal, 
       [&] {
         if (gemmi::cif::Loop* loop = block->find_loop("_atom_site.Cartn_x").get_loop())
           complete_atom_sites(*loop);
+        mend_charges(*block);
         return gemmi::make_structure_from_block(*block);
       },
       [&](std::string_view why) { file.fail("damaged mmCIF model: " + printable(why, 150)); });
@@ -207,7 +229,7 @@ void settle_model_crystal(gemmi::Structure& structure, const StatedCrystal& stat
 }
 
 gemmi::Structure parse_structure(const InputFile& file, StatedCrystal& crystal, ModelFile& result) {
-  switch (detect_format(file.content())) {
+  switch (const Format format = detect_format(file.content()); format) {
     case Format::Pdb: {
       result.format = "PDB";
       gemmi::Structure structure = parse_pdb(file, result);
@@ -219,10 +241,10 @@ gemmi::Structure parse_structure(const InputFile& file, StatedCrystal& crystal, 
       return structure;
     }
     case Format::ReflectionCif:
-      if (!contains(file.content(), "_atom_site.Cartn_x")) break;
-      [[fallthrough]];
     case Format::ModelCif:
     case Format::OtherCif:
+      refuse_other_molecules(file);
+      if (format == Format::ReflectionCif && !contains(file.content(), "_atom_site.Cartn_x")) break;
       result.format = "mmCIF";
       return parse_model_cif(file, crystal, result);
     case Format::Sequence:
@@ -257,6 +279,8 @@ ModelFile parse_model(const InputFile& file) {
   std::erase_if(structure->models,
                 [](const gemmi::Model& model) { return gemmi::count_atom_sites(model) == 0; });
   check_atoms(file, *structure);
+  remove_stray_atoms(*structure, result);
+  standardise_names(*structure, result);
   mend_atoms(*structure, result);
   call_gemmi(
       [&] {
@@ -264,6 +288,7 @@ ModelFile parse_model(const InputFile& file) {
         expand_copies(file, *structure, result);
       },
       [&](std::string_view why) { file.fail("damaged model: " + printable(why, 150)); });
+  warn_of_doubled_chains(structure->models[0], result);
   settle_model_crystal(*structure, crystal, result);
   result.structure = std::move(structure);
   return result;

@@ -14,20 +14,36 @@ namespace sixfold {
 namespace io {
 namespace {
 
+/// PIR has a line of description, which writers leave blank, or leave out.
+bool starts_with_description(std::string_view text) {
+  constexpr std::size_t longest_word = 30;
+  const std::string_view line = trim(text.substr(0, text.find('\n')));
+  const bool residues = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-*") == std::string_view::npos;
+  return !line.empty() && !(residues && (line.size() > longest_word || line.ends_with('*')));
+}
+
 /// Without the numbering, comments and gaps that sequences pasted from databases and alignments have.
 std::string as_fasta(const InputFile& file) {
   std::string text;
+  bool pir = false;
   bool description_follows = false;
+  bool ended = false;
   for (LineReader lines(file.content()); lines.next();) {
-    const std::string_view line = trim(lines.line());
+    std::string_view line = trim(lines.line());
     if (line.starts_with('>')) {
       text += ">\n";
-      // PIR has a line of description, which may be blank.
-      description_follows = gemmi::is_pir_format(std::string(line) + " ") &&
-                            !trim(lines.rest().substr(0, lines.rest().find('\n'))).empty();
+      pir = gemmi::is_pir_format(std::string(line) + " ");
+      description_follows = pir && starts_with_description(lines.rest());
+      ended = false;
       continue;
     }
-    if (std::exchange(description_follows, false) || line.starts_with(';') || line.starts_with('#')) continue;
+    if (std::exchange(description_follows, false) || ended || line.starts_with("C;") ||
+        line.starts_with("R;"))
+      continue;
+    line = line.substr(0, line.find_first_of(";#"));
+    // In PIR, annotations may follow the asterisk.
+    ended = pir && contains(line, '*');
+    if (ended) line = line.substr(0, line.find('*'));
     if (text.empty()) text = ">\n";
     bool in_brackets = false;
     for (const char c : line) {
