@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "sixfold/report/model_files.hpp"
 #include "sixfold/report/outputs.hpp"
 
 namespace sixfold {
@@ -11,6 +12,13 @@ ExitCode exit_code_of(const Result& result) {
   if (result.time_limit_reached) return ExitCode::OutOfResources;
   if (result.verdict == Verdict::Solved) return ExitCode::Solved;
   return result.verdict == Verdict::NoSolution ? ExitCode::NoSolution : ExitCode::Open;
+}
+
+void warn_if_no_pdb_file(Result& result) {
+  if (const std::string excess = beyond_pdb_format(*result.model); !excess.empty()) {
+    result.warnings.push_back("No _model.pdb is written, since the PDB format cannot hold " + excess +
+                              "; use _model.cif.");
+  }
 }
 
 void write(const JobContext& job, Outputs* outputs, Outcome& outcome) {
@@ -66,6 +74,7 @@ Outcome conduct(const Request& request, Hardware& hardware, const Monitor& monit
     monitor.progress("maps", 0);
     if (result.model)
       result.finish = finish_model(*result.model, result.data, result.observations, hardware.threads());
+    if (result.model && outputs) warn_if_no_pdb_file(result);
     record.lap("finish");
     outcome.exit_code = exit_code_of(result);
     write(job, outputs.get(), outcome);

@@ -12,6 +12,7 @@
 #include <gemmi/resinfo.hpp>
 
 #include "preparation.hpp"
+#include "records.hpp"
 #include "sixfold/core/errors.hpp"
 
 namespace sixfold {
@@ -106,8 +107,6 @@ std::vector<std::string> prepare_model(gemmi::Model& model, AtomChoice choice, B
     }
   }
   mend_occupancies(model, remarks);
-  int serial = 0;
-  for_atoms(model, [&](gemmi::Residue&, gemmi::Atom& atom) { atom.serial = ++serial; });
   return remarks;
 }
 
@@ -274,7 +273,12 @@ gemmi::Structure molecule_header(const gemmi::Structure& structure) {
   header.name = structure.name;
   header.entities = structure.entities;
   header.connections = structure.connections;
+  header.conect_map = structure.conect_map;
   header.cispeps = structure.cispeps;
+  header.helices = structure.helices;
+  header.sheets = structure.sheets;
+  header.mod_residues = structure.mod_residues;
+  header.input_format = structure.input_format;
   header.shortened_ccd_codes = structure.shortened_ccd_codes;
   return header;
 }
@@ -308,6 +312,8 @@ Body make_body(const gemmi::Structure& structure, const std::string& name, AtomC
   std::vector<std::string> remarks =
       prepare_model(prepared.models.emplace_back(structure.models[0]), choice, column);
   if (prepared.models[0].chains.empty()) throw InputError(name + ": " + why_nothing_is_left(column));
+  prepared.connections = measured_links(structure);
+  renumber_atoms(prepared.models[0], prepared.conect_map, 0, false);
   for (std::size_t n = 1; n < structure.models.size() && choice == AtomChoice::Polymer; ++n) {
     prepare_model(prepared.models.emplace_back(structure.models[n]), choice, column);
   }

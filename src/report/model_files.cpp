@@ -1,5 +1,8 @@
 // PREFIX_model.cif and PREFIX_model.pdb.
-#include <algorithm>
+#include "sixfold/report/model_files.hpp"
+
+#include <cmath>
+#include <optional>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -17,28 +20,93 @@ namespace {
 constexpr std::size_t kMostPdbSerials = 99999;
 constexpr std::size_t kRemarkWidth = 69;
 
-bool fits_pdb_columns(const gemmi::Atom& atom) {
-  const auto fits = [](double x) { return x > -999.999 && x < 9999.999; };
-  return atom.name.size() <= 4 && fits(atom.pos.x) && fits(atom.pos.y) && fits(atom.pos.z) &&
-         atom.b_iso < 999.99F;
+/// Empty if it fits.
+std::string beyond_pdb_columns(const gemmi::Residue& residue) {
+  if (residue.name.size() > 3) return "the residue name " + residue.name;
+  if (*residue.seqid.num < -999 || *residue.seqid.num > 9999)
+    return "the residue number " + residue.seqid.str();
+  for (const gemmi::Atom& atom : residue.atoms) {
+    if (atom.name.size() > 4) return "the atom name " + atom.name;
+    if (atom.b_iso >= 999.99F) return fmt::format("a B factor of {:.0f}", atom.b_iso);
+    for (const double x : {atom.pos.x, atom.pos.y, atom.pos.z})
+      if (x <= -999.999 || x >= 9999.999) return fmt::format("a coordinate of {:.0f}", x);
+  }
+  return {};
 }
 
-bool fits_pdb_columns(const gemmi::Residue& residue) {
-  return residue.name.size() <= 3 && residue.seqid.num.value >= -999 && residue.seqid.num.value <= 9999 &&
-         std::ranges::all_of(residue.atoms, [](const gemmi::Atom& atom) { return fits_pdb_columns(atom); });
+/// How well the model fits, if that is known.
+std::optional<gemmi::RefinementInfo> fit_of(const Result& result) {
+  if (!result.finish || result.finish->shells.empty()) return {};
+  const Finish& finish = *result.finish;
+  gemmi::RefinementInfo fit;
+  const auto rounded = [](double value, double unit) { return std::round(value * unit) / unit; };
+  fit.id = "X-RAY DIFFRACTION";
+  fit.resolution_high = rounded(finish.shells.back().d_min, 1e3);
+  fit.resolution_low = rounded(finish.shells.front().d_max, 1e3);
+  fit.reflection_count = static_cast<int>(finish.work_reflections + finish.free_reflections);
+  fit.work_set_count = static_cast<int>(finish.work_reflections);
+  fit.rfree_set_count = static_cast<int>(finish.free_reflections);
+  fit.r_work = rounded(finish.r_work.value_or(NAN), 1e4);
+  fit.r_free = rounded(finish.r_free.value_or(NAN), 1e4);
+  return fit;
 }
 
-/// The atoms and what describes them, without the input's records of another crystal and experiment.
+/// In the wwPDB's words, by which other programs find the numbers.
+std::string remarks_on(const gemmi::RefinementInfo& fit) {
+  const auto r_factor = [](double r) { return std::isnan(r) ? "NULL" : fmt::format("{:.4f}", r); };
+  std::string text;
+  const auto add = [&](int number, const std::string& line) {
+    text += fmt::format("REMARK {:3} {:<69}\n", number, line);
+  };
+  add(2, "");
+  add(2, fmt::format("RESOLUTION. {:7.2f} ANGSTROMS.", fit.resolution_high));
+  add(3, "");
+  add(3, "REFINEMENT.");
+  add(3, fmt::format("  PROGRAM     : SIXFOLD {}", kProgramVersion));
+  add(3, "");
+  add(3, " DATA USED IN REFINEMENT.");
+  add(3, fmt::format("  RESOLUTION RANGE HIGH (ANGSTROMS) : {:.2f}", fit.resolution_high));
+  add(3, fmt::format("  RESOLUTION RANGE LOW  (ANGSTROMS) : {:.2f}", fit.resolution_low));
+  add(3, fmt::format("  NUMBER OF REFLECTIONS             : {}", fit.reflection_count));
+  add(3, "");
+  add(3, " FIT TO DATA USED IN REFINEMENT.");
+  add(3, "  R VALUE            (WORKING SET) : " + r_factor(fit.r_work));
+  add(3, "  FREE R VALUE                     : " + r_factor(fit.r_free));
+  add(3, fmt::format("  FREE R VALUE TEST SET COUNT      : {}", fit.rfree_set_count));
+  return text;
+}
+
 gemmi::Structure structure_to_write(const Result& result) {
-  gemmi::Structure structure;
+  gemmi::Structure structure = *result.model;
   structure.name = "placed_model";
-  structure.models = result.model->models;
-  structure.entities = result.model->entities;
-  structure.connections = result.model->connections;
   structure.cell = result.data.cell;
   structure.spacegroup_hm = result.data.space_group->xhm();
+  structure.setup_cell_images();
   gemmi::setup_entities(structure);
   return structure;
+}
+
+/// PDBx wants a sequence for every polymer, and a place in it for each residue. Where no SEQRES gave those,
+/// the residues present are the sequence.
+void complete_sequences(gemmi::Structure& structure) {
+  for (gemmi::Chain& chain : structure.models[0].chains) {
+    for (gemmi::ResidueSpan& polymer : chain.subchains()) {
+      if (polymer[0].entity_type != gemmi::EntityType::Polymer || polymer[0].label_seq.has_value()) continue;
+      gemmi::Entity& entity = *structure.get_entity_of(polymer);
+      entity.full_sequence.clear();
+      const gemmi::Residue* previous = nullptr;
+      for (gemmi::Residue& residue : polymer) {
+        if (previous != nullptr && previous->seqid == residue.seqid) {
+          entity.full_sequence.back() += "," + residue.name;
+        } else {
+          entity.full_sequence.push_back(residue.name);
+        }
+        residue.label_seq = static_cast<int>(entity.full_sequence.size());
+        previous = &residue;
+      }
+      entity.reflects_microhetero = true;
+    }
+  }
 }
 
 /// Both formats are ASCII.
@@ -57,29 +125,31 @@ std::string to_ascii(std::string_view text) {
 
 }  // namespace
 
-bool fits_pdb_format(const gemmi::Structure& model) {
+std::string beyond_pdb_format(const gemmi::Structure& model) {
   std::size_t serials = 0;
   for (const gemmi::Model& member : model.models) {
     for (const gemmi::Chain& chain : member.chains) {
-      if (chain.name.size() > 1) return false;
+      if (chain.name.size() > 1) return "the chain name " + chain.name;
       ++serials;  // Its TER record.
       for (const gemmi::Residue& residue : chain.residues) {
-        if (!fits_pdb_columns(residue)) return false;
+        if (std::string excess = beyond_pdb_columns(residue); !excess.empty()) return excess;
         serials += residue.atoms.size();
       }
     }
   }
-  return serials <= kMostPdbSerials;
+  return serials > kMostPdbSerials ? "more than 99,999 atoms" : "";
 }
 
 void write_model_pdb(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
   std::string header = fmt::format("TITLE     {:<70}\n", verdict_mark(result));
+  if (const auto fit = fit_of(result)) header += remarks_on(*fit);
   for (const std::string& line : wrap_words(to_ascii(result.reason), kRemarkWidth))
     header += fmt::format("REMARK  99 {:<69.69}\n", line);
   gemmi::Structure structure = structure_to_write(result);
   structure.spacegroup_hm = result.data.space_group->pdb_name();
   gemmi::PdbWriteOptions options;
-  options.minimal_file = true;
+  options.use_link_id = true;
+  options.conect_records = options.preserve_serial = !structure.conect_map.empty();
   file.write(header);
   file.write(gemmi::make_pdb_string(structure, options));
 }
@@ -87,6 +157,11 @@ void write_model_pdb(const Result& result, StagedFile& file, ThreadPool& /*threa
 void write_model_cif(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
   gemmi::Structure structure = structure_to_write(result);
   structure.info["_struct.title"] = verdict_mark(result);
+  complete_sequences(structure);
+  if (const auto fit = fit_of(result)) {
+    structure.info["_exptl.method"] = fit->id;
+    structure.meta.refinement = {*fit};
+  }
   gemmi::cif::Block block = gemmi::make_mmcif_block(structure);
   gemmi::cif::ItemSpan(block.items, "_struct.")
       .set_pair("_struct.pdbx_model_details", gemmi::cif::quote(to_ascii(result.reason)));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sixfold/core/errors.hpp"
+#include "sixfold/report/model_files.hpp"
 #include "sixfold/report/text.hpp"
 #include "writers.hpp"
 
@@ -24,7 +25,9 @@ struct OutputKind {
 
 bool always(const Result& /*result*/) { return true; }
 bool has_model(const Result& result) { return result.model && result.data.space_group != nullptr; }
-bool has_pdb_model(const Result& result) { return has_model(result) && fits_pdb_format(*result.model); }
+bool has_pdb_model(const Result& result) {
+  return has_model(result) && beyond_pdb_format(*result.model).empty();
+}
 bool has_maps(const Result& result) {
   return has_model(result) && result.finish && !result.finish->shells.empty();
 }

@@ -13,7 +13,6 @@ constexpr const char* kProgramVersion = SIXFOLD_REPORT_VERSION;
 /// Like "sixfold verdict: solved": the mark that every file with a title carries.
 std::string verdict_mark(const Result& result);
 
-bool fits_pdb_format(const gemmi::Structure& model);
 bool fits_hklf_format(const Finish& finish);
 
 using Writer = void(const Result& result, StagedFile& file, ThreadPool& threads);

@@ -70,6 +70,7 @@ TEST_CASE_METHOD(SmallCrystal, "bad input comes back as an answer") {
     problem.models[0].identity = 35;
     named = "identity";
   }
+  SECTION("an unknown kind of B column") { problem.models[0].b = named = "rsmd"; }
   SECTION("an unknown option") { problem.options = {named = "--deep"}; }
   const Answer answer = solve(problem);
   CHECK(answer.status == Status::BadInput);

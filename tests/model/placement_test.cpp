@@ -240,6 +240,26 @@ TEST_CASE("an assembly moves atoms, turns their ellipsoids and keeps B positive"
   CHECK(written[1].b_iso == 1);
 }
 
+TEST_CASE("a link to a symmetry mate lasts as long as the packing does") {
+  gemmi::Structure structure = globule(3);
+  std::vector<gemmi::Residue>& residues = structure.models[0].chains[0].residues;
+  residues[2].atoms[0].pos = residues[0].atoms[0].pos + gemmi::Position(28, 0, 0);
+  structure.cell.set(30, 50, 70, 90, 90, 90);
+  gemmi::Connection& link = structure.connections.emplace_back();
+  link.partner1 = {"A", residues[0], "CA"};
+  link.partner2 = {"A", residues[2], "CA"};
+  link.asu = GENERATE(gemmi::Asu::Different, gemmi::Asu::Any);
+  const Body body = body_of(structure);
+  const auto links_after = [&](const Transform& move, double edge) {
+    const PlacedBody placed{{&body, move.combine(body.to_body_frame.inverse())}};
+    return assemble(std::array{placed}, gemmi::UnitCell(edge, 50, 70, 90, 90, 90), gemmi::get_spacegroup_p1())
+        .structure->connections;
+  };
+  CHECK(links_after({}, 30.2).at(0).asu == gemmi::Asu::Different);
+  CHECK(links_after({}, 40).empty());
+  CHECK(links_after({{0, -1, 0, 1, 0, 0, 0, 0, 1}, {}}, 30).empty());
+}
+
 TEST_CASE("chains keep free names, and any number of copies get distinct ones with their links") {
   gemmi::Structure first = globule(3);
   const gemmi::Residue& residue = first.models[0].chains[0].residues[0];

@@ -25,12 +25,13 @@ std::string refusal_of(const Words& words) {
 
 TEST_CASE("every job option reaches the request, with paths resolved against the base") {
   const Request request = parse_job_words(
-      split_at(
-          "mr|--model|a.pdb,rms=0.8,copies=2|données 1.mtz|--model=/b.cif,identity=0.35,copies=auto|-o|out/p|"
-          "--fixed|f.pdb|--sequence|s.fa|--reference|r.pdb|--free-from|old.mtz|--cell|40 50.5 60 90 101 90|"
-          "--space-group|P 21|--labels|I(+),SIGI(+)|--try-space-groups|hand|--depth|quick|--depth|full|"
-          "--resolution|3.5|--time-limit|60|--transform|int8:12",
-          '|'),
+      split_at("mr|--model|a.pdb,rms=0.8,b=rmsd,copies=2|données "
+               "1.mtz|--model=/b.cif,identity=0.35,copies=auto|-o|out/p|"
+               "--fixed|f.pdb|--sequence|s.fa|--sequence|t.fa|--reference|r.pdb|--free-from|old.mtz|--cell|"
+               "40 50.5 60 90 101 90|"
+               "--space-group|P 21|--labels|I(+),SIGI(+)|--try-space-groups|hand|--depth|quick|--depth|full|"
+               "--resolution|3.5|--time-limit|60|--transform|int8:12",
+               '|'),
       "/base");
   CHECK(request.task == Task::MolecularReplacement);
   CHECK(request.data == "/base/données 1.mtz");
@@ -39,12 +40,14 @@ TEST_CASE("every job option reaches the request, with paths resolved against the
   CHECK(request.models[0].copies == 2);
   CHECK(request.models[0].rms == 0.8);
   CHECK(request.models[0].identity == 1);
+  CHECK(request.models[0].b_column == BColumn::Rmsd);
+  CHECK_FALSE(request.models[1].b_column);
   CHECK(request.models[1].file == "/b.cif");
   CHECK(request.models[1].identity == 0.35);
   CHECK_FALSE(request.models[1].copies);
   CHECK(request.prefix == "/base/out/p");
   CHECK(request.fixed == "/base/f.pdb");
-  CHECK(request.sequences == std::vector<std::filesystem::path>{"/base/s.fa"});
+  CHECK(request.sequences == std::vector<std::filesystem::path>{"/base/s.fa", "/base/t.fa"});
   CHECK(request.reference == "/base/r.pdb");
   CHECK(request.free_from == "/base/old.mtz");
   CHECK(request.cell == std::array<double, 6>{40, 50.5, 60, 90, 101, 90});
