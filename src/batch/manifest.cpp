@@ -50,7 +50,7 @@ struct Columns {
 std::optional<Columns> read_header(TableReader& reader) {
   constexpr int kMostTitleRows = 10;
   for (int i = 0; i <= kMostTitleRows; ++i) {
-    const std::optional<TableRow> row = reader.next();
+    const std::optional<TableRow> row = reader.next(true);
     if (!row) break;
     if (Columns columns(row->cells); columns.complete()) return columns;
   }

@@ -2,43 +2,13 @@
 
 #include <algorithm>
 
+#include "sixfold/core/utf8.hpp"
+
 namespace sixfold {
-namespace {
-
-void append_utf8(std::string& text, char32_t code) {
-  const unsigned following = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const unsigned lead_mark = following == 0 ? 0 : 0xff80U >> following;
-  text += static_cast<char>(lead_mark | code >> (6 * following));
-  for (unsigned i = following; i-- > 0;) text += static_cast<char>(0x80U | (code >> (6 * i) & 0x3fU));
-}
-
-/// Excel's "Unicode text".
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) -> char32_t {
-    return static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]) * 256U +
-           static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (code >= 0xd800 && code < 0xdc00 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ffU) << 10U) + (unit(at) & 0x3ffU);
-    }
-    append_utf8(text, code);
-  }
-  return text;
-}
-
-}  // namespace
 
 std::string plain_text(std::string_view bytes) {
-  std::string converted;
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    converted = from_utf16(bytes, bytes.front() == '\xfe');
-    bytes = converted;
-  }
-  if (bytes.starts_with("\uFEFF")) bytes.remove_prefix(3);
+  const std::string converted = to_utf8(std::string(bytes));
+  bytes = converted;
   if (bytes.starts_with("sep=")) bytes.remove_prefix(std::min(bytes.find_first_of("\r\n"), bytes.size()));
   std::string text;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
@@ -48,14 +18,20 @@ std::string plain_text(std::string_view bytes) {
   return text;
 }
 
-std::optional<TableRow> TableReader::next() {
+std::optional<TableRow> TableReader::next(bool may_be_header) {
   while (!text_.empty()) {
-    const bool has_hash = text_.starts_with('#');
-    const bool is_remark = text_.starts_with("# ");
+    const std::string_view start = text_.substr(text_.find_first_not_of(separator_ == '\t' ? " " : " \t"));
+    // A header may call its column of row numbers "#".
+    if (start[0] == '#' && !(may_be_header && separator_ != ' ' && start[1] == separator_)) {
+      text_.remove_prefix(text_.find('\n') + 1);
+      ++line_;
+      continue;
+    }
     TableRow row{.line = line_};
     row.cells = read_cells();
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-    if (!is_remark && row.cells.size() > (has_hash ? 1U : 0U)) return row;
+    // A spreadsheet quotes a comment that holds a separator.
+    if (row.cells.size() > 1 || (row.cells.size() == 1 && !row.cells[0].starts_with('#'))) return row;
   }
   return std::nullopt;
 }

@@ -22,8 +22,8 @@ class TableReader {
   /// With a space for `separator`, any run of spaces and tabs is one.
   TableReader(std::string_view text, char separator) : text_(text), separator_(separator) {}
 
-  /// Skips blank rows, and comments: lines that start with "# ", or with "#" and have only one cell.
-  std::optional<TableRow> next();
+  /// Skips blank rows, and comments: lines that start with "#".
+  std::optional<TableRow> next(bool may_be_header = false);
   /// From now on, that cell runs to the end of the line, quotes and all.
   void keep_rest_from(std::size_t column) { last_column_ = column; }
 

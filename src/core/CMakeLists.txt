@@ -1,2 +1,2 @@
-sixfold_module(core PUBLIC Threads::Threads)
+sixfold_module(core PUBLIC Threads::Threads PRIVATE Iconv::Iconv)
 target_compile_options(sixfold_core PRIVATE -Wno-subobject-linkage)

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
+#include "sixfold/core/utf8.hpp"
 #include "sixfold/io/limits.hpp"
 #include "text.hpp"
 
@@ -31,9 +32,6 @@ std::string one_line(std::string text) {
 }
 
 bool is_mtz(std::string_view bytes) { return bytes.starts_with("MTZ "); }
-bool is_utf16(std::string_view bytes) {
-  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-}
 
 /// Reads a file, gzipped or not, in chunks.
 class Unpacker {
@@ -167,15 +165,6 @@ std::string read_whole(const fs::path& path, FileKind kind) {
   return bytes;
 }
 
-/// Everything that the readers look at is ASCII.
-std::string narrow_utf16(std::string_view bytes) {
-  const std::size_t low = bytes[0] == '\xff' ? 0 : 1;
-  std::string text;
-  for (std::size_t i = 2; i + 1 < bytes.size(); i += 2)
-    text += bytes[i + 1 - low] == 0 ? bytes[i + low] : '?';
-  return text;
-}
-
 }  // namespace
 
 InputFile::InputFile(const fs::path& path, FileKind kind)
@@ -190,8 +179,7 @@ InputFile::InputFile(std::string name, std::string content)
 
 void InputFile::normalise_text() {
   if (is_mtz(content_)) return;
-  if (is_utf16(content_)) content_ = narrow_utf16(content_);
-  if (content_.starts_with("\xef\xbb\xbf")) content_.erase(0, 3);
+  content_ = to_utf8(std::move(content_));
   if (content_.ends_with('\x1a')) content_.pop_back();  // The end-of-file mark of DOS.
   check_beginning(name_, trim(content_).empty() ? ""sv : content_);
   const std::size_t first_newline = content_.find('\n');

@@ -51,6 +51,29 @@ TEST_CASE("a manifest reads the same however it was saved") {
   }
 }
 
+TEST_CASE("a line that starts with # is a comment, and a quoted id may start with one") {
+  const auto rows = parse_manifest(
+      "id,data,model\n#x1,a.mtz,m.pdb\n  #x2,\"a.mtz\n\"#x3\",a.mtz,m.pdb\n\"# one, "
+      "two\",,\nx4,#a.mtz,m.pdb\n",
+      "m");
+  REQUIRE(rows.size() == 2);
+  CHECK(Fields{rows[0].id, rows[1].id, rows[1].data} == Fields{"#x3", "x4", "#a.mtz"});
+  CHECK(rows[1].line == 6);
+  CHECK(parse_manifest("#,id,data,model\n1,x1,a.mtz,m.pdb\n#,x2,a.mtz,m.pdb\n", "m").size() == 1);
+}
+
+TEST_CASE("UTF-16 of either byte order keeps every character") {
+  const std::u16string text = u"\uFEFFid,data,model\né\u4E2D\U0001F48E,d,m" + std::u16string{0xd800, u'\n'};
+  for (const bool big_endian : {false, true}) {
+    std::string bytes;
+    for (const char16_t unit : text)
+      for (const bool high : {big_endian, !big_endian})
+        bytes += static_cast<char>(high ? unit / 256 : unit % 256);
+    const ManifestRow row = parse_manifest(bytes, "m").at(0);
+    CHECK(Fields{row.id, row.model} == Fields{"é\u4E2D\U0001F48E", "m?"});
+  }
+}
+
 TEST_CASE("an id that could leave the folder, or share one, is refused with its line") {
   for (const std::string& id : Fields{"../x", "/x", "a/b", "a\\b", "..", ".", ".sixfold", "", "Summary.tsv",
                                       "good", std::string("a\0b", 3), std::string(201, 'x')}) {
