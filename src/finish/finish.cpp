@@ -2,6 +2,8 @@
 #include "sixfold/finish/finish.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
 #include "features.hpp"
 #include "tasks.hpp"
@@ -43,6 +45,13 @@ std::pair<float, float> range_of(const float* values, std::size_t count) {
   return {lowest, highest};
 }
 
+std::pair<float, float> joint_range(const std::vector<std::pair<float, float>>& ranges) {
+  std::pair<float, float> joint{};
+  for (const auto& [lowest, highest] : ranges)
+    joint = {std::min(joint.first, lowest), std::max(joint.second, highest)};
+  return joint;
+}
+
 class MapMaker {
  public:
   MapMaker(const ReflectionData& data, double d_min, const std::vector<MapTerm>& terms, ThreadPool& threads)
@@ -61,10 +70,7 @@ class MapMaker {
       synthesis.plane(w, plane);
       ranges[w] = range_of(plane, grid_.plane_points());
     });
-    for (const auto& [lowest, highest] : ranges) {
-      map.lowest = std::min(map.lowest, lowest);
-      map.highest = std::max(map.highest, highest);
-    }
+    std::tie(map.lowest, map.highest) = joint_range(ranges);
     return map;
   }
 
@@ -76,15 +82,20 @@ class MapMaker {
     return find_features(grid_, planes, kBlobs, sites, threads_);
   }
 
-  std::vector<MapFeature> anomalous_peaks(const std::vector<Site>& sites) const {
+  void search_anomalous_map(const std::vector<Site>& sites, Finish& finish) const {
     const Synthesis synthesis(grid_, d_min_, terms_, anomalous_of, threads_);
     std::vector<std::vector<HighPoint>> planes(grid_.size[2]);
+    std::vector<std::pair<float, float>> ranges(planes.size());
     threads_.for_each(planes.size(), [&](std::size_t w) {
       RawVector<float> values(grid_.plane_points());
       synthesis.plane(w, values.data());
       planes[w] = find_high_points(grid_, w, values.data(), synthesis.rms(), kAnomalousPeaks.contour);
+      ranges[w] = range_of(values.data(), grid_.plane_points());
     });
-    return find_features(grid_, planes, kAnomalousPeaks, sites, threads_);
+    finish.anomalous_peaks = find_features(grid_, planes, kAnomalousPeaks, sites, threads_);
+    const auto rms = static_cast<float>(synthesis.rms());
+    const auto [lowest, highest] = joint_range(ranges);
+    if (rms > 0) finish.anomalous_range = {lowest / rms, highest / rms};
   }
 
   std::vector<ChainFit> chain_fits(const DensityMap& map, const std::vector<Site>& sites) const {
@@ -117,9 +128,19 @@ Finish finish_model(const gemmi::Structure& model, const ReflectionData& data,
                            finish.chain_fits = maker.chain_fits(finish.weighted_map, sites);
                          },
                          [&] {
-                           if (data.has_bijvoet_pairs) finish.anomalous_peaks = maker.anomalous_peaks(sites);
+                           if (data.has_bijvoet_pairs) maker.search_anomalous_map(sites, finish);
                          }});
   return finish;
+}
+
+std::vector<std::string> map_warnings(const Finish& finish) {
+  // Noise reaches about 5 rms deviations, and as far up as down.
+  const auto [lowest, highest] = finish.anomalous_range;
+  if (-lowest < std::max(5.5F, 1.25F * highest)) return {};
+  return {
+      "The anomalous map has a hole of " + std::to_string(std::lround(lowest)) +
+      " rms and no peak as high, so the Bijvoet pairs seem to be swapped, (+) for (-); check how the data "
+      "were indexed and converted."};
 }
 
 }  // namespace sixfold

@@ -72,8 +72,10 @@ Outcome conduct(const Request& request, Hardware& hardware, const Monitor& monit
     result.warnings.insert(result.warnings.end(), on_data.begin(), on_data.end());
     monitor.check_cancelled();
     monitor.progress("maps", 0);
-    if (result.model)
+    if (result.model) {
       result.finish = finish_model(*result.model, result.data, result.observations, hardware.threads());
+      for (std::string& warning : map_warnings(*result.finish)) result.warnings.push_back(std::move(warning));
+    }
     if (result.model && outputs) warn_if_no_pdb_file(result);
     record.lap("finish");
     outcome.exit_code = exit_code_of(result);

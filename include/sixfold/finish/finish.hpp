@@ -79,7 +79,11 @@ struct Finish {
   std::size_t free_reflections = 0;
   double figure_of_merit = 0;       ///< The mean over the observed reflections.
   std::array<double, 6> b_scale{};  ///< The anisotropic scale's B11, B22, B33, B12, B13, B23, in Å².
+  std::pair<float, float> anomalous_range{};  ///< The map's lowest and highest values, in rms deviations.
 };
+
+/// What the maps say is wrong with the data.
+std::vector<std::string> map_warnings(const Finish& finish);
 
 /// `data.space_group` is the model's, and every free flag is assigned. The bytes do not depend on the
 /// thread count, and every number is finite.
