@@ -26,6 +26,13 @@ bool has_test_set(const ReflectionData& data) {
   return count_flags(data, FreeFlag::Free) > 0 && count_flags(data, FreeFlag::Work) > 0;
 }
 
+bool has_usable_test_set(const ReflectionData& data) {
+  const std::size_t total = data.reflections.size();
+  return has_test_set(data) &&
+         !is_too_small_a_test_set(count_flags(data, FreeFlag::Free),
+                                  total - count_flags(data, FreeFlag::Unassigned), total);
+}
+
 /// Gives one number to all the reflections that the lattice's symmetry relates.
 class LatticeOrbits {
  public:
@@ -85,14 +92,15 @@ void assign_the_rest(ReflectionData& data, double share) {
 std::string complete_free_flags(ReflectionData& data, const ReflectionData* donor) {
   if (donor != nullptr) {
     copy_flags(data, *donor);
-    if (!has_test_set(data)) {
+    if (!has_usable_test_set(data)) {
       throw InputError(
-          "the file of --free-from marks no test set among the data's reflections: name one that does");
+          "the file of --free-from marks no usable test set among the data's reflections: name one that "
+          "does");
     }
   }
   const std::size_t total = data.reflections.size();
   std::string action;
-  if (has_test_set(data)) {
+  if (has_usable_test_set(data)) {
     action =
         donor == nullptr ? "Free flags were kept from the data" : "Free flags were taken from --free-from";
     if (const std::size_t missing = count_flags(data, FreeFlag::Unassigned); missing > 0) {
@@ -100,10 +108,13 @@ std::string complete_free_flags(ReflectionData& data, const ReflectionData* dono
       action += fmt::format(", and extended to {} more reflections", missing);
     }
   } else {
+    action = has_test_set(data)
+                 ? fmt::format("The data's test set of {} is too small, so the free flags are new",
+                               count_flags(data, FreeFlag::Free))
+                 : "The data mark no test set, so the free flags are new";
     for (Reflection& reflection : data.reflections) reflection.flag = FreeFlag::Unassigned;
     assign_the_rest(data,
                     std::clamp(kWantedCount / std::max<std::size_t>(total, 1), kUsualShare, kLargestShare));
-    action = "The data mark no test set, so the free flags are new";
   }
   return fmt::format("{}: {} of {} reflections are free.", action, count_flags(data, FreeFlag::Free), total);
 }

@@ -84,6 +84,10 @@ void describe_reflections(Sheet& sheet, const ReflectionFile& file) {
   sheet.set("unmeasured_rows", file.unmeasured_rows);
   sheet.add("reflections", all.size(), "Reflections",
             fmt::format("{} unique, from {} rows", all.size(), file.rows));
+  sheet.set("r_merge", file.r_merge ? Json(rounded(*file.r_merge)) : Json());
+  const double wavelength = data.source.wavelength;
+  sheet.add("wavelength", wavelength > 0 ? Json(wavelength) : Json(), "Wavelength",
+            wavelength > 0 ? fmt::format("{:g} Å", wavelength) : "not given");
   const auto pairs = std::ranges::count_if(all, [](const Reflection& r) {
     return r.plus.measured() && r.minus.measured() && r.plus.value != r.minus.value;
   });

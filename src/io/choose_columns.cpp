@@ -81,11 +81,25 @@ std::vector<std::optional<std::size_t>> pair_sigmas(const Table& table) {
   return sigmas;
 }
 
+bool is_all_zero(const Table& table, std::size_t column) {
+  for (std::size_t row = 0; row < table.rows(); ++row)
+    if (std::abs(table.at(row, column)) > 0) return false;
+  return true;
+}
+
+/// Sigmas that are all zero or missing are no sigmas.
+Series make_series(const Table& table, std::size_t value, std::optional<std::size_t> sigma_column,
+                   Quantity quantity) {
+  if (sigma_column && is_all_zero(table, *sigma_column) && !is_all_zero(table, value)) sigma_column.reset();
+  return {value, sigma_column, quantity};
+}
+
 /// A mean, or a pair of mates.
 struct Candidate {
   std::vector<Series> series;
   std::size_t measured = 0;
   bool varies = false;
+  bool holds_differences = false;
 
   bool is_pair() const { return series.size() == 2; }
   Quantity quantity() const { return series[0].quantity; }
@@ -115,6 +129,7 @@ class Chooser {
           "has no observed intensities or amplitudes with positive sigmas; name the columns to use with "
           "--labels, from: {}",
           all_labels()));
+    mark_differences(candidates);
     const Candidate best = best_of(candidates);
     if (!best.varies && best.measured > 10)
       file_.fail(fmt::format(
@@ -132,14 +147,16 @@ class Chooser {
       const bool joins = c.is_pair() && !choice.mates && column(c).dataset == column(best).dataset &&
                          c.quantity() >= best.quantity() && same_crystal(best, c);
       if (!is_best && !joins)
-        passed_over.push_back(column(c).label);
+        passed_over.push_back(column(c).label + (c.holds_differences ? " (spread like differences)" : ""));
       else if (c.is_pair())
         choice.mates = {c.series[0], c.series[1]};
       else
         choice.mean = c.series[0];
     }
     if (!choice.mates) choice.difference = difference_after(*choice.mean);
-    choice.flag = find_flag();
+    if (best.holds_differences)
+      result.warnings.push_back(fmt::format(
+          "Column {} is spread like differences, not observations; check the file.", column(best).label));
     if (!passed_over.empty())
       result.notes.push_back(fmt::format("{} is chosen over {}; --labels chooses otherwise.",
                                          column(best).label,
@@ -167,7 +184,7 @@ class Chooser {
                      : is_mate(type) || mate_sign(label) != 0 ? mates
                                                               : means;
         in_order.emplace_back(&list, list.size());
-        list.push_back({i, sigmas_[i], quantity_of(type)});
+        list.push_back(make_series(table_, i, sigmas_[i], quantity_of(type)));
       } else if (type != index) {
         file_.fail(fmt::format(
             "--labels: column {} (type {}) holds neither intensities, amplitudes, sigmas nor flags",
@@ -175,8 +192,10 @@ class Chooser {
       }
     }
     if (named_sigmas.size() == in_order.size())
-      for (std::size_t n = 0; n < in_order.size(); ++n)
-        (*in_order[n].first)[in_order[n].second].sigma = named_sigmas[n];
+      for (std::size_t n = 0; n < in_order.size(); ++n) {
+        Series& named = (*in_order[n].first)[in_order[n].second];
+        named = make_series(table_, named.value, named_sigmas[n], named.quantity);
+      }
     if (in_order.empty() && flag && named_sigmas.empty()) {
       ColumnChoice choice = by_content(result);
       choice.flag = flag;
@@ -190,7 +209,7 @@ class Chooser {
       file_.fail(
           "--labels must name one value and its sigma (I,SIGI), or two Bijvoet mates and theirs, and may add "
           "a free flag");
-    ColumnChoice choice{.flag = flag ? flag : find_flag()};
+    ColumnChoice choice{.flag = flag};
     if (!means.empty()) choice.mean = means[0];
     if (paired) choice.mates = in_sign_order(mates[0], mates[1]);
     if (!paired && !differences.empty() && means[0].quantity == Quantity::Amplitude)
@@ -220,7 +239,9 @@ class Chooser {
 
  private:
   const Column& column(const Candidate& c) const { return table_.columns[c.series[0].value]; }
-  Series series(std::size_t i) const { return {i, sigmas_[i], quantity_of(table_.columns[i].type)}; }
+  Series series(std::size_t i) const {
+    return make_series(table_, i, sigmas_[i], quantity_of(table_.columns[i].type));
+  }
 
   std::string all_labels() const {
     std::string text;
@@ -251,10 +272,19 @@ class Chooser {
     return {a, b};
   }
 
-  /// Values that vary, then sigmas, then fair completeness, then a native, then intensities, then a mean,
-  /// then the first.
+  void mark_differences(std::vector<Candidate>& candidates) const {
+    std::vector<std::vector<Series>> all;
+    all.reserve(candidates.size());
+    for (const Candidate& c : candidates) all.push_back(c.series);
+    const std::vector<bool> found = find_differences(table_, all);
+    for (std::size_t i = 0; i < found.size(); ++i) candidates[i].holds_differences = found[i];
+  }
+
+  /// Values that vary and are no differences, then sigmas, then fair completeness, then a native, then
+  /// intensities, then a mean, then the first.
   Candidate best_of(const std::vector<Candidate>& candidates) const {
-    const std::size_t most = std::ranges::max(candidates, {}, &Candidate::measured).measured;
+    std::size_t most = 0;
+    for (const Candidate& c : candidates) most = std::max(most, c.holds_differences ? 0 : c.measured);
     const auto is_native = [&](const Candidate& c) {
       return contains(upper(column(c).label + column(c).dataset_name), "NAT");
     };
@@ -263,8 +293,8 @@ class Chooser {
         return is_native(named) && (&named == &c || (column(named).dataset == column(c).dataset &&
                                                      c.quantity() < named.quantity()));
       });
-      return std::tuple(!c.varies, !c.series[0].sigma, c.measured * 10 < most * 7, !native, c.quantity(),
-                        c.is_pair());
+      return std::tuple(!c.varies, c.holds_differences, !c.series[0].sigma, c.measured * 10 < most * 7,
+                        !native, c.quantity(), c.is_pair());
     };
     return *std::ranges::min_element(candidates, {}, rank);
   }
@@ -288,25 +318,10 @@ class Chooser {
   std::optional<Series> difference_after(const Series& mean) const {
     const std::size_t i = mean.value + 2;
     if (mean.quantity != Quantity::Amplitude || i >= table_.columns.size() ||
-        table_.columns[i].type != difference || !sigmas_[i] ||
+        table_.columns[i].type != difference || !series(i).sigma ||
         table_.columns[i].dataset != table_.columns[mean.value].dataset)
       return std::nullopt;
     return series(i);
-  }
-
-  /// The first flag column that is not constant. Unmerged files use the label FLAG for something else.
-  std::optional<std::size_t> find_flag() const {
-    std::optional<std::size_t> constant;
-    for (std::size_t i = 0; i < table_.columns.size(); ++i) {
-      const Column& c = table_.columns[i];
-      if ((c.type != integer && c.type != other) || type_from_label(c.label) != integer) continue;
-      if (upper(c.label) == "FLAG" && table_.find_type(batch)) continue;
-      Candidate flags{{Series{.value = i}}};
-      survey(table_, flags);
-      if (flags.varies) return i;
-      if (!constant) constant = i;
-    }
-    return constant;
   }
 
   const InputFile& file_;
@@ -320,7 +335,8 @@ ColumnChoice choose_columns(const InputFile& file, const Table& table, const Lab
                             ReflectionFile& result) {
   if (table.rows() == 0) file.fail("has no reflections");
   const Chooser chooser(file, table);
-  const ColumnChoice choice = labels.empty() ? chooser.by_content(result) : chooser.by_labels(labels, result);
+  ColumnChoice choice = labels.empty() ? chooser.by_content(result) : chooser.by_labels(labels, result);
+  if (!choice.flag) choice.flag = choose_flag_column(table, choice.first_column(), result);
   const auto report = [&](const Series& series) {
     const std::string& label = table.columns[series.value].label;
     result.columns.push_back(label);
@@ -335,6 +351,13 @@ ColumnChoice choose_columns(const InputFile& file, const Table& table, const Lab
   if (choice.difference) report(*choice.difference);
   if (choice.flag) result.columns.push_back(table.columns[*choice.flag].label);
   return choice;
+}
+
+std::vector<std::size_t> observation_columns(const Table& table) {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < table.columns.size(); ++i)
+    if (is_value(table.columns[i].type) && !is_calculated(table.columns[i].label)) found.push_back(i);
+  return found;
 }
 
 bool has_observations(const InputFile& file, const Table& table) {

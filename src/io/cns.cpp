@@ -27,24 +27,31 @@ class Tokens {
 
   void skip_line() {
     if (line_ != taken_line_) return;
-    skip_to('\n');
+    skip_rest_of_line();
     advance();
   }
 
  private:
-  void skip_to(char end) {
-    const std::string_view skipped = rest_.substr(0, rest_.find(end));
-    line_ += std::ranges::count(skipped, '\n');
-    rest_.remove_prefix(skipped.size());
+  void skip_rest_of_line() { rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size())); }
+
+  /// Comments in braces nest.
+  void skip_braces() {
+    for (int depth = 1; depth > 0 && !rest_.empty(); rest_.remove_prefix(1)) {
+      depth += rest_[0] == '{' ? 1 : rest_[0] == '}' ? -1 : 0;
+      line_ += rest_[0] == '\n' ? 1 : 0;
+    }
   }
 
   void advance() {
-    const auto separates = [](char c) { return is_blank(c) || c == '=' || c == '{' || c == '}' || c == '!'; };
+    const auto separates = [](char c) {
+      return is_blank(c) || c == '=' || c == '{' || c == '}' || c == '!' || c == '#';
+    };
     while (!rest_.empty() && separates(rest_[0])) {
       const char c = rest_[0];
       rest_.remove_prefix(1);
       if (c == '\n') ++line_;
-      if (c == '{' || c == '!') skip_to(c == '{' ? '}' : '\n');
+      if (c == '{') skip_braces();
+      if (c == '!' || c == '#') skip_rest_of_line();
     }
     next_ = rest_.substr(0, std::ranges::find_if(rest_, separates) - rest_.begin());
     rest_.remove_prefix(next_.size());
@@ -72,6 +79,11 @@ StatedCrystal remarked_crystal(std::string_view content) {
   return {take_cell(rest), std::string(value("SG"))};
 }
 
+bool starts_attribute(std::string_view word) {
+  const std::string keyword = upper(word.substr(0, 4));
+  return keyword == "NAME" || keyword == "DOMA" || keyword == "TYPE" || keyword == "OBJE";
+}
+
 struct Entry {
   std::uint32_t row;
   std::uint32_t column;
@@ -89,13 +101,14 @@ class CnsParser {
     while (!tokens_.peek().empty()) {
       const std::string word = upper(tokens_.take());
       const std::string_view keyword = std::string_view(word).substr(0, 4);
-      if (keyword == "INDE")
+      // Above the first reflection, a word of a title may start like a keyword.
+      if (keyword == "INDE" && (rows_ > 0 || parse<int>(tokens_.peek())))
         read_index();
       else if (keyword == "NREF")
         promised = parse<std::uint64_t>(tokens_.take());
       else if (keyword == "REMA")
         tokens_.skip_line();
-      else if (keyword == "DECL" || keyword == "GROU")
+      else if ((keyword == "DECL" || keyword == "GROU") && (rows_ > 0 || starts_attribute(tokens_.peek())))
         while (!tokens_.peek().empty() && upper(tokens_.take()) != "END") continue;
       else if (rows_ > 0 && keyword != "END")
         read_value(word);
@@ -158,6 +171,7 @@ RawData parse_cns(const InputFile& file, const Labels& labels) {
   const Table table = CnsParser(file).parse_all();
   RawData raw;
   raw.result.format = "CNS";
+  raw.usual_free_code = 1;  // CNS numbers its test sets from 1.
   raw.crystal = remarked_crystal(file.content());
   extract(file, table, choose_columns(file, table, labels, raw.result), raw);
   return raw;

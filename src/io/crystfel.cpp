@@ -11,14 +11,18 @@ RawData parse_crystfel(const InputFile& file, const Labels& labels) {
   Labels names;
   LineReader lines(file.content());
   while (names.empty() && lines.next()) {
-    const auto words = split_words(lines.line());
+    const auto words = split_words(without_comment(trim(lines.line())));
     if (words[0] == "h") names.assign(words.begin(), words.end());
     // The point group says nothing of the centring, so it cannot stand in for a space group.
     if (words[0] == "Symmetry:" && words.size() > 1)
       raw.result.notes.push_back("CrystFEL merged the data in point group " + printable(words[1]) + ".");
   }
-  if (!lines.next())
+  if (!next_row(lines))
     file.fail("the CrystFEL list has no reflections after a line 'h k l I phase sigma(I) nmeas'");
+  // Words after the last label are a remark.
+  if (const auto last = std::ranges::find(names, "nmeas"); last != names.end())
+    names.resize(std::clamp<std::size_t>(split_words(without_comment(lines.line())).size(),
+                                         last + 1 - names.begin(), names.size()));
   const Table table = read_rows(file, lines, names, "End of reflections");
   extract(file, table, choose_columns(file, table, labels, raw.result), raw);
   return raw;

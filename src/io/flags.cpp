@@ -10,16 +10,14 @@
 namespace sixfold::io {
 namespace {
 
-using Counts = std::array<std::size_t, 256>;
-
-Counts count_codes(const std::vector<RawValue>& values) {
-  Counts counts{};
+FlagCounts count_codes(const std::vector<RawValue>& values) {
+  FlagCounts counts{};
   for (const RawValue& value : values) ++counts[value.flag];
   counts[no_flag] = 0;
   return counts;
 }
 
-std::size_t total(const Counts& counts) {
+std::size_t total(const FlagCounts& counts) {
   return std::accumulate(counts.begin(), counts.end(), std::size_t{0});
 }
 
@@ -37,7 +35,7 @@ void clear_padding(RawData& raw) {
   const auto is_padding = [&](const RawValue& value) {
     return value.flag == padding && cell.calculate_1_d2(value.index()) > limit;
   };
-  const Counts counts = count_codes(raw.values);
+  const FlagCounts counts = count_codes(raw.values);
   const auto all = static_cast<double>(total(counts));
   const auto run = static_cast<double>(std::ranges::count_if(raw.values, is_padding));
   if (run == all) return;
@@ -51,47 +49,53 @@ void clear_padding(RawData& raw) {
   raw.result.notes.push_back(fmt::format("The free flags stop at {:.2f} Å.", 1 / std::sqrt(limit)));
 }
 
-/// With flags 0 to N in like shares, 0 is the test set. Where one value holds most reflections, it is the
-/// working set and the lowest other value is the test set. Negative flags come last: beside two other
-/// values they mean "not used".
-FlagCode find_free_code(const Counts& counts) {
+}  // namespace
+
+/// With flags 0 to N in like shares, the format says which is the test set. Where one value holds most
+/// reflections, it is the working set and the lowest other value is the test set. Negative flags come last:
+/// beside two other values they mean "not used".
+FlagCode find_free_code(const FlagCounts& counts, FlagCode usual) {
   std::vector<FlagCode> codes;
   for (int code = 0; code < no_flag; ++code)
     if (counts[code] > 0) codes.push_back(static_cast<FlagCode>(code));
   if (codes.size() < 2) return no_flag;
   const std::size_t assigned = total(counts) - (codes.size() > 2 ? counts[negative_flag] : 0);
-  return 2 * counts[codes[0]] > assigned ? codes[1] : codes[0];
+  if (2 * counts[codes[0]] > assigned) return codes[1];
+  return counts[usual] > 0 && 2 * counts[usual] <= assigned ? usual : codes[0];
 }
 
-}  // namespace
+FreeFlag meaning_of(FlagCode code, FlagCode free_code) {
+  if (free_code == no_flag) return FreeFlag::Unassigned;
+  if (code == free_code) return FreeFlag::Free;
+  return code < negative_flag ? FreeFlag::Work : FreeFlag::Unassigned;
+}
 
 FlagCode flag_code(float value) {
   if (!std::isfinite(value)) return no_flag;
   return value < 0 ? negative_flag : static_cast<FlagCode>(std::min(value, 253.F));
 }
 
-void interpret_flags(RawData& raw) {
+void interpret_flags(const InputFile& file, std::optional<int> free_value, RawData& raw) {
+  if (free_value) {
+    raw.free_code = flag_code(static_cast<float>(*free_value));
+    if (count_codes(raw.values)[*raw.free_code] == 0)
+      file.fail(
+          fmt::format("no reflection has the free flag {}; correct or leave out --free-value", *free_value));
+  }
   FlagCode free_code = no_flag;
   if (total(count_codes(raw.values)) > 0) {
     clear_padding(raw);
-    const Counts counts = count_codes(raw.values);
-    free_code = raw.free_code ? *raw.free_code : find_free_code(counts);
+    const FlagCounts counts = count_codes(raw.values);
+    free_code = raw.free_code ? *raw.free_code : find_free_code(counts, raw.usual_free_code);
     if (counts[free_code] == 0 || counts[free_code] == total(counts)) free_code = no_flag;
     if (free_code == no_flag)
       raw.result.notes.emplace_back("The file's free flags are all the same, and are not used.");
-    else if (!raw.free_code)
+    else if (!raw.free_code || free_value)
       raw.result.notes.push_back(fmt::format(
           "Flag {} marks the test set ({:.1f}% of the flags).", free_code == negative_flag ? -1 : free_code,
           100.0 * static_cast<double>(counts[free_code]) / static_cast<double>(total(counts))));
   }
-  for (RawValue& value : raw.values) {
-    FreeFlag flag = FreeFlag::Unassigned;
-    if (free_code != no_flag && value.flag == free_code)
-      flag = FreeFlag::Free;
-    else if (free_code != no_flag && value.flag < negative_flag)
-      flag = FreeFlag::Work;
-    value.flag = static_cast<FlagCode>(flag);
-  }
+  for (RawValue& value : raw.values) value.flag = static_cast<FlagCode>(meaning_of(value.flag, free_code));
 }
 
 }  // namespace sixfold::io

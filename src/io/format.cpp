@@ -3,7 +3,7 @@
 #include <array>
 
 #include "input_file.hpp"
-#include "text.hpp"
+#include "rows.hpp"
 
 namespace sixfold {
 namespace io {
@@ -25,13 +25,19 @@ Format cif_format(LineReader lines) {
 }
 
 Format scalepack_format(LineReader lines) {
-  std::array<std::vector<std::string_view>, 3> words;
-  for (auto& line : words)
-    if (lines.next()) line = split_words(lines.line().substr(0, 200));
-  if (words[0].empty() || !parse<int>(words[0][0])) return Format::Other;
-  if (words[0].size() == 1 && words[1].size() == 1 && parse<int>(words[1][0]) && words[2].size() >= 6)
+  if (!find_scalepack_header(lines)) return Format::Other;
+  const auto first = split_words(lines.line().substr(0, 200));
+  const bool one_number = leading_numbers(lines.line()) == 1;
+  std::array<std::size_t, 2> numbers{};
+  std::size_t last_words = 0;
+  for (std::size_t& count : numbers) {
+    if (next_row(lines)) count = leading_numbers(lines.line());
+    last_words = split_words(lines.line().substr(0, 200)).size();
+  }
+  if (!one_number) return Format::Other;
+  if (numbers[0] == 1 && (numbers[1] >= 6 || (first.size() == 1 && last_words >= 6)))
     return Format::Scalepack;
-  if (words[0].size() > 1 && is_letter(words[0][1][0]) && words[1].size() == 9 && words[2].size() == 3)
+  if (first.size() > 1 && is_letter(first[1][0]) && numbers[0] == 9 && numbers[1] == 3)
     return Format::UnmergedScalepack;
   return Format::Other;
 }
@@ -71,7 +77,8 @@ Format detect_format(std::string_view content) {
       if (!pdb_header) ++numeric_rows;
       continue;
     }
-    if (upper(text.substr(0, 5)) == "DATA_" && !contains(text, " ")) return cif_format(lines);
+    if (upper(text.substr(0, 5)) == "DATA_" && !contains(without_comment(text), " "))
+      return cif_format(lines);
     if (text.starts_with("!FORMAT=XDS_ASCII") || text.starts_with("!OUTPUT_FILE=INTEGRATE.HKL"))
       return Format::Xds;
     if (text.starts_with("CrystFEL reflection list")) return Format::Crystfel;

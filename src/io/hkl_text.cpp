@@ -1,6 +1,7 @@
 // Text without a signature: SHELX HKLF 3 and 4 (3I4,2F8.2,I4), and plain tables.
 #include <fmt/format.h>
 
+#include "data_sets.hpp"
 #include "rows.hpp"
 #include "sixfold/io/limits.hpp"
 
@@ -23,11 +24,17 @@ bool starts_with_numbers(std::string_view line) {
 /// The labels of a line such as `# h k l I sigma`; none if it is a title.
 Labels header_labels(std::string_view line) {
   line = trim(line);
+  const bool commented = is_comment(line);
   while (is_comment(line)) line = trim(line.substr(1));
   RowSplitter splitter(line);
   const auto& words = splitter.split(line);
   const auto indices =
       std::ranges::count_if(words, [](auto word) { return type_from_label(word) == column_type::index; });
+  // A comment may speak of h, k and l without naming columns.
+  if (commented && std::ranges::none_of(words, [](auto word) {
+        return type_from_label(word) == column_type::sigma || contains("JFKG", type_from_label(word));
+      }))
+    return {};
   return indices == 3 ? Labels(words.begin(), words.end()) : Labels{};
 }
 
@@ -82,6 +89,18 @@ std::optional<Quantity> labelled_quantity(const Labels& labels) {
   return std::nullopt;
 }
 
+/// Fortran's F8.2 takes the last two digits of a number with no decimal point as its decimals. Returns how
+/// many of the row's two values are such.
+std::size_t imply_decimal_points(std::string_view line, FixedRow& row) {
+  std::size_t implied = 0;
+  for (std::size_t i = 0; i < 2; ++i) {
+    if (contains(field(line, shelx_value_start + 8 * i, 8), '.') || !(std::abs(row.values[i]) > 0)) continue;
+    row.values[i] /= 100;
+    ++implied;
+  }
+  return implied;
+}
+
 RawData parse_shelx(const InputFile& file, LineReader& lines, const Labels& header, const Labels& labels) {
   RawData raw;
   raw.result.format = "SHELX";
@@ -93,6 +112,7 @@ RawData parse_shelx(const InputFile& file, LineReader& lines, const Labels& head
       std::min<std::size_t>(lines.rest().size() / shelx_row_width + 1, limits::max_reflections));
   std::array<std::size_t, 2> zero_or_one{};
   std::size_t negative = 0;
+  std::size_t implied = 0;
   do {
     const std::string_view line = lines.line();
     std::optional<FixedRow> row = parse_fixed_row(line, shelx_value_start, 2);
@@ -109,12 +129,16 @@ RawData parse_shelx(const InputFile& file, LineReader& lines, const Labels& head
     if (!fixed) row = parse_free_row(line, 3);
     if (!row || (!lines.terminated() && line.size() < shelx_row_width))
       refuse_row(file, lines, "a SHELX row (3I4,2F8.2)");
+    if (fixed) implied += imply_decimal_points(line, *row);
     FlagCode flag = flag_code(row->values[2]);
     if (fixed) flag = flag_code(static_cast<float>(parse<int>(field(line, shelx_row_width, 4)).value_or(1)));
     if (flag < 2) ++zero_or_one[flag];
     if (flag == negative_flag) ++negative;
     raw.add_row(file, lines.number(), row->hkl, {row->values[0], row->values[1]}, {}, {}, flag);
   } while (lines.next());
+  if (implied > 0)
+    raw.result.warnings.push_back(fmt::format(
+        "{} values have no decimal point, and are read as SHELX reads them (F8.2): 1234 is 12.34.", implied));
 
   // The batch column marks the test set by −1, and in some programs by 0 and 1. Otherwise it holds batches.
   const std::size_t rarer = std::ranges::min(zero_or_one);
@@ -160,10 +184,28 @@ Labels name_columns(const InputFile& file, const LineReader& lines, const Labels
   return names;
 }
 
-RawData parse_table(const InputFile& file, LineReader& lines, const Labels& header, const Labels& labels) {
+/// A column such as `dataset` or `wavelength_id` says which data set a row belongs to.
+RowSets numbered_sets(const InputFile& file, const Table& table) {
+  std::vector<std::size_t> columns;
+  for (const char* label : {"crystal", "crystal_id", "dataset", "dataset_id", "set", "iset", "wavelength_id"})
+    if (const auto column = table.find_label(label)) columns.push_back(*column);
+  if (columns.empty()) return {};
+  const auto id_of = [&](std::size_t row) {
+    std::string id;
+    for (const std::size_t column : columns)
+      id += fmt::format("{}{}", id.empty() ? "" : "/", table.at(row, column));
+    return id;
+  };
+  return group_rows(file, table.rows(), id_of, [&](std::size_t row) { return DataSet{{id_of(row)}}; });
+}
+
+RawData parse_table(const InputFile& file, LineReader& lines, const Labels& header,
+                    const ReflectionOptions& options) {
+  const Labels& labels = options.labels;
   RawData raw;
   raw.result.format = "plain table";
-  const Table table = read_rows(file, lines, header.empty() ? name_columns(file, lines, labels) : header, "");
+  Table table = read_rows(file, lines, header.empty() ? name_columns(file, lines, labels) : header, "");
+  keep_one_data_set(file, numbered_sets(file, table), options.dataset, table, raw);
   extract(file, table, choose_columns(file, table, header.empty() ? Labels{} : labels, raw.result), raw);
   if (header.empty() && labels.empty()) {
     raw.quantity.reset();
@@ -184,12 +226,35 @@ bool needs_table(const Labels& header) {
          (header.size() > 5 && type_from_label(header[5]) != column_type::other);
 }
 
+/// A header typed with blanks may have more words than there are columns: units in brackets, an introduction
+/// that ends with a colon, and a remark after the last label.
+void drop_surplus_words(Labels& header, std::string_view first_row) {
+  const std::size_t count = count_columns(first_row);
+  if (header.size() <= count || RowSplitter(first_row).separator() != ' ') return;
+  Labels words = header;
+  const auto first = std::ranges::find(words, column_type::index,
+                                       [](const std::string& word) { return type_from_label(word); });
+  if (first != words.begin() && first[-1].ends_with(':')) words.erase(words.begin(), first);
+  if (words.size() > count)
+    std::erase_if(words, [](const std::string& word) {
+      return word.size() > 1 && contains("([", word.front()) && contains(")]", word.back());
+    });
+  if (words.size() < count) return;
+  words.resize(count);
+  // Only a header that keeps its sigma cannot have slipped against its columns.
+  if (std::ranges::any_of(words,
+                          [](const std::string& word) { return contains("QML", type_from_label(word)); }))
+    header = std::move(words);
+}
+
 }  // namespace
 
-RawData parse_hkl_text(const InputFile& file, const Labels& labels) {
+RawData parse_hkl_text(const InputFile& file, const ReflectionOptions& options) {
+  const Labels& labels = options.labels;
   LineReader lines(file.content());
   std::size_t titles = 0;
   Labels header = skip_titles(file, lines, titles);
+  drop_surplus_words(header, lines.line());
   const bool header_fits =
       header.size() == count_columns(lines.line()) || (!header.empty() && header.back().empty());
   const bool shelx = has_shelx_columns(lines) && !(header_fits && needs_table(header)) &&
@@ -201,7 +266,7 @@ RawData parse_hkl_text(const InputFile& file, const Labels& labels) {
                                count_columns(lines.line()), header.size()));
     if (!labels.empty()) header.clear();
   }
-  RawData raw = shelx ? parse_shelx(file, lines, header, labels) : parse_table(file, lines, header, labels);
+  RawData raw = shelx ? parse_shelx(file, lines, header, labels) : parse_table(file, lines, header, options);
   if (titles > 0)
     raw.result.notes.push_back(fmt::format("Lines of text skipped before the first reflection: {}.", titles));
   return raw;

@@ -1,13 +1,15 @@
 // MTZ files, merged or not. gemmi reads the headers, once their counts are known to be sane.
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <numeric>
+#include <utility>
 
 #include <fmt/format.h>
 #include <gemmi/mtz.hpp>
 
+#include "data_sets.hpp"
 #include "sixfold/io/limits.hpp"
-#include "table.hpp"
 #include "text.hpp"
 
 namespace sixfold::io {
@@ -46,6 +48,15 @@ void check_counts(const InputFile& file, std::size_t header_start) {
       fmt::format("the MTZ header at byte {} has no END; the file is truncated or damaged", header_start));
 }
 
+/// The data are whole without the history and the batch headers, so damage to those is no reason to refuse.
+void read_history_and_batches(gemmi::Mtz& mtz, gemmi::MemoryStream& stream) {
+  try {
+    mtz.read_history_and_batch_headers(stream);
+  } catch (const std::exception&) {
+    mtz.batches.clear();
+  }
+}
+
 gemmi::Mtz read_headers(const InputFile& file) {
   const std::string_view bytes = file.content();
   gemmi::Mtz mtz;
@@ -64,6 +75,7 @@ gemmi::Mtz read_headers(const InputFile& file) {
     mtz.read_main_headers(stream, nullptr);
     if (mtz.nreflections < 0 || 4 * mtz.columns.size() * mtz.nreflections > header_start - record_bytes)
       file.fail("the MTZ header promises more reflections than the file has; it is damaged");
+    read_history_and_batches(mtz, stream);
   };
   call_gemmi(read, [&](std::string_view why) { file.fail("damaged MTZ header: " + printable(why, 150)); });
   return mtz;
@@ -97,6 +109,72 @@ Table read_table(const InputFile& file, const gemmi::Mtz& mtz) {
   return table;
 }
 
+DataSet describe_dataset(const gemmi::Mtz& mtz, int id) {
+  using Dataset = gemmi::Mtz::Dataset;
+  const auto is_base = [](const Dataset& d) { return d.dataset_name == "HKL_base"; };
+  auto found = std::ranges::find(mtz.datasets, id, &Dataset::id);
+  // Some programs leave all columns in the base, beside the one data set that describes them.
+  if ((found == mtz.datasets.end() || is_base(*found)) &&
+      std::ranges::count_if(mtz.datasets, is_base) + 1 == std::ssize(mtz.datasets))
+    found = std::ranges::find_if_not(mtz.datasets, is_base);
+  DataSet set{{std::to_string(id)}, {.title = std::string(trim(mtz.title)), .history = mtz.history}};
+  if (found == mtz.datasets.end()) return set;
+  set.source.wavelength = found->wavelength;
+  if (is_base(*found)) return set;
+  set.source.project = found->project_name;
+  set.source.crystal = found->crystal_name;
+  set.source.dataset = found->dataset_name;
+  const std::string in_crystal = found->crystal_name + "/" + found->dataset_name;
+  set.keys.insert(set.keys.end(), {found->dataset_name, in_crystal, found->crystal_name});
+  // What is shown must tell the set from the others.
+  const auto alike = [&](std::string Dataset::* name) {
+    return std::ranges::count(mtz.datasets, (*found).*name, name);
+  };
+  std::swap(set.keys[0], set.keys[alike(&Dataset::dataset_name) == 1   ? 1
+                                  : alike(&Dataset::crystal_name) == 1 ? 2
+                                                                       : 0]);
+  return set;
+}
+
+/// In a merged file, each data set has its own columns. Those of the others lose their names and types.
+void hide_other_datasets(const InputFile& file, const gemmi::Mtz& mtz, const std::string& wanted,
+                         Table& table) {
+  std::map<int, DataSet> observed;
+  for (const std::size_t i : observation_columns(table))
+    observed.try_emplace(table.columns[i].dataset, describe_dataset(mtz, table.columns[i].dataset));
+  std::vector<DataSet> sets;
+  sets.reserve(observed.size());
+  for (const auto& [id, set] : observed) sets.push_back(set);
+  if (std::ranges::none_of(sets, [&](const DataSet& set) { return set.answers_to(wanted); }))
+    refuse_data_set(file, wanted, sets);
+  for (Column& column : table.columns)
+    if (observed.contains(column.dataset) && !observed[column.dataset].answers_to(wanted) &&
+        column.type != column_type::index && type_from_label(column.label) != column_type::integer)
+      column = {"-"};
+}
+
+/// In an unmerged file, each batch header names its data set. Returns the one that is kept, if there are any.
+std::optional<int> keep_batches_of_one_dataset(const InputFile& file, const gemmi::Mtz& mtz,
+                                               const std::string& wanted, Table& table, RawData& raw) {
+  constexpr std::size_t words_to_dataset = 21;
+  const auto column = table.find_type(column_type::batch);
+  std::map<float, int> dataset_of_batch;
+  for (const gemmi::Mtz::Batch& batch : mtz.batches)
+    if (batch.ints.size() >= words_to_dataset && batch.dataset_id() > 0)
+      dataset_of_batch[static_cast<float>(batch.number)] = batch.dataset_id();
+  if (!column || dataset_of_batch.empty()) return std::nullopt;
+  const auto dataset_of = [&](std::size_t row) {
+    const auto found = dataset_of_batch.find(table.at(row, *column));
+    return (found == dataset_of_batch.end() ? dataset_of_batch.begin() : found)->second;
+  };
+  const RowSets rows = group_rows(
+      file, table.rows(), [&](std::size_t row) { return std::to_string(dataset_of(row)); },
+      [&](std::size_t row) { return describe_dataset(mtz, dataset_of(row)); });
+  keep_one_data_set(file, rows, wanted, table, raw);
+  // With one data set, the columns name it as well.
+  return rows.sets.size() > 1 ? std::optional(dataset_of(0)) : std::nullopt;
+}
+
 /// One row of an unmerged file. M/ISYM is 256 M + ISYM, where M marks a part of a reflection.
 struct Spot {
   gemmi::Miller hkl;
@@ -117,19 +195,17 @@ std::vector<Spot> read_spots(const InputFile& file, const Table& table, const Co
   const std::size_t symmetry = *table.find_type(column_type::symmetry);
   const auto batch = table.find_type(column_type::batch);
   const auto fraction = table.find_label("FRACTIONCALC");
+  const SeriesReader read_mean(table, choice.mean);
   std::vector<Spot> spots;
   spots.reserve(table.rows());
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const float m_isym = table.at(row, symmetry);
     if (!(m_isym >= 0 && m_isym < 512))
       file.fail(fmt::format("reflection {}: M/ISYM is {}; the file is damaged", row + 1, m_isym));
-    spots.push_back({index_at(file, table, row, indices),
-                     static_cast<int>(m_isym),
+    spots.push_back({index_at(file, table, row, indices), static_cast<int>(m_isym),
                      batch && std::isfinite(table.at(row, *batch)) ? table.at(row, *batch) : 0,
-                     fraction ? table.at(row, *fraction) : NAN,
-                     {table.at(row, choice.mean->value), table.at(row, *choice.mean->sigma)},
-                     choice.flag ? flag_code(table.at(row, *choice.flag)) : no_flag,
-                     row + 1});
+                     fraction ? table.at(row, *fraction) : NAN, read_mean(row),
+                     choice.flag ? flag_code(table.at(row, *choice.flag)) : no_flag, row + 1});
   }
   return spots;
 }
@@ -190,13 +266,29 @@ void extract_unmerged(const InputFile& file, const Table& table, const ColumnCho
 
 StatedCrystal parse_mtz_crystal(const InputFile& file) { return crystal_of_dataset(read_headers(file), -1); }
 
-RawData parse_mtz(const InputFile& file, const Labels& labels) {
+RawData parse_mtz(const InputFile& file, const ReflectionOptions& options) {
   const gemmi::Mtz mtz = read_headers(file);
-  const Table table = read_table(file, mtz);
+  Table table = read_table(file, mtz);
   RawData raw;
-  const ColumnChoice choice = choose_columns(file, table, labels, raw.result);
-  raw.crystal =
-      crystal_of_dataset(mtz, table.columns[(choice.mean ? *choice.mean : (*choice.mates)[0]).value].dataset);
+  raw.crystal = crystal_of_dataset(mtz, -1);
+  // Some merged files have an ISYM column too, with another meaning, but none has batches.
+  raw.merged = !(table.find_type(column_type::symmetry) &&
+                 (table.find_type(column_type::batch) || table.find_label("M/ISYM")));
+  const std::optional<int> of_batches =
+      raw.merged ? std::nullopt : keep_batches_of_one_dataset(file, mtz, options.dataset, table, raw);
+  if (!raw.has_data_sets && !options.dataset.empty()) hide_other_datasets(file, mtz, options.dataset, table);
+  const ColumnChoice choice = choose_columns(file, table, options.labels, raw.result);
+  const int dataset = of_batches.value_or(table.columns[choice.first_column()].dataset);
+  if (!raw.has_data_sets) {
+    const DataSet set = describe_dataset(mtz, dataset);
+    raw.result.data.source = set.source;
+    if (std::ranges::any_of(observation_columns(table),
+                            [&](std::size_t i) { return table.columns[i].dataset != dataset; }))
+      raw.result.notes.push_back(
+          fmt::format("Data set {} is used; --dataset chooses another.", printable(set.keys[0])));
+  }
+  raw.has_data_sets = true;
+  raw.crystal = crystal_of_dataset(mtz, dataset);
   if (const auto global = stated_cell(mtz.cell);
       global && raw.crystal.cell && !std::ranges::equal(*global, *raw.crystal.cell, [](double a, double b) {
         return std::abs(a - b) < 0.005 * b;
@@ -205,14 +297,11 @@ RawData parse_mtz(const InputFile& file, const Labels& labels) {
         fmt::format("The cell of the chosen data set is used, and not the file's overall cell of {}.",
                     cell_text(*global)));
   if (const auto room = static_cast<std::size_t>(mtz.header_offset - 21) / table.columns.size();
-      room > table.rows())
+      std::cmp_greater(room, mtz.nreflections))
     raw.result.warnings.push_back(fmt::format(
         "The header counts {} reflections, and only those are read, but the file has room for {}.",
-        table.rows(), room));
-  // Some merged files have an ISYM column too, with another meaning, but none has batches.
-  raw.merged = !(table.find_type(column_type::symmetry) &&
-                 (table.find_type(column_type::batch) || table.find_label("M/ISYM")) && choice.mean &&
-                 choice.mean->sigma && !choice.mates);
+        mtz.nreflections, room));
+  raw.merged = raw.merged || !choice.mean || choice.mates;
   raw.result.format = raw.merged ? "MTZ" : "unmerged MTZ";
   if (raw.merged)
     extract(file, table, choice, raw);

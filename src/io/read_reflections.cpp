@@ -12,14 +12,15 @@ namespace sixfold {
 namespace io {
 namespace {
 
-RawData parse_any(const InputFile& file, const Labels& labels) {
+RawData parse_any(const InputFile& file, const ReflectionOptions& options) {
+  const Labels& labels = options.labels;
   switch (const Format format = detect_format(file.content())) {
     case Format::Mtz:
-      return parse_mtz(file, labels);
+      return parse_mtz(file, options);
     case Format::ReflectionCif:
-      return parse_reflection_cif(file, labels);
+      return parse_reflection_cif(file, options);
     case Format::Xds:
-      return parse_xds(file, labels);
+      return parse_xds(file, options);
     case Format::Scalepack:
     case Format::UnmergedScalepack:
       if (!labels.empty()) file.fail("a scalepack file has no columns to choose from; leave out --labels");
@@ -29,7 +30,7 @@ RawData parse_any(const InputFile& file, const Labels& labels) {
     case Format::Crystfel:
       return parse_crystfel(file, labels);
     case Format::Other:
-      return parse_hkl_text(file, labels);
+      return parse_hkl_text(file, options);
     case Format::CrystfelStream:
       file.fail("is a CrystFEL stream; merge it with partialator or process_hkl, and give the .hkl file");
     case Format::ShelxInstructions:
@@ -96,7 +97,9 @@ Quantity guess_quantity(RawData& raw) {
 }  // namespace
 
 ReflectionFile parse_reflections(const InputFile& file, const ReflectionOptions& options) {
-  RawData raw = parse_any(file, options.labels);
+  RawData raw = parse_any(file, options);
+  if (!options.dataset.empty() && !raw.has_data_sets) file.fail("names no data sets; leave out --dataset");
+  adopt_bare_values(raw);
   if (raw.rows == 0) file.fail("has no reflections");
   if (raw.values.empty())
     file.fail(fmt::format(
@@ -106,12 +109,15 @@ ReflectionFile parse_reflections(const InputFile& file, const ReflectionOptions&
   if (raw.quantity == Quantity::Amplitude)
     raw.unmeasured_rows +=
         std::erase_if(raw.values, [](const RawValue& v) { return v.measurement.value < 0; });
-  interpret_flags(raw);
+  interpret_flags(file, options.free_value, raw);
   merge(file, raw);
 
   ReflectionFile& result = raw.result;
   const std::size_t unique = result.data.reflections.size();
   if (unique == 0) file.fail("has no usable reflections; check the columns (--labels)");
+  // Files mark an unknown wavelength with 0, −1 or 999.
+  if (double& wavelength = result.data.source.wavelength; !(wavelength > 0 && wavelength < 100))
+    wavelength = 0;
   result.rows = raw.rows;
   result.unmeasured_rows = raw.unmeasured_rows;
   if (raw.unmeasured_rows > 0)

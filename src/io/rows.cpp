@@ -57,6 +57,7 @@ void refuse_row(const InputFile& file, const LineReader& lines, std::string_view
 }
 
 RowSplitter::RowSplitter(std::string_view sample) {
+  sample = without_comment(sample);
   // Semicolons and tabs come first, since commas between them are decimal commas.
   for (const char separator : {';', '\t', ','}) {
     if (std::ranges::count(sample, separator) < 3) continue;
@@ -72,6 +73,7 @@ RowSplitter::RowSplitter(std::string_view sample) {
 
 const std::vector<std::string_view>& RowSplitter::split(std::string_view line) {
   words_.clear();
+  line = without_comment(line);
   if (separator_ == ' ') {
     for (auto word = take_word(line); !word.empty(); word = take_word(line)) words_.push_back(word);
     return words_;
@@ -100,6 +102,27 @@ bool is_comment(std::string_view line) {
   return line.starts_with('#') || line.starts_with('!');
 }
 
+std::string_view without_comment(std::string_view line) {
+  for (std::size_t i = 1; i < line.size(); ++i) {
+    if ((line[i] != '#' && line[i] != '!') || !is_blank(line[i - 1])) continue;
+    // #N/A is a spreadsheet's missing value.
+    if (!line.substr(i).starts_with("#N/A")) return line.substr(0, line.find_last_not_of(" \t", i - 1) + 1);
+  }
+  return line;
+}
+
+bool next_row(LineReader& lines) {
+  while (lines.next())
+    if (!is_comment(lines.line())) return true;
+  return false;
+}
+
+std::size_t leading_numbers(std::string_view line) {
+  std::size_t count = 0;
+  while (parse<double>(take_word(line))) ++count;
+  return count;
+}
+
 Table read_rows(const InputFile& file, LineReader& lines, const Labels& names, std::string_view end_mark) {
   if (names.size() > limits::max_columns)
     file.fail(fmt::format("has more than the limit of {} columns", limits::max_columns));
@@ -107,9 +130,11 @@ Table read_rows(const InputFile& file, LineReader& lines, const Labels& names, s
   for (const std::string& name : names) table.columns.push_back({printable(name), type_from_label(name)});
   const auto indices = index_columns(file, table);
   const std::string layout = fmt::format("a row of {} numbers that starts with whole indices", names.size());
+  const auto is_end = [&] { return !end_mark.empty() && trim(lines.line()).starts_with(end_mark); };
+  while (is_comment(lines.line()) && !is_end()) lines.next();
   RowSplitter splitter(lines.line());
   for (bool more = !lines.line().empty(); more; more = lines.next()) {
-    if (!end_mark.empty() && trim(lines.line()).starts_with(end_mark)) return table;
+    if (is_end()) return table;
     if (is_comment(lines.line()) || lines.line().find_first_not_of(",; \t") == std::string_view::npos)
       continue;
     const auto& words = splitter.split(lines.line());

@@ -34,6 +34,14 @@ class RowSplitter {
 };
 
 bool is_comment(std::string_view line);
+/// Up to a `#` or `!` that follows a blank.
+std::string_view without_comment(std::string_view line);
+/// Steps to the next line that is no comment.
+bool next_row(LineReader& lines);
+/// How many of the line's first words are numbers.
+std::size_t leading_numbers(std::string_view line);
+/// Steps past comments and a few lines of title, to what would be the first line of a scalepack header.
+bool find_scalepack_header(LineReader& lines);
 
 /// Reads a table with the given column labels from the current line on, up to a line that starts with
 /// `end_mark`. If that is empty, a row of zeros or the end of the file ends the table.

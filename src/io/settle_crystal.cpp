@@ -122,6 +122,8 @@ class CrystalSearch {
   void take(const ShelxInstructions& instructions, const std::string& source) {
     const bool gives_cell = !cell_ && instructions.crystal.cell;
     take(instructions.crystal, source);
+    if (double& wavelength = raw_.result.data.source.wavelength; wavelength == 0)
+      wavelength = instructions.wavelength;
     if (!raw_.instructions || instructions.hklf == 0) return;
     if (instructions.hklf != 3 && instructions.hklf != 4)
       file_.fail(fmt::format("{} says HKLF {}, but only HKLF 3 and 4 are read; export the data as HKLF 4",

@@ -41,15 +41,18 @@ ShelxInstructions parse_shelx_instructions(std::string_view text) {
   std::vector<gemmi::Op> listed;
   bool readable = true;
   for (LineReader lines(text); lines.next();) {
-    const auto without_comment = [&] { return trim(lines.line().substr(0, lines.line().find('!'))); };
-    std::string line(without_comment());
+    const auto instruction = [&] { return trim(lines.line().substr(0, lines.line().find('!'))); };
+    std::string line(instruction());
     const std::string keyword = upper(line.substr(0, line.find_first_of(" \t")));
     while (keyword != "REM" && keyword != "TITL" && line.ends_with('=') && lines.next())
-      line.replace(line.size() - 1, 1, " ").append(without_comment());
+      line.replace(line.size() - 1, 1, " ").append(instruction());
     std::string_view arguments = std::string_view(line).substr(std::min(keyword.size(), line.size()));
     if (keyword == "CELL") {
-      take_word(arguments);  // The wavelength.
-      instructions.crystal.cell = take_cell(arguments);
+      const auto wavelength = parse<double>(take_word(arguments));
+      if (const auto cell = take_cell(arguments)) {
+        instructions.crystal.cell = cell;
+        instructions.wavelength = wavelength.value_or(0);
+      }
     } else if (keyword == "LATT") {
       latt = parse<int>(take_word(arguments)).value_or(0);
     } else if (keyword == "SYMM") {

@@ -20,32 +20,6 @@ bool erase_part(std::string& text, std::string_view part) {
   return place != std::string::npos;
 }
 
-/// Reads one series, with stand-in sigmas if it has none.
-class SeriesReader {
- public:
-  SeriesReader(const Table& table, const std::optional<Series>& series) : table_(table), series_(series) {
-    if (!series || series->sigma) return;
-    std::vector<float> sizes;
-    for (std::size_t row = 0; row < table.rows(); ++row)
-      if (const float size = std::abs(table.at(row, series->value)); size > 0) sizes.push_back(size);
-    if (sizes.empty()) return;
-    const auto middle = sizes.begin() + std::ssize(sizes) / 2;
-    std::ranges::nth_element(sizes, middle);
-    sigma_floor_ = 0.01F * *middle;
-  }
-
-  Measurement operator()(std::size_t row) const {
-    if (!series_) return {};
-    const float value = table_.at(row, series_->value);
-    return {value, series_->sigma ? table_.at(row, *series_->sigma) : sigma_floor_ + 0.02F * std::abs(value)};
-  }
-
- private:
-  const Table& table_;
-  std::optional<Series> series_;
-  float sigma_floor_ = 0;
-};
-
 /// The scale k of I = k F², by which amplitudes of mates join a mean intensity.
 float squared_amplitude_scale(const Table& table, const SeriesReader& intensity,
                               const SeriesReader& amplitude) {
@@ -67,6 +41,20 @@ Measurement squared(Measurement f, float scale) {
 }
 
 }  // namespace
+
+SeriesReader::SeriesReader(const Table& table, const std::optional<Series>& series)
+    : table_(table), series_(series) {
+  if (!series || series->sigma) return;
+  std::vector<float> sizes(table.rows());
+  for (std::size_t row = 0; row < sizes.size(); ++row) sizes[row] = std::abs(table.at(row, series->value));
+  stand_in_ = StandInSigma(std::move(sizes));
+}
+
+Measurement SeriesReader::operator()(std::size_t row) const {
+  if (!series_) return {};
+  const float value = table_.at(row, series_->value);
+  return {value, series_->sigma ? table_.at(row, *series_->sigma) : stand_in_(value)};
+}
 
 char type_from_label(std::string_view label) {
   using namespace column_type;

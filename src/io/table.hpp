@@ -45,17 +45,42 @@ struct Series {
   Quantity quantity = Quantity::Intensity;
 };
 
+/// Reads one series, with stand-in sigmas if it has none.
+class SeriesReader {
+ public:
+  SeriesReader(const Table& table, const std::optional<Series>& series);
+  Measurement operator()(std::size_t row) const;
+
+ private:
+  const Table& table_;
+  std::optional<Series> series_;
+  StandInSigma stand_in_;
+};
+
 struct ColumnChoice {
   std::optional<Series> mean;
   std::optional<std::array<Series, 2>> mates;
   std::optional<Series> difference;  ///< F(+) − F(−), where the mates themselves are not given.
   std::optional<std::size_t> flag;
+
+  std::size_t first_column() const { return (mean ? *mean : mates.value()[0]).value; }
 };
 
 /// Follows `labels` if there are any. Says in `result` what it chose and what it passed over.
 ColumnChoice choose_columns(const InputFile& file, const Table& table, const Labels& labels,
                             ReflectionFile& result);
 bool has_observations(const InputFile& file, const Table& table);
+/// The columns of intensities or amplitudes that are not calculated.
+std::vector<std::size_t> observation_columns(const Table& table);
+/// Which of the candidates, each a mean or two mates, are spread like differences: of either sign, far nearer
+/// to the noise than another, or in step with the difference of two mates.
+std::vector<bool> find_differences(const Table& table, const std::vector<std::vector<Series>>& candidates);
+
+std::vector<std::size_t> flag_columns(const Table& table);
+/// A usable test set, then flags for most of the column `observations`, then its own data set's, then the
+/// first. Warns of columns that mark another test set.
+std::optional<std::size_t> choose_flag_column(const Table& table, std::size_t observations,
+                                              ReflectionFile& result);
 
 std::array<std::size_t, 3> index_columns(const InputFile& file, const Table& table);
 gemmi::Miller index_at(const InputFile& file, const Table& table, std::size_t row,

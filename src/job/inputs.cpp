@@ -79,7 +79,8 @@ Inputs read_inputs(const Request& request, Result& result) {
     result.inputs.push_back({"sequence", path.filename().string(), "sequence", {}});
   }
 
-  ReflectionOptions options{request.cell, request.space_group, request.labels};
+  ReflectionOptions options{request.cell, request.space_group, request.labels,    {},
+                            nullptr,      request.dataset,     request.free_value};
   const ModelFile* placed = inputs.fixed            ? &*inputs.fixed
                             : inputs.models.empty() ? nullptr
                                                     : &inputs.models.front();

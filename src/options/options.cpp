@@ -151,6 +151,10 @@ void add_reading_options(CLI::App& command, Request& request) {
     request.labels = split_at(text, ',');
     if (std::ranges::any_of(request.labels, &std::string::empty)) throw InputError("a label is empty");
   });
+  add_value_option(command, "--dataset", "NAME", "The data set to read, where the file has several",
+                   [&](Text text) { request.dataset = text; });
+  add_value_option(command, "--free-value", "N", "The free flag that marks the test set",
+                   [&](Text text) { request.free_value = parse_integer(text, -1, 250); });
 }
 
 void add_job_options(CLI::App& command, Request& request, const fs::path& base) {

@@ -34,6 +34,24 @@ void declare_columns(gemmi::Mtz& mtz, const ReflectionData& data) {
   if (data.has_bijvoet_pairs) add_columns(mtz, {{"FAN", 'F'}, {"PHAN", 'P'}});
 }
 
+/// The input's data set and history. Its title joins the history, since the verdict takes its place.
+void carry_over_source(const DataSource& source, gemmi::Mtz& mtz) {
+  constexpr std::size_t kLongestName = 64;
+  constexpr std::size_t kMostHistoryLines = 30;
+  const auto one_word = [](const std::string& name) {
+    std::string word = name.empty() ? "sixfold" : name.substr(0, kLongestName);
+    std::ranges::replace_if(word, [](unsigned char c) { return c <= ' '; }, '_');
+    return word;
+  };
+  gemmi::Mtz::Dataset& dataset = mtz.add_dataset(one_word(source.dataset));
+  dataset.project_name = one_word(source.project);
+  dataset.crystal_name = one_word(source.crystal);
+  dataset.wavelength = source.wavelength;
+  if (!source.title.empty()) mtz.history.push_back("Title: " + source.title);
+  mtz.history.insert(mtz.history.end(), source.history.begin(), source.history.end());
+  mtz.history.resize(std::min(mtz.history.size(), kMostHistoryLines));
+}
+
 void fill_row(const Result& result, const MapTerm& term, float* cell) {
   const auto put_measurement = [&](const Measurement& measurement) {
     *cell++ = measurement.measured() ? measurement.value : NAN;
@@ -110,7 +128,7 @@ void write_mtz(const Result& result, StagedFile& file, ThreadPool& threads) {
   mtz.history = {fmt::format("From sixfold {}. FreeR_flag 0 is the test set.", kProgramVersion)};
   mtz.sort_order = {1, 2, 3, 0, 0};
   mtz.set_spacegroup(result.data.space_group);
-  mtz.add_dataset("sixfold");
+  carry_over_source(result.data.source, mtz);
   mtz.set_cell_for_all(result.data.cell);
   declare_columns(mtz, result.data);
   mtz.nreflections = static_cast<int>(terms.size());

@@ -30,7 +30,7 @@ TEST_CASE("every job option reaches the request, with paths resolved against the
                "--fixed|f.pdb|--sequence|s.fa|--sequence|t.fa|--reference|r.pdb|--free-from|old.mtz|--cell|"
                "40 50.5 60 90 101 90|"
                "--space-group|P 21|--labels|I(+),SIGI(+)|--try-space-groups|hand|--depth|quick|--depth|full|"
-               "--resolution|3.5|--time-limit|60|--transform|int8:12",
+               "--dataset|peak|--free-value|3|--resolution|3.5|--time-limit|60|--transform|int8:12",
                '|'),
       "/base");
   CHECK(request.task == Task::MolecularReplacement);
@@ -52,6 +52,8 @@ TEST_CASE("every job option reaches the request, with paths resolved against the
   CHECK(request.free_from == "/base/old.mtz");
   CHECK(request.cell == std::array<double, 6>{40, 50.5, 60, 90, 101, 90});
   CHECK(request.space_group == "P 21");
+  CHECK(request.dataset == "peak");
+  CHECK(request.free_value == 3);
   CHECK(request.labels == Words{"I(+)", "SIGI(+)"});
   CHECK(request.try_space_groups == SpaceGroupChoice::Hand);
   CHECK(request.depth == Depth::Full);

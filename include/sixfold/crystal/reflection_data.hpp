@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include <gemmi/symmetry.hpp>
@@ -28,6 +29,16 @@ struct Reflection {
   FreeFlag flag = FreeFlag::Unassigned;
 };
 
+/// What a file says of where its data came from. It carries over to PREFIX.mtz. Empty or 0 where unknown.
+struct DataSource {
+  std::string project;
+  std::string crystal;
+  std::string dataset;
+  double wavelength = 0;  ///< In Å.
+  std::string title;
+  std::vector<std::string> history;  ///< Newest first, as in an MTZ.
+};
+
 /// Reflections are unique, lie in gemmi's reciprocal ASU, and are sorted by index. Those that centring
 /// forbids are gone. Those that a screw axis forbids stay, since the screw axes may be wrong.
 struct ReflectionData {
@@ -36,6 +47,7 @@ struct ReflectionData {
   Quantity quantity = Quantity::Intensity;
   bool has_bijvoet_pairs = false;
   std::vector<Reflection> reflections;
+  DataSource source;
 };
 
 }  // namespace sixfold

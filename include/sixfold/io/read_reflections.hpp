@@ -18,6 +18,8 @@ struct ReflectionOptions {
   /// The model's cell and group: a last resort, taken with a warning.
   std::optional<gemmi::UnitCell> model_cell;
   const gemmi::SpaceGroup* model_space_group = nullptr;
+  std::string dataset;            ///< The data set to use, unless empty.
+  std::optional<int> free_value;  ///< The flag that marks the test set.
 };
 
 /// Notes and warnings name files by base name alone, since they go into result files.
@@ -29,6 +31,7 @@ struct ReflectionFile {
   std::vector<std::string> warnings;
   std::size_t rows = 0;  ///< In the file, before merging.
   std::size_t unmeasured_rows = 0;
+  std::optional<double> r_merge;  ///< If the file repeats its reflections.
 };
 
 /// Throws InputError.

@@ -47,6 +47,9 @@ struct Request {
   TransformMethod transform;
   int models_tried = 1;           ///< In a screen: raises the bar for `solved`.
   bool auto_goes_to_full = true;  ///< Not in a screen, whose best model is often first by chance.
+
+  std::string dataset;            ///< Of a data file that holds several.
+  std::optional<int> free_value;  ///< The flag that marks the test set.
 };
 
 }  // namespace sixfold

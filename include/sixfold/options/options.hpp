@@ -25,7 +25,7 @@ HardwareOptions parse_hardware_words(const std::vector<std::string>& words);
 
 /// `--device`, `--cards`, `--threads` and `--virtual-cards`.
 void add_hardware_options(CLI::App& command, HardwareOptions& options);
-/// `--cell`, `--space-group` and `--labels`.
+/// `--cell`, `--space-group`, `--labels`, `--dataset` and `--free-value`.
 void add_reading_options(CLI::App& command, Request& request);
 /// DATA, and the options that say how to read it and how to search.
 void add_job_options(CLI::App& command, Request& request, const std::filesystem::path& base = {});
