@@ -77,7 +77,7 @@ Format detect_format(std::string_view content) {
       if (!pdb_header) ++numeric_rows;
       continue;
     }
-    if (upper(text.substr(0, 5)) == "DATA_" && !contains(without_comment(text), " "))
+    if (upper(text.substr(0, 5)) == "DATA_" && !contains(trim(text.substr(0, text.find('#'))), " "))
       return cif_format(lines);
     if (text.starts_with("!FORMAT=XDS_ASCII") || text.starts_with("!OUTPUT_FILE=INTEGRATE.HKL"))
       return Format::Xds;

@@ -21,31 +21,34 @@ bool starts_with_numbers(std::string_view line) {
                                           [](auto word) { return parse<double>(word).has_value(); });
 }
 
-/// The labels of a line such as `# h k l I sigma`; none if it is a title.
-Labels header_labels(std::string_view line) {
-  line = trim(line);
+/// The labels of a line such as `# h k l I sigma`; none if it is a title. `cells` is as for RowSplitter.
+Labels header_labels(std::string_view line, std::size_t cells = 0) {
   const bool commented = is_comment(line);
-  while (is_comment(line)) line = trim(line.substr(1));
-  RowSplitter splitter(line);
+  while (is_comment(line)) line = trim(trim(line).substr(1));
+  if (cells == 0) line = trim(line);
+  RowSplitter splitter(line, cells);
   const auto& words = splitter.split(line);
-  const auto indices =
-      std::ranges::count_if(words, [](auto word) { return type_from_label(word) == column_type::index; });
-  // A comment may speak of h, k and l without naming columns.
-  if (commented && std::ranges::none_of(words, [](auto word) {
-        return type_from_label(word) == column_type::sigma || contains("JFKG", type_from_label(word));
-      }))
-    return {};
-  return indices == 3 ? Labels(words.begin(), words.end()) : Labels{};
+  const auto count_of = [&](std::string_view types) {
+    return std::ranges::count_if(words, [&](auto word) { return contains(types, type_from_label(word)); });
+  };
+  // A comment may speak of h, k and l without naming a column of values.
+  if (count_of("H") != 3 || (commented && count_of("JFKGQ") == 0)) return {};
+  return {words.begin(), words.end()};
 }
 
 /// Leaves `lines` on the first row, and returns the labels of a header line before it.
 Labels skip_titles(const InputFile& file, LineReader& lines, std::size_t& titles) {
   constexpr std::size_t most_titles = 50;
-  Labels header;
+  std::string_view header;
   while (titles <= most_titles && lines.next()) {
-    if (starts_with_numbers(lines.line())) return header;
-    if (Labels labels = header_labels(lines.line()); !labels.empty()) {
-      header = std::move(labels);
+    if (starts_with_numbers(lines.line())) {
+      // Between as many tabs as the rows have, a label may be empty or of several words.
+      const auto tabs = static_cast<std::size_t>(std::ranges::count(lines.line(), '\t'));
+      Labels labels = header_labels(header, tabs + 1);
+      return labels.empty() ? header_labels(header) : labels;
+    }
+    if (!header_labels(lines.line()).empty()) {
+      header = lines.line();
     } else if (!is_comment(lines.line())) {
       // A damaged first row must not pass for a title.
       if (parse<int>(field(lines.line(), 0, 4)) && parse<int>(field(lines.line(), 4, 4)))
@@ -151,8 +154,8 @@ RawData parse_shelx(const InputFile& file, LineReader& lines, const Labels& head
   return raw;
 }
 
-std::size_t count_columns(std::string_view line) {
-  RowSplitter splitter(line);
+std::size_t count_columns(std::string_view line, std::size_t expected = 0) {
+  RowSplitter splitter(line, expected);
   const auto& words = splitter.split(line);
   return words.size() - (words.size() > 5 && words.back().empty() ? 1 : 0);
 }
@@ -229,7 +232,7 @@ bool needs_table(const Labels& header) {
 /// A header typed with blanks may have more words than there are columns: units in brackets, an introduction
 /// that ends with a colon, and a remark after the last label.
 void drop_surplus_words(Labels& header, std::string_view first_row) {
-  const std::size_t count = count_columns(first_row);
+  const std::size_t count = count_columns(first_row, header.size());
   if (header.size() <= count || RowSplitter(first_row).separator() != ' ') return;
   Labels words = header;
   const auto first = std::ranges::find(words, column_type::index,
@@ -255,15 +258,15 @@ RawData parse_hkl_text(const InputFile& file, const ReflectionOptions& options) 
   std::size_t titles = 0;
   Labels header = skip_titles(file, lines, titles);
   drop_surplus_words(header, lines.line());
-  const bool header_fits =
-      header.size() == count_columns(lines.line()) || (!header.empty() && header.back().empty());
+  const std::size_t count = count_columns(lines.line(), header.size());
+  const bool header_fits = header.size() == count || (!header.empty() && header.back().empty());
   const bool shelx = has_shelx_columns(lines) && !(header_fits && needs_table(header)) &&
                      !(header.empty() && labels.size() > 2);
   if (!shelx && !header_fits && !header.empty()) {
-    if (labels.empty() && count_columns(lines.line()) > header.size())
+    if (labels.empty() && count > header.size())
       file.fail_at(lines.number(),
                    fmt::format("has {} columns, but the header names {}; say what they are with --labels",
-                               count_columns(lines.line()), header.size()));
+                               count, header.size()));
     if (!labels.empty()) header.clear();
   }
   RawData raw = shelx ? parse_shelx(file, lines, header, labels) : parse_table(file, lines, header, options);

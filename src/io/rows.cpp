@@ -1,5 +1,7 @@
 #include "rows.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "sixfold/io/limits.hpp"
@@ -56,8 +58,12 @@ void refuse_row(const InputFile& file, const LineReader& lines, std::string_view
                            lines.terminated() ? "mend or delete the line" : "the file is truncated"));
 }
 
-RowSplitter::RowSplitter(std::string_view sample) {
+RowSplitter::RowSplitter(std::string_view sample, std::size_t expected_cells) {
   sample = without_comment(sample);
+  if (expected_cells > 3 && std::cmp_equal(std::ranges::count(sample, '\t') + 1, expected_cells)) {
+    separator_ = '\t';
+    return;
+  }
   // Semicolons and tabs come first, since commas between them are decimal commas.
   for (const char separator : {';', '\t', ','}) {
     if (std::ranges::count(sample, separator) < 3) continue;
@@ -79,7 +85,8 @@ const std::vector<std::string_view>& RowSplitter::split(std::string_view line) {
     return words_;
   }
   for (std::size_t start = 0; start <= line.size();) {
-    const std::size_t end = std::min(line.find(separator_, start), line.size());
+    const std::size_t quote = line.substr(start).starts_with('"') ? line.find('"', start + 1) : start;
+    const std::size_t end = std::min(line.find(separator_, quote), line.size());
     std::string_view word = trim(line.substr(start, end - start));
     if (word.size() >= 2 && word.front() == '"' && word.back() == '"') word = word.substr(1, word.size() - 2);
     words_.push_back(word);
@@ -93,7 +100,13 @@ std::optional<float> RowSplitter::value(std::string_view word) const {
   std::string number = upper(word);
   if (number == "TRUE" || number == "FALSE") return number == "TRUE" ? 1 : 0;
   std::ranges::replace(number, 'D', 'E');  // Fortran's exponent.
-  if (separator_ != ',') std::ranges::replace(number, ',', '.');
+  // Spreadsheets group thousands with blanks, or with the mark that is not their decimal one.
+  for (const std::string_view blank : {"\u00a0", "\u202f"})
+    for (std::size_t at = number.find(blank); at != std::string::npos; at = number.find(blank))
+      number.erase(at, blank.size());
+  const bool grouped = contains(number, ',') && contains(number, '.');
+  if (grouped) std::erase(number, number.rfind(',') < number.rfind('.') ? ',' : '.');
+  if (grouped || separator_ != ',') std::ranges::replace(number, ',', '.');
   return parse_value(number);
 }
 
@@ -104,9 +117,8 @@ bool is_comment(std::string_view line) {
 
 std::string_view without_comment(std::string_view line) {
   for (std::size_t i = 1; i < line.size(); ++i) {
-    if ((line[i] != '#' && line[i] != '!') || !is_blank(line[i - 1])) continue;
-    // #N/A is a spreadsheet's missing value.
-    if (!line.substr(i).starts_with("#N/A")) return line.substr(0, line.find_last_not_of(" \t", i - 1) + 1);
+    const bool marks = line[i] == '!' || (line[i] == '#' && (i + 1 == line.size() || line[i + 1] == ' '));
+    if (marks && is_blank(line[i - 1])) return line.substr(0, line.find_last_not_of(" \t", i - 1) + 1);
   }
   return line;
 }
@@ -132,7 +144,7 @@ Table read_rows(const InputFile& file, LineReader& lines, const Labels& names, s
   const std::string layout = fmt::format("a row of {} numbers that starts with whole indices", names.size());
   const auto is_end = [&] { return !end_mark.empty() && trim(lines.line()).starts_with(end_mark); };
   while (is_comment(lines.line()) && !is_end()) lines.next();
-  RowSplitter splitter(lines.line());
+  RowSplitter splitter(lines.line(), names.size());
   for (bool more = !lines.line().empty(); more; more = lines.next()) {
     if (is_end()) return table;
     if (is_comment(lines.line()) || lines.line().find_first_not_of(",; \t") == std::string_view::npos)

@@ -22,7 +22,8 @@ std::optional<FixedRow> parse_free_row(std::string_view line, std::size_t count)
 /// Splits lines at the separator that a sample line uses.
 class RowSplitter {
  public:
-  explicit RowSplitter(std::string_view sample);
+  /// Tabs that make `expected_cells` are separators even if a cell is empty or holds blanks.
+  explicit RowSplitter(std::string_view sample, std::size_t expected_cells = 0);
   char separator() const { return separator_; }
   /// Valid until the next call.
   const std::vector<std::string_view>& split(std::string_view line);
@@ -34,7 +35,7 @@ class RowSplitter {
 };
 
 bool is_comment(std::string_view line);
-/// Up to a `#` or `!` that follows a blank.
+/// Up to a `!`, or a `#` that stands alone, after a blank. `#N/A` is a value, and `#obs` a label.
 std::string_view without_comment(std::string_view line);
 /// Steps to the next line that is no comment.
 bool next_row(LineReader& lines);

@@ -8,7 +8,8 @@ std::optional<float> parse_value(std::string_view text) {
   if (const auto number = parse<double>(text))
     return std::abs(*number) < 1e30 ? static_cast<float>(*number) : NAN;
   const std::string word = upper(trim(text));
-  for (const char* mark : {"", "?", ".", "-", "NA", "N/A", "#N/A", "NONE", "NULL"})
+  for (const char* mark :
+       {"", "?", ".", "-", "NA", "N/A", "#N/A", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!", "NONE", "NULL"})
     if (word == mark) return NAN;
   return std::nullopt;
 }

@@ -283,6 +283,20 @@ TEST_CASE("further words on header lines change nothing") {
   }
 }
 
+TEST_CASE("tables are read as spreadsheets save them") {
+  for (const char* content :
+       {"h\tk\tl\tI\tSig I\tFree R Flag\n1\t2\t4\t\t5\t1\n1\t2\t3\t14,393.25\t23.75\t0\n1\t2\t5\t9\t1\t1\n",
+        "\th\tk\tl\t#obs\tI\tSig I\n0\t1\t2\t3\t#DIV/0!\t14393.25\t23.75\n1\t1\t2\t5\t2\t9\t1\n",
+        "h,k,l,I,sigma\n1,2,3,\"14,393.25\",23.75\n1,2,4,#DIV/0!,1\n1,2,5,9,1\n",
+        "h;k;l;I;sigma\n1;2;3;14.393,25;23,75\n1;2;5;9;1\n",
+        "h;k;l;I;sigma\n1;2;3;14\u00a0393,25;23,75\n1;2;5;9;1\n"}) {
+    CAPTURE(content);
+    const ReflectionFile file = read_bytes(content, crystal_options(wilson_data()));
+    CHECK(file.data.reflections.size() == 2);
+    CHECK(agree(find_reflection(file, {1, 2, 3}).mean, {14393.25F, 23.75F}));
+  }
+}
+
 TEST_CASE("the wavelength and the names are read from every format that has them") {
   const ReflectionData data = wilson_data();
   const DataSource cif =
