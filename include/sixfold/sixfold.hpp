@@ -29,6 +29,7 @@ struct Problem {
   std::vector<SearchModel> models;
   std::filesystem::path prefix;      ///< Of the output files. With none, nothing is written.
   std::vector<std::string> options;  ///< Any other words of `sixfold mr`, such as {"--depth", "full"}.
+  bool overwrite = false;            ///< Replace files that are not sixfold's own too, but never an input.
 };
 
 /// Callbacks may be empty. They may come from any thread of the job, but never two at once, and must not

@@ -22,6 +22,7 @@ Request request_of(const char* command, const Problem& problem) {
     words.insert(words.end(), {"--model", text});
   }
   if (!problem.prefix.empty()) words.insert(words.end(), {"--output", problem.prefix.string()});
+  if (problem.overwrite) words.emplace_back("--overwrite");
   words.insert(words.end(), {"--", problem.data.string()});
   return parse_job_words(words, {});
 }

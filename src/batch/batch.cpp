@@ -1,6 +1,6 @@
 #include "sixfold/batch/batch.hpp"
 
-#include <system_error>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -8,6 +8,7 @@
 #include "sixfold/batch/manifest.hpp"
 #include "sixfold/batch/system.hpp"
 #include "sixfold/core/stopwatch.hpp"
+#include "sixfold/report/outputs.hpp"
 #include "slurm.hpp"
 #include "summary.hpp"
 
@@ -26,18 +27,38 @@ std::vector<BatchJob> jobs_of(const BatchOptions& options, const fs::path& outpu
   for (const ManifestRow& row : read_manifest(options.manifest)) {
     Fields words{row.command.empty() ? options.command : row.command, never_an_option(row.data), "--model",
                  never_an_option(row.model)};
+    if (options.overwrite) words.emplace_back("--overwrite");
     words.insert(words.end(), row.options.begin(), row.options.end());
     jobs.emplace_back(row.id, JobWords{std::move(words), folder}, output, row.fault);
   }
   return jobs;
 }
 
-Descriptor claim_output(const BatchOptions& options, const fs::path& output) {
-  for (const char* name : {"summary.tsv", "summary.html"}) {
-    std::error_code absent;
-    if (!fs::equivalent(options.manifest, output / name, absent)) continue;
-    throw InputError(options.manifest.string() + ": the summary would replace this manifest; rename it");
+/// The manifest, and every file that a row names.
+std::vector<fs::path> inputs_of(const BatchOptions& options, const std::vector<BatchJob>& jobs) {
+  std::vector<fs::path> inputs{options.manifest};
+  for (const BatchJob& job : jobs)
+    inputs.insert(inputs.end(), job.files.protection.inputs.begin(), job.files.protection.inputs.end());
+  return inputs;
+}
+
+/// A job looks after its own inputs, and knows nothing of the other rows'.
+void reject_threats_to_inputs(Campaign& campaign, const std::vector<fs::path>& inputs) {
+  std::map<fs::path, std::vector<fs::path>> by_target;
+  for (const fs::path& input : inputs) by_target[resolve_links(input)].push_back(input);
+  for (BatchJob* job : campaign.pending()) {
+    try {
+      for (const fs::path& output : output_paths(job->files.prefix)) {
+        const auto named = by_target.find(resolve_links(output));
+        if (named != by_target.end()) refuse_to_replace_input(output, named->second);
+      }
+    } catch (const InputError& error) {
+      campaign.conclude(*job, failed_outcome({kExitBadInput, error.what()}));
+    }
   }
+}
+
+Descriptor claim_output(const BatchOptions& options, const fs::path& output) {
   create_folder(output);
   create_folder(private_folder(output));
   Descriptor lock = take_lock(private_folder(output) / "lock");
@@ -68,14 +89,18 @@ BatchResult run_batch(const BatchOptions& options, const Monitor& monitor) {
   if (output.empty()) throw InputError(options.output.string() + ": its symbolic links cannot be followed");
   if (options.slurm) check_slurm_options(*options.slurm);
   Campaign campaign{output, jobs_of(options, output), monitor};
+  const std::vector<fs::path> inputs = inputs_of(options, campaign.jobs);
+  check_summary(output, {inputs, options.overwrite});
   const Descriptor lock = claim_output(options, output);
   if (!options.slurm || options.force) refuse_if_array_is_queued(output);
   take_stock(campaign, options.force);
+  reject_threats_to_inputs(campaign, inputs);
 
-  write_summary(campaign.jobs, output);
+  const auto summarise = [&] { write_summary(campaign.jobs, output, {.overwrite = options.overwrite}); };
+  summarise();
   campaign.on_conclusion = [&, since_summary = Stopwatch()]() mutable {
     if (since_summary.seconds() < kSecondsBetweenSummaries) return;
-    write_summary(campaign.jobs, output);
+    summarise();
     since_summary.lap();
   };
   try {
@@ -86,10 +111,10 @@ BatchResult run_batch(const BatchOptions& options, const Monitor& monitor) {
       run_here(campaign, options.worker);
     }
   } catch (const std::exception&) {
-    write_summary(campaign.jobs, output);
+    summarise();
     throw;
   }
-  write_summary(campaign.jobs, output);
+  summarise();
   return tally(campaign.jobs);
 }
 

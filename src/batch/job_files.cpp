@@ -1,6 +1,5 @@
 #include "sixfold/batch/job_files.hpp"
 
-#include <algorithm>
 #include <system_error>
 
 #include <fmt/format.h>
@@ -10,7 +9,6 @@
 #include "sixfold/batch/system.hpp"
 #include "sixfold/options/options.hpp"
 #include "sixfold/report/outputs.hpp"
-#include "sixfold/report/result.hpp"
 
 namespace sixfold {
 namespace {
@@ -72,15 +70,6 @@ void add_companions(const fs::path& reflections, std::vector<fs::path>& inputs) 
   }
 }
 
-void write_failure(const JobFiles& files, const std::string& reason) {
-  Result result;
-  result.reason = reason;
-  ThreadPool threads(1);
-  Outputs outputs(files.prefix, files.inputs);
-  outputs.stage(result, threads);
-  outputs.commit("{}\n");
-}
-
 }  // namespace
 
 JobFiles files_of(const JobWords& job) {
@@ -89,6 +78,7 @@ JobFiles files_of(const JobWords& job) {
   files.inputs.insert(files.inputs.begin() + 2, request.sequences.begin(), request.sequences.end());
   for (const ModelRequest& model : request.models) files.inputs.push_back(model.file);
   std::erase(files.inputs, fs::path());
+  files.protection = {files.inputs, request.overwrite};
   add_companions(request.data, files.inputs);
   if (!request.free_from.empty()) add_companions(request.free_from, files.inputs);
   return files;
@@ -98,16 +88,7 @@ JobOutcome failed_outcome(const JobExit& failure) {
   return {failure.code, {.verdict = "error", .reason = failure.failure}};
 }
 
-void withdraw_result(const JobFiles& files) {
-  const fs::path path = result_path(files.prefix);
-  std::error_code error;
-  // The job itself refuses to replace an input, or a folder.
-  const auto is_result = [&](const fs::path& input) { return fs::equivalent(input, path, error); };
-  if (!fs::is_regular_file(path, error) || std::ranges::any_of(files.inputs, is_result)) return;
-  fs::remove(path, error);
-  if (error)
-    throw InputError(fmt::format("cannot remove the earlier output {}: {}", path.string(), error.message()));
-}
+void withdraw_result(const JobFiles& files) { withdraw_verdict(files.prefix, files.protection); }
 
 std::optional<JobOutcome> finished_outcome(const fs::path& prefix) {
   const std::optional<std::string> text = read_whole_file(result_path(prefix));
@@ -126,9 +107,10 @@ std::optional<JobOutcome> finished_outcome(const fs::path& prefix) {
 JobOutcome settle(const JobFiles& files, const JobExit& ending) {
   if (std::optional<JobOutcome> outcome = finished_outcome(files.prefix)) return std::move(*outcome);
   if (ending.failure.empty()) return failed_outcome({kExitInternal, "the job's result has disappeared"});
-  JobOutcome outcome = failed_outcome(ending);
+  JobOutcome outcome =
+      failed_outcome({ending.code, with_base_names(ending.failure, files.prefix, files.inputs)});
   try {
-    if (!fs::exists(result_path(files.prefix))) write_failure(files, ending.failure);
+    if (!fs::exists(result_path(files.prefix))) write_failure(files.prefix, files.protection, ending.failure);
   } catch (const std::runtime_error&) {
     return outcome;  // The outputs cannot be written, which is most likely the failure itself.
   }

@@ -55,11 +55,11 @@ BatchJob::BatchJob(std::string name, JobWords given, const fs::path& output, std
     const JobFiles named = files_of(with_prefix());
     if (named.prefix != files.prefix)
       throw InputError("the id names the output; leave -o out of the options");
-    files.inputs = named.inputs;
+    files = named;
   } catch (const InputError& error) {
     if (fault.empty()) fault = error.what();
   }
-  if (!fault.empty()) files.inputs = possible_inputs(job);
+  if (!fault.empty()) files.protection.inputs = files.inputs = possible_inputs(job);
 }
 
 JobWords BatchJob::with_prefix() const {
@@ -154,6 +154,7 @@ JobOutcome Ledger::end(const BatchJob& job, const JobExit& ending, const Monitor
 
 Fields Ledger::fingerprint(const BatchJob& job, const std::vector<fs::path>& inputs) {
   Fields fields = job.job.words;
+  std::erase(fields, "--overwrite");  // It does not change the result.
   fields.push_back(job.fault);
   for (const fs::path& input : inputs) fields.push_back(input_checksums_.of(input));
   return fields;

@@ -119,7 +119,13 @@ BatchResult tally(std::span<const BatchJob> jobs) {
   return result;
 }
 
-void write_summary(std::span<const BatchJob> jobs, const std::filesystem::path& output) {
+void check_summary(const std::filesystem::path& output, const Protection& protection) {
+  for (const char* suffix : {".tsv", ".html"}) check_replaceable(output / "summary", suffix, protection);
+}
+
+void write_summary(std::span<const BatchJob> jobs, const std::filesystem::path& output,
+                   const Protection& protection) {
+  check_summary(output, protection);
   const std::vector<RankedBlob> blobs = rank_blobs(jobs);
   const TextTable table = job_table(jobs, blobs);
   const std::string body = fmt::format(

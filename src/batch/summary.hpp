@@ -10,6 +10,9 @@
 namespace sixfold {
 
 BatchResult tally(std::span<const BatchJob> jobs);
-void write_summary(std::span<const BatchJob> jobs, const std::filesystem::path& output);
+void write_summary(std::span<const BatchJob> jobs, const std::filesystem::path& output,
+                   const Protection& protection);
+/// Throws InputError if the summary may not replace the files that have its names.
+void check_summary(const std::filesystem::path& output, const Protection& protection);
 
 }  // namespace sixfold

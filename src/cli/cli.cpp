@@ -64,6 +64,12 @@ std::vector<std::filesystem::path> possible_inputs(const Words& words) {
     for (auto comma = word.find(','); comma != std::string::npos; comma = word.find(',', comma + 1))
       paths.emplace_back(word.substr(0, comma));
   }
+  // A value such as "P 21/c" is no path, and must stay whole in the reason.
+  std::erase_if(paths, [](const std::filesystem::path& path) {
+    std::error_code absent;
+    return path.is_relative() && path.has_parent_path() &&
+           !std::filesystem::exists(path.parent_path(), absent);
+  });
   return paths;
 }
 
@@ -73,10 +79,7 @@ bool record_refusal(const Words& words, const std::string& reason) {
   const std::filesystem::path prefix = prefix_among(words);
   if (prefix.empty()) return false;
   try {
-    Outputs outputs(prefix, possible_inputs(words));
-    ThreadPool threads(1);
-    outputs.stage({.reason = reason}, threads);
-    outputs.commit("{}\n");
+    write_failure(prefix, {possible_inputs(words)}, reason);
     return true;
   } catch (const std::exception&) {
     return false;

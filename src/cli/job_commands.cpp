@@ -21,7 +21,7 @@ void report(const Outcome& outcome, const std::string& table, const std::filesys
             Console& console) {
   console.erase_bar();
   if (outcome.result.verdict == Verdict::Error) {
-    print_error(outcome.result.reason);
+    print_error(outcome.failure);
     return;
   }
   for (const std::string& warning : outcome.result.warnings) console.warn(warning);
@@ -58,6 +58,7 @@ void supervise(Invocation& invocation, const Job& job) {
 
 void add_shared_options(CLI::App& command, Invocation& invocation) {
   add_prefix_option(command, invocation.request.prefix, true);
+  add_overwrite_option(command, invocation.request.overwrite);
   add_switch(command, "-q,--quiet", "Show only warnings, errors and the result", invocation.quiet);
   add_job_options(command, invocation.request);
   add_hardware_options(command, invocation.hardware_options);

@@ -97,9 +97,9 @@ void add_crystal_options(CLI::App& command, SimulationRecipe& recipe) {
   command.add_flag_callback("--no-free-flags", [&] { recipe.free_flags = false; }, "Write no free-R flags");
 }
 
-void simulate(const SimulationRecipe& recipe, const std::filesystem::path& prefix) {
+void simulate(const SimulationRecipe& recipe, const std::filesystem::path& prefix, bool overwrite) {
   const SimulatedCrystal crystal = simulate_crystal(recipe);
-  const SimulatedFiles files = write_simulation(crystal, prefix);
+  const SimulatedFiles files = write_simulation(crystal, prefix, overwrite);
   const gemmi::UnitCell& cell = crystal.data.cell;
   print_text(
       fmt::format("Simulated {} reflections to {} Å in {}, cell {}", crystal.data.reflections.size(),
@@ -120,11 +120,13 @@ void simulate(const SimulationRecipe& recipe, const std::filesystem::path& prefi
 void add_simulate_command(CLI::App& app) {
   const auto recipe = std::make_shared<SimulationRecipe>();
   const auto prefix = std::make_shared<std::filesystem::path>();
+  const auto overwrite = std::make_shared<bool>(false);
   CLI::App& command = *app.add_subcommand("simulate", "Write a simulated crystal with a known answer");
   add_prefix_option(command, *prefix, true);
+  add_overwrite_option(command, *overwrite);
   add_component_options(command, *recipe);
   add_crystal_options(command, *recipe);
-  command.callback([recipe, prefix] { simulate(*recipe, *prefix); });
+  command.callback([recipe, prefix, overwrite] { simulate(*recipe, *prefix, *overwrite); });
 }
 
 }  // namespace sixfold::cli

@@ -73,8 +73,10 @@ class CrystalSearch {
       if (const auto companion = open_companion(file_, {".ins", ".res"}))
         take(parse_shelx_instructions(companion->content()), companion->name());
     if (!complete())
-      if (const auto companion = open_companion(file_, {".mtz"}))
+      if (const auto companion = open_companion(file_, {".mtz"})) {
         take(parse_mtz_crystal(*companion), companion->name());
+        raw_.result.companion_mtz = companion->path();
+      }
     if (!complete())
       if (const auto companion = open_companion(file_, {".cell"}))
         take(parse_crystfel_cell(*companion), companion->name());

@@ -66,7 +66,8 @@ Outcome conduct(const Request& request, Hardware& hardware, const Monitor& monit
   Result& result = outcome.result;
   std::unique_ptr<Outputs> outputs;
   try {
-    if (!request.prefix.empty()) outputs = std::make_unique<Outputs>(request.prefix, inputs);
+    if (!request.prefix.empty())
+      outputs = std::make_unique<Outputs>(request.prefix, Protection{inputs, request.overwrite});
     find(job, result);
     const std::vector<std::string>& on_data = result.observations.statistics.warnings;
     result.warnings.insert(result.warnings.end(), on_data.begin(), on_data.end());
@@ -86,10 +87,14 @@ Outcome conduct(const Request& request, Hardware& hardware, const Monitor& monit
   } catch (const std::exception&) {
     record_failure(outcome);
   }
+  outcome.failure = result.reason;
+  result.reason = with_base_names(outcome.failure, request.prefix, inputs);
   try {
     write(job, outputs.get(), outcome);
   } catch (const ResourceError& error) {
     if (outcome.exit_code != ExitCode::OutOfResources) monitor.warning(error.what());
+  } catch (const InputError& error) {
+    if (outcome.failure != error.what()) monitor.warning(error.what());
   }
   return outcome;
 }

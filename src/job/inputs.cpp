@@ -8,6 +8,7 @@
 #include "sixfold/crystal/free_flags.hpp"
 #include "sixfold/crystal/indexing.hpp"
 #include "sixfold/io/read_reflections.hpp"
+#include "sixfold/report/outputs.hpp"
 
 namespace sixfold {
 namespace {
@@ -16,6 +17,16 @@ template <typename File>
 void list_input(Result& result, const char* role, const std::filesystem::path& path, const File& file) {
   result.inputs.push_back({role, path.filename().string(), file.format, file.notes});
   result.warnings.insert(result.warnings.end(), file.warnings.begin(), file.warnings.end());
+}
+
+/// Only reading shows whether the MTZ beside a file is an input too.
+ReflectionFile read_sparing_companion(const Request& request, const std::filesystem::path& path,
+                                      const ReflectionOptions& options) {
+  ReflectionFile file = read_reflections(path, options);
+  if (request.prefix.empty() || file.companion_mtz.empty()) return file;
+  for (const std::filesystem::path& output : output_paths(request.prefix))
+    refuse_to_replace_input(output, {file.companion_mtz});
+  return file;
 }
 
 /// The correlation of the amplitudes that two data sets of one indexing share; zero if there are too few.
@@ -88,14 +99,14 @@ Inputs read_inputs(const Request& request, Result& result) {
     options.model_cell = placed->cell;
     options.model_space_group = placed->space_group;
   }
-  ReflectionFile file = read_reflections(request.data, options);
+  ReflectionFile file = read_sparing_companion(request, request.data, options);
   list_input(result, "data", request.data, file);
   std::ranges::rotate(result.inputs, result.inputs.end() - 1);
   result.data = std::move(file.data);
 
   if (!request.free_from.empty()) {
-    ReflectionFile donor =
-        read_reflections(request.free_from, {{}, {}, {}, result.data.cell, result.data.space_group});
+    ReflectionFile donor = read_sparing_companion(request, request.free_from,
+                                                  {{}, {}, {}, result.data.cell, result.data.space_group});
     const std::string name = request.free_from.filename().string();
     if (std::ranges::count(donor.data.reflections, FreeFlag::Free, &Reflection::flag) == 0) {
       throw InputError(name + ": it has no free flags for --free-from to take");

@@ -7,7 +7,6 @@
 
 #include "conduct.hpp"
 #include "present.hpp"
-#include "sixfold/report/atomic_file.hpp"
 #include "sixfold/report/outputs.hpp"
 #include "sixfold/report/text.hpp"
 #include "sixfold/schedule/engines.hpp"
@@ -134,7 +133,7 @@ void write_ranking(const Request& request, const Crystal& crystal, const std::ve
       shown += fmt::format("{:>4}  {:>8.1f}  {:>5}  {:<12}  {}\n", i + 1, entry.glance->gain, tfz, group,
                            printable(name));
   }
-  if (!request.prefix.empty()) write_file_atomically(ranking_path(request.prefix), table);
+  if (!request.prefix.empty()) write_screen_table(request.prefix, {.overwrite = request.overwrite}, table);
 }
 
 /// `result` holds the prepared data, and receives the best search's answer.
@@ -174,6 +173,7 @@ ScreenOutcome screen_library(const Request& given, const fs::path& library, Hard
   request.models.clear();
   const std::vector<fs::path> files = list_library(library);
   std::vector<fs::path> paths = input_paths(request);
+  paths.push_back(library);
   paths.insert(paths.end(), files.begin(), files.end());
 
   ScreenOutcome outcome;

@@ -190,6 +190,11 @@ void add_prefix_option(CLI::App& command, fs::path& prefix, bool required, const
       ->required(required);
 }
 
+void add_overwrite_option(CLI::App& command, bool& overwrite) {
+  add_switch(command, "--overwrite", "Replace files that are not sixfold's own too, but never an input",
+             overwrite);
+}
+
 void parse_words(CLI::App& app, const std::vector<std::string>& words) {
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
@@ -210,6 +215,7 @@ Request parse_job_words(const std::vector<std::string>& words, const fs::path& b
   add_job_options(command, request, base);
   add_model_option(command, request, base);
   add_prefix_option(command, request.prefix, false, base);
+  add_overwrite_option(command, request.overwrite);
   HardwareOptions hardware;
   add_hardware_options(command, hardware);
   parse_words(app, words);

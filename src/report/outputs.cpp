@@ -1,9 +1,14 @@
 #include "sixfold/report/outputs.hpp"
 
+#include <algorithm>
 #include <array>
 #include <system_error>
 #include <utility>
 
+#include <gemmi/util.hpp>
+#include <nlohmann/json.hpp>
+
+#include "own_files.hpp"
 #include "sixfold/core/errors.hpp"
 #include "sixfold/report/model_files.hpp"
 #include "sixfold/report/text.hpp"
@@ -15,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kRunSuffix = "_run.json";
+constexpr const char* kScreenSuffix = "_screen.tsv";
 constexpr const char* kResultSuffix = ".json";
 
 struct OutputKind {
@@ -53,7 +59,14 @@ constexpr std::array kKinds{
     OutputKind{kResultSuffix, always, write_text<result_json>},
 };
 
-fs::path with_suffix(const fs::path& prefix, const char* suffix) { return prefix.native() + suffix; }
+fs::path with_suffix(const fs::path& prefix, const std::string& suffix) { return prefix.native() + suffix; }
+
+/// PREFIX_run.json vouches for the others, so it is the first to come and the last to go.
+std::vector<std::string> output_suffixes() {
+  std::vector<std::string> suffixes{kRunSuffix, kScreenSuffix};
+  for (const OutputKind& kind : kKinds) suffixes.emplace_back(kind.suffix);
+  return suffixes;
+}
 
 void remove_quietly(const fs::path& path) {
   std::error_code ignored;
@@ -64,12 +77,20 @@ bool is_out_of_space(const std::error_code& error) {
   return error == std::errc::no_space_on_device || error.value() == EDQUOT;
 }
 
-void create_folder_of(const fs::path& prefix) {
+/// Returns the suffixes of the user's files that `overwrite` lets go.
+std::vector<std::string> check_outputs(const fs::path& prefix, const Protection& protection) {
   const fs::path name = prefix.filename();
   if (name.empty() || name == "." || name == "..") {
     throw InputError("the output prefix '" + prefix.string() +
                      "' names a folder; add a name for the files, as in -o " + (prefix / "job").string());
   }
+  std::vector<std::string> given_up;
+  for (const std::string& suffix : output_suffixes())
+    if (check_replaceable(prefix, suffix, protection) == Owner::User) given_up.push_back(suffix);
+  return given_up;
+}
+
+void create_folder_of(const fs::path& prefix) {
   std::error_code error;
   if (prefix.has_parent_path()) fs::create_directories(prefix.parent_path(), error);
   if (!error) return;
@@ -77,20 +98,6 @@ void create_folder_of(const fs::path& prefix) {
                               error.message() + "; choose another with -o";
   if (is_out_of_space(error)) throw ResourceError(message);
   throw InputError(message);
-}
-
-/// Compares files, not names, so that links of either kind and in either direction are seen.
-void refuse_to_replace(const fs::path& output, const std::vector<fs::path>& inputs) {
-  std::error_code ignored;
-  if (!fs::exists(output, ignored)) return;
-  if (fs::is_directory(fs::symlink_status(output, ignored)))
-    throw InputError("the output " + output.string() + " is a folder; choose another prefix with -o");
-  for (const fs::path& input : inputs) {
-    if (fs::equivalent(output, input, ignored)) {
-      throw InputError("the output " + output.string() + " would replace the input " + input.string() +
-                       "; choose another prefix with -o");
-    }
-  }
 }
 
 void try_writing(const fs::path& prefix) {
@@ -127,11 +134,43 @@ std::string verdict_mark(const Result& result) {
   return std::string("sixfold verdict: ") + name_of(result.verdict);
 }
 
-fs::path ranking_path(const fs::path& prefix) { return with_suffix(prefix, "_screen.tsv"); }
+void prepare_folder_of(const fs::path& prefix) {
+  create_folder_of(prefix);
+  try_writing(prefix);
+}
+
+void write_screen_table(const fs::path& prefix, const Protection& protection, std::string_view table) {
+  check_replaceable(prefix, kScreenSuffix, protection);
+  write_file_atomically(with_suffix(prefix, kScreenSuffix), table);
+}
+
+void withdraw_verdict(const fs::path& prefix, const Protection& protection) {
+  check_outputs(prefix, protection);
+  const fs::path path = with_suffix(prefix, kResultSuffix);
+  if (std::error_code absent; fs::exists(fs::symlink_status(path, absent))) remove_earlier_output(path);
+}
+
+void write_failure(const fs::path& prefix, const Protection& protection, const std::string& message) {
+  Outputs outputs(prefix, protection);
+  ThreadPool threads(1);
+  outputs.stage({.reason = with_base_names(message, prefix, protection.inputs)}, threads);
+  outputs.commit("{}");
+}
+
+std::string with_base_names(std::string message, const fs::path& prefix, std::vector<fs::path> inputs) {
+  inputs.push_back(prefix);
+  // Longest first, since a folder's path begins those of its files.
+  std::ranges::sort(inputs, std::greater(), [](const fs::path& path) { return path.native().size(); });
+  for (const fs::path& path : inputs) {
+    const fs::path name = path.has_filename() ? path.filename() : path.parent_path().filename();
+    if (path.has_parent_path() && !name.empty()) gemmi::replace_all(message, path.string(), name.string());
+  }
+  return message;
+}
 
 std::vector<fs::path> output_paths(const fs::path& prefix) {
-  std::vector<fs::path> paths{with_suffix(prefix, kRunSuffix), ranking_path(prefix)};
-  for (const OutputKind& kind : kKinds) paths.push_back(with_suffix(prefix, kind.suffix));
+  std::vector<fs::path> paths;
+  for (const std::string& suffix : output_suffixes()) paths.push_back(with_suffix(prefix, suffix));
   return paths;
 }
 
@@ -139,15 +178,16 @@ void remove_staged_outputs(const fs::path& prefix) {
   for (const fs::path& path : output_paths(prefix)) remove_quietly(staging_path(path));
 }
 
-Outputs::Outputs(fs::path prefix, const std::vector<fs::path>& inputs) : prefix_(std::move(prefix)) {
-  create_folder_of(prefix_);
-  const std::vector<fs::path> outputs = output_paths(prefix_);
-  for (const fs::path& output : outputs) {
-    refuse_to_replace(output, inputs);
-    refuse_to_replace(staging_path(output), inputs);
+Outputs::Outputs(fs::path prefix, Protection protection)
+    : prefix_(std::move(prefix)),
+      protection_(std::move(protection)),
+      given_up_(check_outputs(prefix_, protection_)) {
+  prepare_folder_of(prefix_);
+  const std::vector<std::string> suffixes = output_suffixes();
+  for (auto suffix = suffixes.rbegin(); suffix != suffixes.rend(); ++suffix) {
+    if (*suffix == kResultSuffix || std::ranges::count(given_up_, *suffix) == 0)
+      remove_earlier_output(with_suffix(prefix_, *suffix));
   }
-  try_writing(prefix_);
-  for (auto output = outputs.rbegin(); output != outputs.rend(); ++output) remove_earlier_output(*output);
   remove_staged_outputs(prefix_);
 }
 
@@ -155,7 +195,7 @@ Outputs::~Outputs() { discard(); }
 
 void Outputs::discard() {
   if (!committed_)
-    for (const fs::path& path : staged_) remove_quietly(staging_path(path));
+    for (const fs::path& path : paths()) remove_quietly(staging_path(path));
   staged_.clear();
   committed_ = false;
 }
@@ -166,13 +206,17 @@ void Outputs::stage(const Result& result, ThreadPool& threads) {
   for (const OutputKind& kind : kKinds) {
     if (!kind.has_content(result)) continue;
     kinds.push_back(&kind);
-    staged_.push_back(with_suffix(prefix_, kind.suffix));
+    staged_.emplace_back(kind.suffix);
   }
+  seals_.assign(kinds.size(), "");
+  failed_ = result.verdict == Verdict::Error;
   try {
     threads.for_each(kinds.size(), [&](std::size_t i) {
-      StagedFile file(staged_[i]);
+      const fs::path path = with_suffix(prefix_, staged_[i]);
+      StagedFile file(path);
       kinds[i]->write(result, file, threads);
       file.close();
+      seals_[i] = seal_of(staging_path(path));
     });
   } catch (...) {
     discard();
@@ -181,21 +225,35 @@ void Outputs::stage(const Result& result, ThreadPool& threads) {
 }
 
 void Outputs::commit(const std::string& run_json) {
-  staged_.insert(staged_.begin(), with_suffix(prefix_, kRunSuffix));
+  auto record = nlohmann::ordered_json::parse(run_json);
+  // PREFIX.json is last, and needs no seal: its layout is proof enough.
+  for (std::size_t i = 0; i + 1 < staged_.size(); ++i) record[kSealsKey][staged_[i]] = seals_[i];
+  const bool has_table = is_own_result(prefix_, kScreenSuffix);
+  if (has_table) record[kSealsKey][kScreenSuffix] = seal_of(with_suffix(prefix_, kScreenSuffix));
+  staged_.insert(staged_.begin(), kRunSuffix);
+  const std::vector<fs::path> finals = paths();
   std::size_t moved = 0;
   try {
-    StagedFile file(staged_.front());
-    file.write(run_json);
+    StagedFile file(finals.front());
+    file.write(record.dump(2) + "\n");
     file.close();
-    for (; moved < staged_.size(); ++moved) move_into_place(staged_[moved]);
+    for (const std::string& suffix : staged_) check_replaceable(prefix_, suffix, protection_);
+    for (const std::string& suffix : given_up_)
+      if (!failed_ && !(has_table && suffix == kScreenSuffix)) remove_quietly(with_suffix(prefix_, suffix));
+    for (; moved < finals.size(); ++moved) move_into_place(finals[moved]);
   } catch (...) {
-    for (std::size_t i = 0; i < moved; ++i) remove_quietly(staged_[i]);
+    for (std::size_t i = 0; i < moved; ++i) remove_quietly(finals[i]);
     discard();
     throw;
   }
   committed_ = true;
 }
 
-std::vector<fs::path> Outputs::paths() const { return staged_; }
+std::vector<fs::path> Outputs::paths() const {
+  std::vector<fs::path> finals;
+  finals.reserve(staged_.size());
+  for (const std::string& suffix : staged_) finals.push_back(with_suffix(prefix_, suffix));
+  return finals;
+}
 
 }  // namespace sixfold

@@ -9,6 +9,7 @@
 #include "service.hpp"
 #include "sixfold/batch/batch.hpp"
 #include "sixfold/batch/fields.hpp"
+#include "sixfold/options/options.hpp"
 #include "sixfold/options/values.hpp"
 #include "sixfold/report/text.hpp"
 
@@ -104,6 +105,7 @@ void add_batch_commands(CLI::App& app, int& exit_code) {
                      given->batch.command = text;
                    });
   add_switch(command, "--force", "Run the finished jobs too", given->batch.force);
+  add_overwrite_option(command, given->batch.overwrite);
   add_switch(command, "-q,--quiet", "Show only warnings, errors and the tally", given->quiet);
   add_worker_options(command, given->settings);
   add_slurm_options(command, *given);

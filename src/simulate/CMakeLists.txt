@@ -1,1 +1,1 @@
-sixfold_module(simulate PUBLIC sixfold_core gemmi::gemmi_cpp PRIVATE fmt::fmt)
+sixfold_module(simulate PUBLIC sixfold_core gemmi::gemmi_cpp PRIVATE sixfold_report fmt::fmt)

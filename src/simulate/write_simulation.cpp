@@ -1,39 +1,28 @@
 #include <algorithm>
-#include <fstream>
 
 #include <fmt/format.h>
 #include <gemmi/mtz.hpp>
 #include <gemmi/polyheur.hpp>
 #include <gemmi/to_pdb.hpp>
 
-#include "sixfold/core/errors.hpp"
+#include "sixfold/report/atomic_file.hpp"
+#include "sixfold/report/outputs.hpp"
+#include "sixfold/report/ownership.hpp"
 #include "sixfold/simulate/simulate.hpp"
 
 namespace sixfold {
 namespace {
 
-std::filesystem::path write_whole(const std::filesystem::path& prefix, const std::string& suffix,
-                                  const std::string& content) {
-  std::filesystem::path path = prefix.string() + suffix;
-  const std::filesystem::path partial = path.string() + ".partial";
-  std::ofstream file(partial, std::ios::binary);
-  if (!file)
-    throw InputError(fmt::format("{}: cannot be written; choose another prefix with -o", path.string()));
-  file << content;
-  file.close();
-  std::error_code error;
-  if (file) std::filesystem::rename(partial, path, error);
-  if (!file || error) {
-    std::filesystem::remove(partial, error);
-    throw ResourceError(fmt::format("{}: writing failed; is the disk full?", path.string()));
-  }
-  return path;
-}
+struct SimulatedFile {
+  std::string suffix;
+  std::string content;
+};
 
-std::string mtz_bytes(const ReflectionData& data) {
+std::string mtz_bytes(const ReflectionData& data, const std::vector<SimulatedFile>& beside) {
+  constexpr std::size_t kMostHistoryLines = 30;
   const bool has_flags = data.reflections.front().flag != FreeFlag::Unassigned;
   gemmi::Mtz mtz(true);
-  mtz.title = "Simulated by sixfold";
+  mtz.title = kSimulationTitle;
   mtz.spacegroup = data.space_group;
   mtz.add_dataset("simulated");
   mtz.set_cell_for_all(data.cell);
@@ -59,6 +48,11 @@ std::string mtz_bytes(const ReflectionData& data) {
         rows.insert(rows.end(), {mate.value, mate.sigma});
   }
   mtz.set_data(rows.data(), rows.size());
+  mtz.history = {
+      simulation_seal(".mtz", {reinterpret_cast<const char*>(rows.data()), rows.size() * sizeof(float)})};
+  for (const SimulatedFile& file : beside)
+    if (mtz.history.size() < kMostHistoryLines)
+      mtz.history.push_back(simulation_seal(file.suffix, file.content));
   std::string bytes;
   mtz.write_to_string(bytes);
   return bytes;
@@ -85,18 +79,27 @@ std::string fasta_text(const gemmi::Structure& structure) {
 
 }  // namespace
 
-SimulatedFiles write_simulation(const SimulatedCrystal& crystal, const std::filesystem::path& prefix) {
-  std::error_code reported_on_writing;
-  std::filesystem::create_directories(prefix.parent_path(), reported_on_writing);
-  SimulatedFiles files{write_whole(prefix, ".mtz", mtz_bytes(crystal.data)),
-                       write_whole(prefix, "_truth.pdb", pdb_text(*crystal.structure)),
-                       write_whole(prefix, "_placed.pdb", pdb_text(*crystal.placed_model)),
-                       write_whole(prefix, ".fasta", fasta_text(*crystal.structure))};
-  for (std::size_t i = 0; i < crystal.search_models.size(); ++i)
-    files.search_models.push_back(write_whole(prefix,
-                                              i == 0 ? "_search.pdb" : fmt::format("_search{}.pdb", i + 1),
-                                              pdb_text(*crystal.search_models[i])));
-  return files;
+SimulatedFiles write_simulation(const SimulatedCrystal& crystal, const std::filesystem::path& prefix,
+                                bool overwrite) {
+  std::vector<SimulatedFile> files;
+  const auto add = [&](const std::string& suffix, std::string content) {
+    files.push_back({suffix, std::move(content)});
+    return std::filesystem::path(prefix) += suffix;
+  };
+  SimulatedFiles paths{.truth = add("_truth.pdb", pdb_text(*crystal.structure)),
+                       .placed_model = add("_placed.pdb", pdb_text(*crystal.placed_model)),
+                       .sequence = add(".fasta", fasta_text(*crystal.structure))};
+  for (std::size_t i = 0; i < crystal.search_models.size(); ++i) {
+    paths.search_models.push_back(add(i == 0 ? "_search.pdb" : fmt::format("_search{}.pdb", i + 1),
+                                      pdb_text(*crystal.search_models[i])));
+  }
+  paths.data = add(".mtz", mtz_bytes(crystal.data, files));
+
+  for (const auto& [suffix, content] : files)
+    check_replaceable(prefix, suffix, {.overwrite = overwrite, .simulating = true}, content);
+  prepare_folder_of(prefix);
+  for (const auto& [suffix, content] : files) write_file_atomically(prefix.native() + suffix, content);
+  return paths;
 }
 
 }  // namespace sixfold

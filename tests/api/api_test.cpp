@@ -53,6 +53,16 @@ TEST_CASE_METHOD(SmallCrystal, "validate judges a placed model, and needs no out
   CHECK_FALSE(std::filesystem::exists(folder / "out"));
 }
 
+TEST_CASE_METHOD(SmallCrystal, "a user's file is replaced only with overwrite") {
+  const std::filesystem::path file = folder.write("p.hkl", "precious");
+  Problem placed{files.data, {{files.placed_model}}, folder / "p"};
+  CHECK(validate(placed).status == Status::BadInput);
+  CHECK(testing::read_file(file) == "precious");
+  placed.overwrite = true;
+  CHECK(validate(placed).status == Status::Solved);
+  CHECK(testing::read_file(file) != "precious");
+}
+
 TEST_CASE_METHOD(SmallCrystal, "a cancelled job writes nothing, and the solver can be used again") {
   Solver solver;
   std::stop_source source;

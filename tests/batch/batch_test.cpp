@@ -128,7 +128,7 @@ TEST_CASE("a batch writes only in its own folder, and replaces no input") {
   CHECK(batch.run().tally == "3 jobs: 2 solved, 1 error");
 
   batch.options.manifest = batch.folder.write("out 100%j/summary.tsv", "id data model\na b c\n");
-  CHECK_THROWS_WITH(batch.run(), ContainsSubstring("would replace this manifest"));
+  CHECK_THROWS_WITH(batch.run(), ContainsSubstring("would replace the input"));
 }
 
 TEST_CASE("a worker that cannot start stops the batch and blames no job") {

@@ -204,13 +204,14 @@ TEST_CASE("a screen overwrites no input, and leaves no earlier ranking") {
   CrystalCase job(small_recipe("P 1 21 1"));
   const std::filesystem::path library = write_library(job);
   create_directories(job.request.prefix.parent_path());
-  copy_file(job.files.data, job.output("_screen.tsv"));
   SECTION("the ranking's name is that of the data") {
+    copy_file(job.files.data, job.output("_screen.tsv"));
     job.request.data = job.output("_screen.tsv");
     CHECK(screen(job, library).exit_code == ExitCode::BadInput);
     CHECK((read_file(job.request.data) == read_file(job.files.data)));
   }
   SECTION("the data cannot be read") {
+    job.folder.write("out/job_screen.tsv", "rank\tmodel\tllg\ttfz\tspace_group\tresidues\tnote\n1\tm.pdb\n");
     job.request.data = job.folder / "absent.mtz";
     CHECK(screen(job, library).exit_code == ExitCode::BadInput);
     CHECK_FALSE(exists(job.output("_screen.tsv")));

@@ -301,7 +301,7 @@ TEST_CASE("an unrelated model is not solved, and its best placement is written a
 TEST_CASE("a contradictory request is refused, and leaves nothing of an earlier run") {
   CrystalCase job(small_recipe());
   create_directories(job.request.prefix.parent_path());
-  job.folder.write("out/job_model.cif", "an earlier answer");
+  job.folder.write("out/job_model.cif", "data_placed_model\n_entry.id 'placed_model'\n");
   SECTION("more copies than the cell holds") {
     job.request.models[0].copies = 5;
     check_refused(job, "cannot hold");

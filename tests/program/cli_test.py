@@ -46,8 +46,8 @@ class Usage(ProgramTest):
         self.assertRegex(self.refusal("validate", *SEARCH, "-o", "p"), r"\bmr\b")
 
     def test_a_refused_command_replaces_an_earlier_result(self) -> None:
-        (self.folder / "p.json").write_text('{"verdict": "solved"}')
-        (self.folder / "p_model.cif").write_text("stale")
+        self.simulate()
+        self.sixfold("validate", "c.mtz", "--model", "c_placed.pdb", "-o", "p")
         self.refusal("mr", *SEARCH, "--transform", "int8:21", "-o", "p")
         self.assertEqual(self.read_json("p.json")["verdict"], "error")
         self.assertIn("--transform", self.read_json("p.json")["reason"])

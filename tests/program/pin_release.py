@@ -5,7 +5,7 @@ interface.json lists the names that PROGRAM shows. files.tar.xz holds, as PROGRA
     c*                a simulated crystal
     result/p*         a screen's result, which has every kind of output file
     refused/p*        the result of a command that could not be parsed
-    jobs.csv, batch/  a batch that was killed: `done` is solved, `bad` failed, `cut` had begun, `left` is pending
+    jobs.csv, batch/  a killed batch: `done` is solved, `bad` failed, `cut` had begun, `left` is pending
     state/, served/   a stopped server: job 1 is done, 2 failed, 3 and 4 are queued, and 5 is cancelled
 """
 

@@ -147,8 +147,22 @@ TEST_CASE("An input is never replaced, by whatever name it is given") {
   const fs::path input = folder.write("p_model.pdb", "input");
   fs::create_symlink(input, folder / "link.pdb");
   for (const fs::path& name : {input, folder / "link.pdb", folder / "./p_model.pdb"})
-    CHECK_THROWS_WITH(Outputs(folder / "p", {name}), ContainsSubstring("would replace the input"));
+    CHECK_THROWS_WITH(Outputs(folder / "p", {{name}}), ContainsSubstring("would replace the input"));
   CHECK(read_file(input) == "input");
+}
+
+TEST_CASE("A user's file that appears while the job runs is spared") {
+  const ScratchFolder folder;
+  ThreadPool threads(1);
+  Outputs outputs(folder / "p", {});
+  outputs.stage(result_with_one_atom(), threads);
+  folder.write("p_model.pdb", "the user's");
+  folder.write("p_screen.tsv", "the user's");
+  CHECK_THROWS_WITH(outputs.commit("{}"),
+                    ContainsSubstring("p_model.pdb") && ContainsSubstring("--overwrite"));
+  CHECK_THROWS_AS(write_screen_table(folder / "p", {}, "table"), InputError);
+  CHECK(names_in(folder) == std::set<std::string>{"p_model.pdb", "p_screen.tsv"});
+  CHECK(read_file(folder / "p_model.pdb") == "the user's");
 }
 
 TEST_CASE("A prefix that cannot be written is refused at once") {

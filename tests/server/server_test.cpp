@@ -105,7 +105,8 @@ TEST_CASE("of jobs cut off, only those with no result of their own run again") {
   server.options.drain_seconds = 0;
   server.start();
   fs::create_directory(server.root / "out");
-  server.root.write("out/unfinished.json", R"({"verdict": "no_solution"})");
+  server.root.write("out/unfinished.json",
+                    "{\n  \"format\": 1,\n  \"version\": \"0\", \"verdict\": \"no_solution\"}");
   const std::int64_t unfinished = server.submit_and_see_start("unfinished", "await never again solved 1");
   const std::int64_t finished = server.submit("finished", "solved 1 await never");
   wait_until([&] { return fs::exists(server.root / "out/finished.json"); });

@@ -24,6 +24,7 @@ struct BatchOptions {
   std::filesystem::path output;
   std::string command = "run";  ///< For rows that name none.
   bool force = false;           ///< Run the finished jobs too.
+  bool overwrite = false;       ///< For the summary, and for every job.
   WorkerOptions worker;
   std::optional<SlurmOptions> slurm;
 };

@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "sixfold/batch/worker.hpp"
+#include "sixfold/report/ownership.hpp"
 
 namespace sixfold {
 
 struct JobFiles {
   std::filesystem::path prefix;
   std::vector<std::filesystem::path> inputs;  ///< All that it may read.
+  Protection protection;                      ///< Of the inputs that it names.
 };
 
 /// Throws InputError if the words are not a job.
@@ -52,7 +54,8 @@ struct JobOutcome {
 JobOutcome failed_outcome(const JobExit& failure);
 
 /// Removes the PREFIX.json of an earlier job. Since a job writes that file last, finding one afterwards
-/// proves that this job finished, whenever its supervisor was killed. Throws InputError.
+/// proves that this job finished, whenever its supervisor was killed. Throws InputError, and touches
+/// nothing, if the job would be refused for a file in its way.
 void withdraw_result(const JobFiles& files);
 
 /// Empty unless PREFIX.json is there, with a verdict other than `error`.

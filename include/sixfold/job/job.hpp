@@ -17,7 +17,8 @@ struct Outcome {
   Result result;
   ExitCode exit_code = ExitCode::Internal;
   std::uint64_t gpu_bytes = 0;  ///< The most that the plan holds on any card.
-  std::string run_json;         ///< The text of PREFIX_run.json.
+  std::string run_json;         ///< The text of PREFIX_run.json, less its checksums.
+  std::string failure;          ///< For the terminal: the reason of an `error`, with whole paths.
 };
 
 /// Throws only Cancelled. Any other failure gives the verdict `error`, with the message as its reason,

@@ -50,6 +50,7 @@ struct Request {
 
   std::string dataset;            ///< Of a data file that holds several.
   std::optional<int> free_value;  ///< The flag that marks the test set.
+  bool overwrite = false;         ///< Replace the user's files under the prefix, unless they are inputs.
 };
 
 }  // namespace sixfold

@@ -35,6 +35,9 @@ void add_model_option(CLI::App& command, Request& request, const std::filesystem
 void add_prefix_option(CLI::App& command, std::filesystem::path& prefix, bool required,
                        const std::filesystem::path& base = {});
 
+/// `--overwrite`.
+void add_overwrite_option(CLI::App& command, bool& overwrite);
+
 /// Parses and runs the callbacks. A mistyped command or option is answered with the nearest one.
 /// Lets CLI::Success through, which stands for `--help` and `--version`.
 void parse_words(CLI::App& app, const std::vector<std::string>& words);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sixfold/core/thread_pool.hpp"
+#include "sixfold/report/ownership.hpp"
 
 namespace sixfold {
 
@@ -13,9 +14,10 @@ struct Result;
 
 class Outputs {
  public:
-  /// Creates the folder and tries writing to it. Throws InputError if that fails, or if any output
-  /// would replace one of `inputs`. Then removes the outputs of an earlier run, PREFIX.json first.
-  Outputs(std::filesystem::path prefix, const std::vector<std::filesystem::path>& inputs);
+  /// Throws InputError, and touches nothing, unless every output may be replaced. Then creates the folder,
+  /// tries writing to it, and removes the outputs of an earlier run, PREFIX.json first. What `overwrite`
+  /// gives up stays until there is a result to take its place.
+  Outputs(std::filesystem::path prefix, Protection protection);
   /// Removes whatever was staged and not committed.
   ~Outputs();
   Outputs(const Outputs&) = delete;
@@ -24,8 +26,8 @@ class Outputs {
   /// Writes, under temporary names, every file that `result` has content for, in place of any staged before.
   /// Throws ResourceError, and then leaves nothing.
   void stage(const Result& result, ThreadPool& threads);
-  /// Adds PREFIX_run.json and renames all into place, PREFIX.json last.
-  /// Throws ResourceError, and then leaves nothing.
+  /// Adds PREFIX_run.json and renames all into place, PREFIX.json last. Throws ResourceError, or InputError
+  /// if a user's file has appeared under one of the names, and then leaves nothing.
   void commit(const std::string& run_json);
   /// The final names of the files staged.
   std::vector<std::filesystem::path> paths() const;
@@ -34,12 +36,31 @@ class Outputs {
   void discard();
 
   std::filesystem::path prefix_;
-  std::vector<std::filesystem::path> staged_;  ///< Final names, in the order of renaming.
+  Protection protection_;
+  std::vector<std::string> staged_;    ///< Suffixes, in the order of renaming.
+  std::vector<std::string> seals_;     ///< One for each.
+  std::vector<std::string> given_up_;  ///< The suffixes of the user's files that `overwrite` lets go.
+  bool failed_ = false;
   bool committed_ = false;
 };
 
-/// A screen writes this one itself, before its search.
-std::filesystem::path ranking_path(const std::filesystem::path& prefix);
+/// Creates it and tries writing there. Throws InputError, or ResourceError if the disk is full.
+void prepare_folder_of(const std::filesystem::path& prefix);
+
+/// A screen writes its table before its search. Throws InputError or ResourceError.
+void write_screen_table(const std::filesystem::path& prefix, const Protection& protection,
+                        std::string_view table);
+
+/// Removes PREFIX.json if a job with this prefix may start, and throws InputError if not.
+void withdraw_verdict(const std::filesystem::path& prefix, const Protection& protection);
+
+/// The files of a job that failed without writing its own. Throws InputError or ResourceError.
+void write_failure(const std::filesystem::path& prefix, const Protection& protection,
+                   const std::string& message);
+
+/// `message`, with base names for the outputs of `prefix` and for `inputs`, as result files have them.
+std::string with_base_names(std::string message, const std::filesystem::path& prefix,
+                            std::vector<std::filesystem::path> inputs);
 
 /// Every final name that a job with this prefix may write, PREFIX.json last.
 std::vector<std::filesystem::path> output_paths(const std::filesystem::path& prefix);

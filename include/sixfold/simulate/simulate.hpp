@@ -66,6 +66,8 @@ struct SimulatedFiles {
   std::filesystem::path sequence;                    ///< PREFIX.fasta
   std::vector<std::filesystem::path> search_models;  ///< PREFIX_search.pdb, PREFIX_search2.pdb, …
 };
-SimulatedFiles write_simulation(const SimulatedCrystal& crystal, const std::filesystem::path& prefix);
+/// Replaces the user's files only with `overwrite`. Throws InputError or ResourceError.
+SimulatedFiles write_simulation(const SimulatedCrystal& crystal, const std::filesystem::path& prefix,
+                                bool overwrite = false);
 
 }  // namespace sixfold

@@ -1,0 +1,17 @@
+// Knows the files that sixfold wrote, in any release, by their contents.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace sixfold {
+
+/// At most `count` bytes; none if the file cannot be read.
+std::string read_start(const std::filesystem::path& path, std::size_t count);
+
+/// Of the regular file PREFIX + `suffix`. A result that was cut short counts.
+bool is_own_result(const std::filesystem::path& prefix, std::string_view suffix);
+bool is_simulated(const std::filesystem::path& prefix, std::string_view suffix);
+
+}  // namespace sixfold
