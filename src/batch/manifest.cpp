@@ -154,7 +154,9 @@ std::vector<std::string> split_words(std::string_view text) {
   char quote = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
+    const bool is_no_break_space = text.substr(i).starts_with("\u00a0");  // As pasted from a page.
+    if (quote == 0 && (is_no_break_space || std::isspace(static_cast<unsigned char>(c)) != 0)) {
+      i += is_no_break_space ? 1 : 0;
       in_word = false;
       continue;
     }

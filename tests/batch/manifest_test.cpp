@@ -62,6 +62,10 @@ TEST_CASE("a line that starts with # is a comment, and a quoted id may start wit
   CHECK(parse_manifest("#,id,data,model\n1,x1,a.mtz,m.pdb\n#,x2,a.mtz,m.pdb\n", "m").size() == 1);
 }
 
+TEST_CASE("a no-break space separates options, unless it is quoted") {
+  CHECK(split_words("--fixed\u00a0'a\u00a0b.pdb'") == Fields{"--fixed", "a\u00a0b.pdb"});
+}
+
 TEST_CASE("UTF-16 of either byte order keeps every character") {
   const std::u16string text = u"\uFEFFid,data,model\né\u4E2D\U0001F48E,d,m" + std::u16string{0xd800, u'\n'};
   for (const bool big_endian : {false, true}) {
