@@ -21,6 +21,7 @@ struct SearchModel {
   std::optional<int> copies;  ///< Empty to let the search decide.
   double identity = 1;        ///< Of its sequence with the crystal's, from 0 to 1.
   std::optional<double> rms;  ///< Its expected error in Å, in place of the estimate from identity.
+  std::string b{};  ///< What its B column holds: "plddt", "rmsd" (in Å) or "b". Empty to judge by the values.
 };
 
 struct Problem {
@@ -28,6 +29,7 @@ struct Problem {
   std::vector<SearchModel> models;
   std::filesystem::path prefix;      ///< Of the output files. With none, nothing is written.
   std::vector<std::string> options;  ///< Any other words of `sixfold mr`, such as {"--depth", "full"}.
+  bool overwrite = false;            ///< Replace files that are not sixfold's own too, but never an input.
 };
 
 /// Callbacks may be empty. They may come from any thread of the job, but never two at once, and must not

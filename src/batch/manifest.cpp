@@ -50,7 +50,7 @@ struct Columns {
 std::optional<Columns> read_header(TableReader& reader) {
   constexpr int kMostTitleRows = 10;
   for (int i = 0; i <= kMostTitleRows; ++i) {
-    const std::optional<TableRow> row = reader.next();
+    const std::optional<TableRow> row = reader.next(true);
     if (!row) break;
     if (Columns columns(row->cells); columns.complete()) return columns;
   }
@@ -97,7 +97,7 @@ ManifestRow read_row(const TableRow& source, const Columns& columns, char separa
   } catch (const InputError& error) {
     row.fault = error.what();
   }
-  for (const char* setting : {"copies=", "identity=", "rms="}) {
+  for (const char* setting : {"copies=", "identity=", "rms=", "b="}) {
     if (cell(columns.options).starts_with(setting))
       row.fault = fmt::format("{} belongs in the model cell; put that cell in double quotes", setting);
   }
@@ -154,7 +154,9 @@ std::vector<std::string> split_words(std::string_view text) {
   char quote = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
+    const bool is_no_break_space = text.substr(i).starts_with("\u00a0");  // As pasted from a page.
+    if (quote == 0 && (is_no_break_space || std::isspace(static_cast<unsigned char>(c)) != 0)) {
+      i += is_no_break_space ? 1 : 0;
       in_word = false;
       continue;
     }

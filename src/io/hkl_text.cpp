@@ -1,6 +1,7 @@
 // Text without a signature: SHELX HKLF 3 and 4 (3I4,2F8.2,I4), and plain tables.
 #include <fmt/format.h>
 
+#include "data_sets.hpp"
 #include "rows.hpp"
 #include "sixfold/io/limits.hpp"
 
@@ -20,25 +21,34 @@ bool starts_with_numbers(std::string_view line) {
                                           [](auto word) { return parse<double>(word).has_value(); });
 }
 
-/// The labels of a line such as `# h k l I sigma`; none if it is a title.
-Labels header_labels(std::string_view line) {
-  line = trim(line);
-  while (is_comment(line)) line = trim(line.substr(1));
-  RowSplitter splitter(line);
+/// The labels of a line such as `# h k l I sigma`; none if it is a title. `cells` is as for RowSplitter.
+Labels header_labels(std::string_view line, std::size_t cells = 0) {
+  const bool commented = is_comment(line);
+  while (is_comment(line)) line = trim(trim(line).substr(1));
+  if (cells == 0) line = trim(line);
+  RowSplitter splitter(line, cells);
   const auto& words = splitter.split(line);
-  const auto indices =
-      std::ranges::count_if(words, [](auto word) { return type_from_label(word) == column_type::index; });
-  return indices == 3 ? Labels(words.begin(), words.end()) : Labels{};
+  const auto count_of = [&](std::string_view types) {
+    return std::ranges::count_if(words, [&](auto word) { return contains(types, type_from_label(word)); });
+  };
+  // A comment may speak of h, k and l without naming a column of values.
+  if (count_of("H") != 3 || (commented && count_of("JFKGQ") == 0)) return {};
+  return {words.begin(), words.end()};
 }
 
 /// Leaves `lines` on the first row, and returns the labels of a header line before it.
 Labels skip_titles(const InputFile& file, LineReader& lines, std::size_t& titles) {
   constexpr std::size_t most_titles = 50;
-  Labels header;
+  std::string_view header;
   while (titles <= most_titles && lines.next()) {
-    if (starts_with_numbers(lines.line())) return header;
-    if (Labels labels = header_labels(lines.line()); !labels.empty()) {
-      header = std::move(labels);
+    if (starts_with_numbers(lines.line())) {
+      // Between as many tabs as the rows have, a label may be empty or of several words.
+      const auto tabs = static_cast<std::size_t>(std::ranges::count(lines.line(), '\t'));
+      Labels labels = header_labels(header, tabs + 1);
+      return labels.empty() ? header_labels(header) : labels;
+    }
+    if (!header_labels(lines.line()).empty()) {
+      header = lines.line();
     } else if (!is_comment(lines.line())) {
       // A damaged first row must not pass for a title.
       if (parse<int>(field(lines.line(), 0, 4)) && parse<int>(field(lines.line(), 4, 4)))
@@ -82,6 +92,18 @@ std::optional<Quantity> labelled_quantity(const Labels& labels) {
   return std::nullopt;
 }
 
+/// Fortran's F8.2 takes the last two digits of a number with no decimal point as its decimals. Returns how
+/// many of the row's two values are such.
+std::size_t imply_decimal_points(std::string_view line, FixedRow& row) {
+  std::size_t implied = 0;
+  for (std::size_t i = 0; i < 2; ++i) {
+    if (contains(field(line, shelx_value_start + 8 * i, 8), '.') || !(std::abs(row.values[i]) > 0)) continue;
+    row.values[i] /= 100;
+    ++implied;
+  }
+  return implied;
+}
+
 RawData parse_shelx(const InputFile& file, LineReader& lines, const Labels& header, const Labels& labels) {
   RawData raw;
   raw.result.format = "SHELX";
@@ -93,6 +115,7 @@ RawData parse_shelx(const InputFile& file, LineReader& lines, const Labels& head
       std::min<std::size_t>(lines.rest().size() / shelx_row_width + 1, limits::max_reflections));
   std::array<std::size_t, 2> zero_or_one{};
   std::size_t negative = 0;
+  std::size_t implied = 0;
   do {
     const std::string_view line = lines.line();
     std::optional<FixedRow> row = parse_fixed_row(line, shelx_value_start, 2);
@@ -109,12 +132,16 @@ RawData parse_shelx(const InputFile& file, LineReader& lines, const Labels& head
     if (!fixed) row = parse_free_row(line, 3);
     if (!row || (!lines.terminated() && line.size() < shelx_row_width))
       refuse_row(file, lines, "a SHELX row (3I4,2F8.2)");
+    if (fixed) implied += imply_decimal_points(line, *row);
     FlagCode flag = flag_code(row->values[2]);
     if (fixed) flag = flag_code(static_cast<float>(parse<int>(field(line, shelx_row_width, 4)).value_or(1)));
     if (flag < 2) ++zero_or_one[flag];
     if (flag == negative_flag) ++negative;
     raw.add_row(file, lines.number(), row->hkl, {row->values[0], row->values[1]}, {}, {}, flag);
   } while (lines.next());
+  if (implied > 0)
+    raw.result.warnings.push_back(fmt::format(
+        "{} values have no decimal point, and are read as SHELX reads them (F8.2): 1234 is 12.34.", implied));
 
   // The batch column marks the test set by −1, and in some programs by 0 and 1. Otherwise it holds batches.
   const std::size_t rarer = std::ranges::min(zero_or_one);
@@ -127,8 +154,8 @@ RawData parse_shelx(const InputFile& file, LineReader& lines, const Labels& head
   return raw;
 }
 
-std::size_t count_columns(std::string_view line) {
-  RowSplitter splitter(line);
+std::size_t count_columns(std::string_view line, std::size_t expected = 0) {
+  RowSplitter splitter(line, expected);
   const auto& words = splitter.split(line);
   return words.size() - (words.size() > 5 && words.back().empty() ? 1 : 0);
 }
@@ -160,10 +187,28 @@ Labels name_columns(const InputFile& file, const LineReader& lines, const Labels
   return names;
 }
 
-RawData parse_table(const InputFile& file, LineReader& lines, const Labels& header, const Labels& labels) {
+/// A column such as `dataset` or `wavelength_id` says which data set a row belongs to.
+RowSets numbered_sets(const InputFile& file, const Table& table) {
+  std::vector<std::size_t> columns;
+  for (const char* label : {"crystal", "crystal_id", "dataset", "dataset_id", "set", "iset", "wavelength_id"})
+    if (const auto column = table.find_label(label)) columns.push_back(*column);
+  if (columns.empty()) return {};
+  const auto id_of = [&](std::size_t row) {
+    std::string id;
+    for (const std::size_t column : columns)
+      id += fmt::format("{}{}", id.empty() ? "" : "/", table.at(row, column));
+    return id;
+  };
+  return group_rows(file, table.rows(), id_of, [&](std::size_t row) { return DataSet{{id_of(row)}}; });
+}
+
+RawData parse_table(const InputFile& file, LineReader& lines, const Labels& header,
+                    const ReflectionOptions& options) {
+  const Labels& labels = options.labels;
   RawData raw;
   raw.result.format = "plain table";
-  const Table table = read_rows(file, lines, header.empty() ? name_columns(file, lines, labels) : header, "");
+  Table table = read_rows(file, lines, header.empty() ? name_columns(file, lines, labels) : header, "");
+  keep_one_data_set(file, numbered_sets(file, table), options.dataset, table, raw);
   extract(file, table, choose_columns(file, table, header.empty() ? Labels{} : labels, raw.result), raw);
   if (header.empty() && labels.empty()) {
     raw.quantity.reset();
@@ -184,24 +229,47 @@ bool needs_table(const Labels& header) {
          (header.size() > 5 && type_from_label(header[5]) != column_type::other);
 }
 
+/// A header typed with blanks may have more words than there are columns: units in brackets, an introduction
+/// that ends with a colon, and a remark after the last label.
+void drop_surplus_words(Labels& header, std::string_view first_row) {
+  const std::size_t count = count_columns(first_row, header.size());
+  if (header.size() <= count || RowSplitter(first_row).separator() != ' ') return;
+  Labels words = header;
+  const auto first = std::ranges::find(words, column_type::index,
+                                       [](const std::string& word) { return type_from_label(word); });
+  if (first != words.begin() && first[-1].ends_with(':')) words.erase(words.begin(), first);
+  if (words.size() > count)
+    std::erase_if(words, [](const std::string& word) {
+      return word.size() > 1 && contains("([", word.front()) && contains(")]", word.back());
+    });
+  if (words.size() < count) return;
+  words.resize(count);
+  // Only a header that keeps its sigma cannot have slipped against its columns.
+  if (std::ranges::any_of(words,
+                          [](const std::string& word) { return contains("QML", type_from_label(word)); }))
+    header = std::move(words);
+}
+
 }  // namespace
 
-RawData parse_hkl_text(const InputFile& file, const Labels& labels) {
+RawData parse_hkl_text(const InputFile& file, const ReflectionOptions& options) {
+  const Labels& labels = options.labels;
   LineReader lines(file.content());
   std::size_t titles = 0;
   Labels header = skip_titles(file, lines, titles);
-  const bool header_fits =
-      header.size() == count_columns(lines.line()) || (!header.empty() && header.back().empty());
+  drop_surplus_words(header, lines.line());
+  const std::size_t count = count_columns(lines.line(), header.size());
+  const bool header_fits = header.size() == count || (!header.empty() && header.back().empty());
   const bool shelx = has_shelx_columns(lines) && !(header_fits && needs_table(header)) &&
                      !(header.empty() && labels.size() > 2);
   if (!shelx && !header_fits && !header.empty()) {
-    if (labels.empty() && count_columns(lines.line()) > header.size())
+    if (labels.empty() && count > header.size())
       file.fail_at(lines.number(),
                    fmt::format("has {} columns, but the header names {}; say what they are with --labels",
-                               count_columns(lines.line()), header.size()));
+                               count, header.size()));
     if (!labels.empty()) header.clear();
   }
-  RawData raw = shelx ? parse_shelx(file, lines, header, labels) : parse_table(file, lines, header, labels);
+  RawData raw = shelx ? parse_shelx(file, lines, header, labels) : parse_table(file, lines, header, options);
   if (titles > 0)
     raw.result.notes.push_back(fmt::format("Lines of text skipped before the first reflection: {}.", titles));
   return raw;

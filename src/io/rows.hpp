@@ -22,7 +22,8 @@ std::optional<FixedRow> parse_free_row(std::string_view line, std::size_t count)
 /// Splits lines at the separator that a sample line uses.
 class RowSplitter {
  public:
-  explicit RowSplitter(std::string_view sample);
+  /// Tabs that make `expected_cells` are separators even if a cell is empty or holds blanks.
+  explicit RowSplitter(std::string_view sample, std::size_t expected_cells = 0);
   char separator() const { return separator_; }
   /// Valid until the next call.
   const std::vector<std::string_view>& split(std::string_view line);
@@ -34,6 +35,14 @@ class RowSplitter {
 };
 
 bool is_comment(std::string_view line);
+/// Up to a `!`, or a `#` that stands alone, after a blank. `#N/A` is a value, and `#obs` a label.
+std::string_view without_comment(std::string_view line);
+/// Steps to the next line that is no comment.
+bool next_row(LineReader& lines);
+/// How many of the line's first words are numbers.
+std::size_t leading_numbers(std::string_view line);
+/// Steps past comments and a few lines of title, to what would be the first line of a scalepack header.
+bool find_scalepack_header(LineReader& lines);
 
 /// Reads a table with the given column labels from the current line on, up to a line that starts with
 /// `end_mark`. If that is empty, a row of zeros or the end of the file ends the table.

@@ -73,8 +73,10 @@ class CrystalSearch {
       if (const auto companion = open_companion(file_, {".ins", ".res"}))
         take(parse_shelx_instructions(companion->content()), companion->name());
     if (!complete())
-      if (const auto companion = open_companion(file_, {".mtz"}))
+      if (const auto companion = open_companion(file_, {".mtz"})) {
         take(parse_mtz_crystal(*companion), companion->name());
+        raw_.result.companion_mtz = companion->path();
+      }
     if (!complete())
       if (const auto companion = open_companion(file_, {".cell"}))
         take(parse_crystfel_cell(*companion), companion->name());
@@ -122,6 +124,8 @@ class CrystalSearch {
   void take(const ShelxInstructions& instructions, const std::string& source) {
     const bool gives_cell = !cell_ && instructions.crystal.cell;
     take(instructions.crystal, source);
+    if (double& wavelength = raw_.result.data.source.wavelength; wavelength == 0)
+      wavelength = instructions.wavelength;
     if (!raw_.instructions || instructions.hklf == 0) return;
     if (instructions.hklf != 3 && instructions.hklf != 4)
       file_.fail(fmt::format("{} says HKLF {}, but only HKLF 3 and 4 are read; export the data as HKLF 4",

@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "sixfold/report/model_files.hpp"
 #include "sixfold/report/outputs.hpp"
 
 namespace sixfold {
@@ -11,6 +12,13 @@ ExitCode exit_code_of(const Result& result) {
   if (result.time_limit_reached) return ExitCode::OutOfResources;
   if (result.verdict == Verdict::Solved) return ExitCode::Solved;
   return result.verdict == Verdict::NoSolution ? ExitCode::NoSolution : ExitCode::Open;
+}
+
+void warn_if_no_pdb_file(Result& result) {
+  if (const std::string excess = beyond_pdb_format(*result.model); !excess.empty()) {
+    result.warnings.push_back("No _model.pdb is written, since the PDB format cannot hold " + excess +
+                              "; use _model.cif.");
+  }
 }
 
 void write(const JobContext& job, Outputs* outputs, Outcome& outcome) {
@@ -58,14 +66,18 @@ Outcome conduct(const Request& request, Hardware& hardware, const Monitor& monit
   Result& result = outcome.result;
   std::unique_ptr<Outputs> outputs;
   try {
-    if (!request.prefix.empty()) outputs = std::make_unique<Outputs>(request.prefix, inputs);
+    if (!request.prefix.empty())
+      outputs = std::make_unique<Outputs>(request.prefix, Protection{inputs, request.overwrite});
     find(job, result);
     const std::vector<std::string>& on_data = result.observations.statistics.warnings;
     result.warnings.insert(result.warnings.end(), on_data.begin(), on_data.end());
     monitor.check_cancelled();
     monitor.progress("maps", 0);
-    if (result.model)
+    if (result.model) {
       result.finish = finish_model(*result.model, result.data, result.observations, hardware.threads());
+      for (std::string& warning : map_warnings(*result.finish)) result.warnings.push_back(std::move(warning));
+    }
+    if (result.model && outputs) warn_if_no_pdb_file(result);
     record.lap("finish");
     outcome.exit_code = exit_code_of(result);
     write(job, outputs.get(), outcome);
@@ -75,10 +87,14 @@ Outcome conduct(const Request& request, Hardware& hardware, const Monitor& monit
   } catch (const std::exception&) {
     record_failure(outcome);
   }
+  outcome.failure = result.reason;
+  result.reason = with_base_names(outcome.failure, request.prefix, inputs);
   try {
     write(job, outputs.get(), outcome);
   } catch (const ResourceError& error) {
     if (outcome.exit_code != ExitCode::OutOfResources) monitor.warning(error.what());
+  } catch (const InputError& error) {
+    if (outcome.failure != error.what()) monitor.warning(error.what());
   }
   return outcome;
 }

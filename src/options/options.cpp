@@ -65,7 +65,8 @@ void add_data_options(CLI::App& command, Request& request, const fs::path& base)
   add_reading_options(command, request);
   add_path_option(command, "--free-from", "Take the free-R flags from this reflection file",
                   request.free_from, base);
-  add_path_option(command, "--sequence", "The crystal's contents, as FASTA or PIR", request.sequence, base);
+  add_value_option(command, "--sequence", "FILE", "The crystal's contents, as FASTA or PIR; several add up",
+                   [&request, base](Text text) { request.sequences.push_back(parse_path(text, base)); });
 }
 
 void add_search_options(CLI::App& command, Request& request, const fs::path& base) {
@@ -150,6 +151,10 @@ void add_reading_options(CLI::App& command, Request& request) {
     request.labels = split_at(text, ',');
     if (std::ranges::any_of(request.labels, &std::string::empty)) throw InputError("a label is empty");
   });
+  add_value_option(command, "--dataset", "NAME", "The data set to read, where the file has several",
+                   [&](Text text) { request.dataset = text; });
+  add_value_option(command, "--free-value", "N", "The free flag that marks the test set",
+                   [&](Text text) { request.free_value = parse_integer(text, -1, 250); });
 }
 
 void add_job_options(CLI::App& command, Request& request, const fs::path& base) {
@@ -167,7 +172,8 @@ void add_job_options(CLI::App& command, Request& request, const fs::path& base) 
 void add_model_option(CLI::App& command, Request& request, const fs::path& base) {
   add_value_option(
       command, "--model", "FILE",
-      "A component, as FILE[,copies=N|auto][,identity=FRACTION][,rms=ANGSTROMS]; repeat for several",
+      "A component, as FILE[,copies=N|auto][,identity=FRACTION][,rms=ANGSTROMS][,b=plddt|rmsd|b]; repeat for "
+      "several",
       [&request, base](Text text) { request.models.push_back(parse_model(text, base)); })
       ->required();
 }
@@ -182,6 +188,11 @@ void add_prefix_option(CLI::App& command, fs::path& prefix, bool required, const
                                                     (fs::path(text) / "result").string()));
                    })
       ->required(required);
+}
+
+void add_overwrite_option(CLI::App& command, bool& overwrite) {
+  add_switch(command, "--overwrite", "Replace files that are not sixfold's own too, but never an input",
+             overwrite);
 }
 
 void parse_words(CLI::App& app, const std::vector<std::string>& words) {
@@ -204,6 +215,7 @@ Request parse_job_words(const std::vector<std::string>& words, const fs::path& b
   add_job_options(command, request, base);
   add_model_option(command, request, base);
   add_prefix_option(command, request.prefix, false, base);
+  add_overwrite_option(command, request.overwrite);
   HardwareOptions hardware;
   add_hardware_options(command, hardware);
   parse_words(app, words);

@@ -53,6 +53,16 @@ TEST_CASE_METHOD(SmallCrystal, "validate judges a placed model, and needs no out
   CHECK_FALSE(std::filesystem::exists(folder / "out"));
 }
 
+TEST_CASE_METHOD(SmallCrystal, "a user's file is replaced only with overwrite") {
+  const std::filesystem::path file = folder.write("p.hkl", "precious");
+  Problem placed{files.data, {{files.placed_model}}, folder / "p"};
+  CHECK(validate(placed).status == Status::BadInput);
+  CHECK(testing::read_file(file) == "precious");
+  placed.overwrite = true;
+  CHECK(validate(placed).status == Status::Solved);
+  CHECK(testing::read_file(file) != "precious");
+}
+
 TEST_CASE_METHOD(SmallCrystal, "a cancelled job writes nothing, and the solver can be used again") {
   Solver solver;
   std::stop_source source;
@@ -70,6 +80,7 @@ TEST_CASE_METHOD(SmallCrystal, "bad input comes back as an answer") {
     problem.models[0].identity = 35;
     named = "identity";
   }
+  SECTION("an unknown kind of B column") { problem.models[0].b = named = "rsmd"; }
   SECTION("an unknown option") { problem.options = {named = "--deep"}; }
   const Answer answer = solve(problem);
   CHECK(answer.status == Status::BadInput);

@@ -119,7 +119,7 @@ TEST_CASE("copies=auto finds as many copies as there are") {
 TEST_CASE("the sequence says how much of the crystal a model is") {
   CrystalCase job(small_recipe("P 1 21 1", {{.residues = 70}, {.residues = 40}}));
   job.request.models = {{job.files.search_models[0]}};
-  job.request.sequence = job.files.sequence;
+  job.request.sequences = {job.files.sequence};
   job.request.depth = Depth::Auto;
   job.request.resolution = 4;
   const Outcome outcome = job.run();
@@ -321,7 +321,7 @@ TEST_CASE("an unrelated model is not solved, and its best placement is written a
 TEST_CASE("a contradictory request is refused, and leaves nothing of an earlier run") {
   CrystalCase job(small_recipe());
   create_directories(job.request.prefix.parent_path());
-  job.folder.write("out/job_model.cif", "an earlier answer");
+  job.folder.write("out/job_model.cif", "data_placed_model\n_entry.id 'placed_model'\n");
   SECTION("more copies than the cell holds") {
     job.request.models[0].copies = 5;
     check_refused(job, "cannot hold");
@@ -331,7 +331,7 @@ TEST_CASE("a contradictory request is refused, and leaves nothing of an earlier 
     check_refused(job, "other.pdb");
   }
   SECTION("a sequence that the cell cannot hold") {
-    job.request.sequence = job.folder.write("long.fasta", ">long\n" + std::string(900, 'L') + "\n");
+    job.request.sequences = {job.folder.write("long.fasta", ">long\n" + std::string(900, 'L') + "\n")};
     check_refused(job, "--sequence");
   }
   SECTION("a group with a mirror") {
