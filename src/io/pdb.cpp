@@ -103,6 +103,8 @@ class PdbParser {
           // It repeats its atom's names, and gemmi reads only its numbers.
           if (!shifted_names_.empty() && field(line, 6, shifted_names_.size()) == shifted_names_)
             line.erase(6, shifted_names_.size() - names_width);
+        } else if (line.starts_with("DBREF")) {
+          line.resize(80, ' ');  // gemmi would take the line's end for an insertion code.
         } else if (line.starts_with("CRYST1")) {
           line.resize(std::min(line.size(), line.find_first_of("#!")));
         } else if (line.starts_with("TER")) {

@@ -183,3 +183,22 @@ TEST_CASE("the records of joined files follow their renamed chains") {
   CHECK(structure.get_entity_of(structure.models[0].chains.at(1).get_polymer())->full_sequence.back() ==
         "TRP");
 }
+
+TEST_CASE("a DBREF record may end with its last number") {
+  const ModelFile file = model_from("DBREF  1ABC A    1    55  UNP    P00193   FER_PEPAS        1     55\n" +
+                                    printed_atom(" CA", "ALA", "A", 1));
+  CHECK(file.structure->entities.at(0).dbrefs.at(0).db_end.icode == ' ');
+}
+
+TEST_CASE("MTRIX copies have the links and cis peptides of their original") {
+  const ModelFile file = model_from(
+      "SSBOND   1 CYS A    1    CYS A    2\n"
+      "CISPEP   1 CYS A    1    CYS A    2          0         4.50\n"
+      "MTRIX1   2  1.000000  0.000000  0.000000       14.00000\n"
+      "MTRIX2   2  0.000000  1.000000  0.000000        0.00000\n"
+      "MTRIX3   2  0.000000  0.000000  1.000000        0.00000\n" +
+      printed_atom(" SG", "CYS", "A", 1, "S") + printed_atom(" SG", "CYS", "A", 2, "S"));
+  const std::string& copy = file.structure->models[0].chains.at(1).name;
+  CHECK(file.structure->connections.at(1).partner2.chain_name == copy);
+  CHECK(file.structure->cispeps.at(1).partner_n.chain_name == copy);
+}
