@@ -27,6 +27,7 @@ dependencies:
   - cpp-httplib=0.43
   - libsqlite>=3.35
   - zlib
+  - libiconv
   # Tests and lint
   - catch2=3
   - clang-tools=22

@@ -3,6 +3,8 @@ add_library(sixfold_flags INTERFACE)
 # Contraction into fused multiply-adds would make results depend on the instruction set.
 target_compile_options(sixfold_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
+  # In a unity batch GCC takes every source file for a header.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${SIXFOLD_WERROR}>>:-Werror>")
 
 # sixfold_unity(TARGET): most of a file's compile time goes on the standard library's and gemmi's headers, so

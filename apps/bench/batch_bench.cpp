@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "bench.hpp"
-#include "sixfold/options/options.hpp"
+#include "sixfold/job/options/options.hpp"
 
 namespace sixfold::bench {
 namespace {

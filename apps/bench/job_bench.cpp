@@ -9,9 +9,9 @@
 #include "rig.hpp"
 #include "sixfold/io/read_model.hpp"
 #include "sixfold/io/read_reflections.hpp"
+#include "sixfold/job/options/options.hpp"
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
-#include "sixfold/options/options.hpp"
 
 namespace sixfold::bench {
 namespace {

@@ -14,7 +14,7 @@
 
 #include "bench.hpp"
 #include "sixfold/core/stopwatch.hpp"
-#include "sixfold/options/options.hpp"
+#include "sixfold/job/options/options.hpp"
 
 namespace sixfold::bench {
 namespace {

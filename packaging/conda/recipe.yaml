@@ -41,6 +41,7 @@ requirements:
     - cpp-httplib 0.43.*
     - libsqlite
     - zlib
+    - libiconv
     - if: cuda != "none"
       then:
         - cuda-version ${{ cuda }}.*

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "sixfold/job/job.hpp"
-#include "sixfold/options/options.hpp"
+#include "sixfold/job/options/options.hpp"
 #include "sixfold/report/text.hpp"
 #include "sixfold/sixfold.hpp"
 

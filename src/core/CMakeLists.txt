@@ -1,4 +1,3 @@
 sixfold_module(core PUBLIC Threads::Threads PRIVATE gemmi::headers fmt::fmt Iconv::Iconv)
-target_compile_options(sixfold_core PRIVATE -Wno-subobject-linkage)
 # pocketfft passes vectors by value, and GCC remarks that it did so differently before version 4.6.
 set_source_files_properties(fft.cpp PROPERTIES COMPILE_OPTIONS "-O3;-Wno-psabi")

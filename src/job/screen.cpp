@@ -7,11 +7,11 @@
 
 #include "conduct.hpp"
 #include "present.hpp"
+#include "sixfold/compute/job_cards.hpp"
 #include "sixfold/mr/rigid_body/job_sizes.hpp"
 #include "sixfold/mr/search/search.hpp"
 #include "sixfold/report/outputs.hpp"
 #include "sixfold/report/text.hpp"
-#include "sixfold/compute/job_cards.hpp"
 
 namespace sixfold {
 namespace {

@@ -1,3 +1,2 @@
-sixfold_module(model PUBLIC sixfold_core gemmi::gemmi_cpp PRIVATE sixfold_crystal fmt::fmt
+sixfold_module(model FOLDERS prepare PUBLIC sixfold_core gemmi::gemmi_cpp PRIVATE sixfold_crystal fmt::fmt
   TEST_DEPENDS sixfold_crystal)
-target_compile_options(sixfold_model PRIVATE -Wno-subobject-linkage)

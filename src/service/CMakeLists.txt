@@ -1,7 +1,6 @@
-# These commands are part of the program's library, whose console they share.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-target_sources(sixfold_cli PRIVATE ${sources})
-target_link_libraries(sixfold_cli PRIVATE sixfold_batch sixfold_server)
+add_subdirectory(batch)
+add_subdirectory(server)
+sixfold_tests(service DEPENDS sixfold_server sixfold_scripted_worker sixfold_report nlohmann_json::nlohmann_json)
 
 # The real program, killed and loaded, in small numbers.
 find_package(Python3 3.11 COMPONENTS Interpreter)

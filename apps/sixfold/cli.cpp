@@ -1,0 +1,130 @@
+#include "cli.hpp"
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "service_commands.hpp"
+#include "sixfold/job/job.hpp"
+#include "sixfold/job/options/options.hpp"
+#include "sixfold/job/options/values.hpp"
+#include "sixfold/report/outputs.hpp"
+
+namespace sixfold {
+namespace {
+
+using namespace cli;
+using Words = std::vector<std::string>;
+
+constexpr const char* description =
+    "Molecular replacement and rigid-body validation for X-ray crystallography, on GPUs or the CPU.";
+constexpr const char* exit_codes =
+    "Exit codes: 0 solved, 1 internal error, 2 bad input or usage, 3 no solution, 4 partial or uncertain, "
+    "5 out of resources or time (a retry may help).";
+
+void declare_commands(CLI::App& app, Invocation& invocation) {
+  app.set_version_flag("--version", "sixfold " SIXFOLD_VERSION);
+  app.footer(exit_codes);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(32);
+  app.get_formatter()->long_option_alignment_ratio(0.18F);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  add_job_commands(app, invocation);
+  add_query_commands(app, invocation);
+  add_simulate_command(app);
+  add_service_commands(app, invocation.exit_code);
+  add_manual_commands(app);
+}
+
+/// The prefix of a job whose words could not be parsed; empty if there is none.
+std::filesystem::path prefix_among(const Words& words) {
+  if (words.empty() || std::ranges::count(Words{"run", "mr", "validate", "screen"}, words[0]) == 0) return {};
+  std::string prefix;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    if (words[i].starts_with("--output=")) prefix = words[i].substr(words[i].find('=') + 1);
+    if ((words[i - 1] == "-o" || words[i - 1] == "--output") && !words[i].starts_with('-')) prefix = words[i];
+  }
+  return prefix;
+}
+
+/// Whatever might name an input: each word or its value, up to each comma in it, and a library's files.
+std::vector<std::filesystem::path> possible_inputs(const Words& words) {
+  std::vector<std::filesystem::path> paths;
+  for (std::string word : words) {
+    if (word.starts_with("--")) word.erase(0, word.find('=') + 1);
+    paths.emplace_back(word);
+    std::error_code not_a_folder;
+    for (const auto& entry : std::filesystem::directory_iterator(word, not_a_folder))
+      paths.push_back(entry.path());
+    for (auto comma = word.find(','); comma != std::string::npos; comma = word.find(',', comma + 1))
+      paths.emplace_back(word.substr(0, comma));
+  }
+  // A value such as "P 21/c" is no path, and must stay whole in the reason.
+  std::erase_if(paths, [](const std::filesystem::path& path) {
+    std::error_code absent;
+    return path.is_relative() && path.has_parent_path() &&
+           !std::filesystem::exists(path.parent_path(), absent);
+  });
+  return paths;
+}
+
+/// Scripts read PREFIX.json, so an earlier run's must not outlive a refused command.
+/// Returns false if it cannot be written, which is then the lesser fault.
+bool record_refusal(const Words& words, const std::string& reason) {
+  const std::filesystem::path prefix = prefix_among(words);
+  if (prefix.empty()) return false;
+  try {
+    write_failure(prefix, {possible_inputs(words)}, reason);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+int run_and_report(const Words& words, CLI::App& app, Invocation& invocation) {
+  const auto fail = [&](ExitCode code, const std::string& reason) {
+    print_error(reason);
+    if (!invocation.job_started) record_refusal(words, reason);
+    return static_cast<int>(code);
+  };
+  try {
+    declare_commands(app, invocation);
+    parse_words(app, words);
+    if (!app.get_subcommands().empty()) return invocation.exit_code;
+    std::cerr << app.help();
+    return static_cast<int>(ExitCode::BadInput);
+  } catch (const CLI::Success& request_for_help) {
+    return app.exit(request_for_help);
+  } catch (const InputError& error) {
+    return fail(ExitCode::BadInput, error.what());
+  } catch (const ResourceError& error) {
+    return fail(ExitCode::OutOfResources, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(ExitCode::OutOfResources, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(ExitCode::Internal, std::string("internal error: ") + error.what());
+  }
+}
+
+}  // namespace
+
+void run_command_line(const Words& words) {
+  // A file that outgrows `ulimit -f` is then an error that can be reported.
+  std::signal(SIGXFSZ, SIG_IGN);
+  Invocation invocation;
+  CLI::App app(description, "sixfold");
+  int code = run_and_report(words, app, invocation);
+  if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && code == 0 && !invocation.job_started) {
+    print_error("standard output cannot be written");
+    code = static_cast<int>(ExitCode::OutOfResources);
+  }
+  // Every output is in place. Releasing CUDA's contexts in order would only make the user wait.
+  std::_Exit(code);
+}
+
+}  // namespace sixfold

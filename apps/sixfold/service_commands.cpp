@@ -1,0 +1,97 @@
+#include "service_commands.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <memory>
+#include <optional>
+
+#include <CLI/CLI.hpp>
+
+#include "service.hpp"
+#include "sixfold/job/job.hpp"
+#include "sixfold/job/options/options.hpp"
+#include "sixfold/job/options/values.hpp"
+#include "sixfold/service/batch/system.hpp"
+
+namespace sixfold {
+namespace cli {
+namespace {
+
+/// Two let one job's reading and writing overlap another's search. A job's steps on the host do not keep many
+/// threads busy, so more threads want more jobs, but each holds its data and maps in memory.
+constexpr int kFewestJobs = 2;
+constexpr int kMostJobs = 16;
+
+StopSignals stop_signals;
+
+void note_signal(int signal) {
+  stop_signals.last = signal;
+  ++stop_signals.count;
+  stop_signals.any = true;
+}
+
+[[noreturn]] void work(const WorkerSettings& settings) {
+  std::optional<Hardware> hardware;
+  const auto start = [&] {
+    hardware.emplace(settings.hardware).cards();
+    return hardware->choice();
+  };
+  const auto run = [&](const JobWords& job, const Monitor& monitor) {
+    const Outcome outcome = run_job(parse_job_words(job.words, job.folder), *hardware, monitor);
+    const bool failed = outcome.result.verdict == Verdict::Error;
+    return JobExit{static_cast<int>(outcome.exit_code), failed ? outcome.result.reason : ""};
+  };
+  run_worker({start, run}, settings.jobs);
+}
+
+}  // namespace
+
+std::vector<std::string> WorkerSettings::words(const char* command) const {
+  std::vector<std::string> all = hardware_words(hardware);
+  all.insert(all.begin(), {this_program(), command});
+  if (jobs > 0) all.insert(all.end(), {"--jobs", std::to_string(jobs)});
+  return all;
+}
+
+WorkerOptions WorkerSettings::worker() const {
+  WorkerSettings settled = *this;
+  const int threads = hardware.threads > 0 ? hardware.threads : available_threads();
+  if (jobs == 0) settled.jobs = std::clamp(threads, kFewestJobs, kMostJobs);
+  return {.command = settled.words("worker"), .jobs = settled.jobs};
+}
+
+CLI::Option* add_count_option(CLI::App& command, const std::string& name, const std::string& help, int& count,
+                              int lowest) {
+  return add_value_option(command, name, "N", help, [&count, lowest](const std::string& text) {
+    count = parse_integer(text, lowest, 1'000'000'000);
+  });
+}
+
+void add_worker_options(CLI::App& command, WorkerSettings& settings) {
+  add_value_option(command, "--jobs", "N",
+                   "The most jobs side by side; by default one a thread, from 2 to 16",
+                   [&settings](const std::string& text) { settings.jobs = parse_integer(text, 1, 256); });
+  add_hardware_options(command, settings.hardware);
+}
+
+const StopSignals& watch_stop_signals() {
+  std::signal(SIGINT, note_signal);
+  std::signal(SIGTERM, note_signal);
+  // A reader of the log that leaves early must not end the jobs.
+  std::signal(SIGPIPE, SIG_IGN);
+  return stop_signals;
+}
+
+}  // namespace cli
+
+void add_service_commands(CLI::App& app, int& exit_code) {
+  cli::add_batch_commands(app, exit_code);
+  cli::add_server_commands(app, exit_code);
+
+  const auto settings = std::make_shared<cli::WorkerSettings>();
+  CLI::App& worker = *app.add_subcommand("worker", "Run the jobs of a batch or a server")->group("");
+  cli::add_worker_options(worker, *settings);
+  worker.callback([settings] { cli::work(*settings); });
+}
+
+}  // namespace sixfold

@@ -1,4 +1,0 @@
-sixfold_module(inspect
-  PUBLIC sixfold_io
-  PRIVATE sixfold_model fmt::fmt nlohmann_json::nlohmann_json
-  TEST_DEPENDS sixfold_simulate nlohmann_json::nlohmann_json)

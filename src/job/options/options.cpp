@@ -1,0 +1,248 @@
+#include "sixfold/job/options/options.hpp"
+
+#include <algorithm>
+
+#include <CLI/CLI.hpp>
+#include <fmt/ranges.h>
+
+#include "sixfold/core/errors.hpp"
+#include "sixfold/job/options/values.hpp"
+
+namespace sixfold {
+namespace {
+
+namespace fs = std::filesystem;
+using Text = const std::string&;
+
+const std::vector<std::string> device_names{"auto", "cpu", "gpu"};
+
+const CLI::App& innermost_command(const CLI::App& app) {
+  const CLI::App* command = &app;
+  while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+  return *command;
+}
+
+std::string help_hint(const CLI::App& command) {
+  return command.get_parent() == nullptr ? "see sixfold --help"
+                                         : fmt::format("see sixfold {} --help", command.get_name());
+}
+
+std::string unknown(const char* what, Text word, const std::vector<std::string>& known,
+                    const CLI::App& command) {
+  const std::string nearest = nearest_word(word, known);
+  return fmt::format("unknown {} '{}'; {}", what, word,
+                     nearest.empty() ? help_hint(command) : "did you mean " + nearest + "?");
+}
+
+/// A stray word usually causes whatever else went wrong, so it is reported first.
+std::string explain(const CLI::App& app, const CLI::ParseError& error) {
+  const CLI::App& command = innermost_command(app);
+  const std::vector<std::string> strays = app.remaining(true);
+  std::vector<std::string> known;
+  for (const CLI::App* choice :
+       command.get_subcommands([](const CLI::App* c) { return !c->get_group().empty(); }))
+    known.push_back(choice->get_name());
+  if (!known.empty() && !strays.empty() && !strays[0].starts_with('-'))
+    return unknown("command", strays[0], known, command);
+
+  known.clear();
+  for (const CLI::Option* option : command.get_options())
+    for (Text name : option->get_lnames()) known.push_back("--" + name);
+  for (Text word : strays)
+    if (word.starts_with('-') && word != "--")
+      return unknown("option", word.substr(0, word.find('=')), known, command);
+  if (!strays.empty())
+    return fmt::format("unexpected word '{}'; put quotes round a value that holds spaces", strays.back());
+  return fmt::format("{}; {}", error.what(), help_hint(command));
+}
+
+void add_path_option(CLI::App& command, Text name, Text help, fs::path& path, const fs::path& base) {
+  add_value_option(command, name, "FILE", help, [&path, base](Text text) { path = parse_path(text, base); });
+}
+
+void add_data_options(CLI::App& command, Request& request, const fs::path& base) {
+  command.option_defaults()->group("Data");
+  add_reading_options(command, request);
+  add_path_option(command, "--free-from", "Take the free-R flags from this reflection file",
+                  request.free_from, base);
+  add_value_option(command, "--sequence", "FILE", "The crystal's contents, as FASTA or PIR; several add up",
+                   [&request, base](Text text) { request.sequences.push_back(parse_path(text, base)); });
+}
+
+void add_search_options(CLI::App& command, Request& request, const fs::path& base) {
+  command.option_defaults()->group("Search");
+  add_path_option(command, "--fixed", "A part of the structure that is already placed", request.fixed, base);
+  add_path_option(command, "--reference", "Write the answer in this structure's frame", request.reference,
+                  base);
+  add_value_option(
+      command, "--try-space-groups", "all|hand|none",
+      "Groups to try besides the data's: all with its point group (the default), or its other hand",
+      [&](Text text) {
+        request.try_space_groups = static_cast<SpaceGroupChoice>(parse_choice(text, {"all", "hand", "none"}));
+      });
+  add_value_option(
+      command, "--depth", "auto|quick|full",
+      "How many orientations to translate; auto deepens while the verdict is open",
+      [&](Text text) { request.depth = static_cast<Depth>(parse_choice(text, {"auto", "quick", "full"})); });
+  add_value_option(command, "--resolution", "D",
+                   "The search's resolution in angstroms; by default, from the expected LLG",
+                   [&](Text text) { request.resolution = parse_number(text, 0.3, 100); });
+  add_value_option(command, "--time-limit", "SECONDS",
+                   "Stop searching after this long, and write the best so far",
+                   [&](Text text) { request.time_limit = parse_number(text, 0.001, 1e9); });
+  add_value_option(command, "--transform", "fft|fp64|int8[:N]",
+                   "How the molecular transform is computed; N is the number of moduli, from 2 to 20",
+                   [&](Text text) { request.transform = parse_transform(text); });
+}
+
+std::vector<int> parse_cards(Text text) {
+  std::vector<int> cards;
+  for (Text part : split_at(text, ',')) {
+    const int card = parse_integer(part, 0, 1023);
+    if (std::ranges::count(cards, card) > 0)
+      throw InputError(fmt::format("card {} is named twice; use --virtual-cards to divide a card", card));
+    cards.push_back(card);
+  }
+  return cards;
+}
+
+}  // namespace
+
+CLI::Option* add_value_option(CLI::App& command, Text name, Text placeholder, Text help,
+                              std::function<void(Text)> read) {
+  const auto read_all = [name = name.substr(name.rfind(',') + 1),
+                         read = std::move(read)](const CLI::results_t& values) {
+    try {
+      std::ranges::for_each(values, read);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", name, error.what()));
+    }
+    return true;
+  };
+  return command.add_option(name, CLI::callback_t(read_all), help)->type_name(placeholder)->take_all();
+}
+
+CLI::Option* add_switch(CLI::App& command, Text name, Text help, bool& value) {
+  return command.add_flag_callback(name, [&value] { value = true; }, help);
+}
+
+void add_hardware_options(CLI::App& command, HardwareOptions& options) {
+  const std::string group = command.option_defaults()->get_group();
+  command.option_defaults()->group("Hardware");
+  add_value_option(
+      command, "--device", "auto|cpu|gpu", "Where to compute; gpu fails rather than fall back",
+      [&](Text text) { options.device = static_cast<DeviceChoice>(parse_choice(text, device_names)); });
+  add_value_option(command, "--cards", "0,1", "The GPUs to use; by default, all that are visible",
+                   [&](Text text) { options.cards = parse_cards(text); });
+  add_value_option(command, "--threads", "N", "By default, the CPUs that this process may use",
+                   [&](Text text) { options.threads = parse_integer(text, 1, 1024); });
+  add_value_option(command, "--virtual-cards", "N[xSIZE]|SIZE,...",
+                   "Divide one device into cards with budgets of their own, as in 4x15.6GB or 16GB,8GB",
+                   [&](Text text) { options.virtual_cards = parse_virtual_cards(text); });
+  command.option_defaults()->group(group);
+}
+
+void add_reading_options(CLI::App& command, Request& request) {
+  add_value_option(command, "--cell", "\"a b c al be ga\"", "The unit cell, in place of the data file's",
+                   [&](Text text) { request.cell = parse_cell(text); });
+  add_value_option(command, "--space-group", "NAME", "The space group, in place of the data file's",
+                   [&](Text text) { request.space_group = text; });
+  add_value_option(command, "--labels", "A,B", "The columns to read", [&](Text text) {
+    request.labels = split_at(text, ',');
+    if (std::ranges::any_of(request.labels, &std::string::empty)) throw InputError("a label is empty");
+  });
+  add_value_option(command, "--dataset", "NAME", "The data set to read, where the file has several",
+                   [&](Text text) { request.dataset = text; });
+  add_value_option(command, "--free-value", "N", "The free flag that marks the test set",
+                   [&](Text text) { request.free_value = parse_integer(text, -1, 250); });
+}
+
+void add_job_options(CLI::App& command, Request& request, const fs::path& base) {
+  add_value_option(command, "DATA", "",
+                   "Reflections: MTZ, SF-mmCIF, SHELX, XDS, scalepack, CNS, CrystFEL or a table",
+                   [&request, base](Text text) { request.data = parse_path(text, base); })
+      ->required()
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  const std::string group = command.option_defaults()->get_group();
+  add_data_options(command, request, base);
+  add_search_options(command, request, base);
+  command.option_defaults()->group(group);
+}
+
+void add_model_option(CLI::App& command, Request& request, const fs::path& base) {
+  add_value_option(
+      command, "--model", "FILE",
+      "A component, as FILE[,copies=N|auto][,identity=FRACTION][,rms=ANGSTROMS][,b=plddt|rmsd|b]; repeat for "
+      "several",
+      [&request, base](Text text) { request.models.push_back(parse_model(text, base)); })
+      ->required();
+}
+
+void add_prefix_option(CLI::App& command, fs::path& prefix, bool required, const fs::path& base) {
+  add_value_option(command, "-o,--output", "PREFIX",
+                   "The start of the output files' names; its folder is created",
+                   [&prefix, base](Text text) {
+                     prefix = parse_path(text, base);
+                     if (!prefix.has_filename() || prefix.filename() == "." || prefix.filename() == "..")
+                       throw InputError(fmt::format("'{}' is a folder; add a name, as in {}", text,
+                                                    (fs::path(text) / "result").string()));
+                   })
+      ->required(required);
+}
+
+void add_overwrite_option(CLI::App& command, bool& overwrite) {
+  add_switch(command, "--overwrite", "Replace files that are not sixfold's own too, but never an input",
+             overwrite);
+}
+
+void parse_words(CLI::App& app, const std::vector<std::string>& words) {
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::Success&) {
+    throw;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(explain(app, error));
+  }
+}
+
+Request parse_job_words(const std::vector<std::string>& words, const fs::path& base) {
+  if (words.empty()) throw InputError("a job starts with run, mr or validate");
+  Request request;
+  request.task = static_cast<Task>(parse_choice(words[0], {"run", "mr", "validate"}));
+  CLI::App app;
+  app.set_help_flag();
+  CLI::App& command = *app.require_subcommand(1)->add_subcommand(words[0]);
+  add_job_options(command, request, base);
+  add_model_option(command, request, base);
+  add_prefix_option(command, request.prefix, false, base);
+  add_overwrite_option(command, request.overwrite);
+  HardwareOptions hardware;
+  add_hardware_options(command, hardware);
+  parse_words(app, words);
+  if (const std::vector<std::string> given = hardware_words(hardware); !given.empty())
+    throw InputError(given[0] + " is shared by all jobs; give it to the batch or the server, not to one job");
+  return request;
+}
+
+std::vector<std::string> hardware_words(const HardwareOptions& options) {
+  std::vector<std::string> words;
+  const auto add = [&](const char* name, Text value) { words.insert(words.end(), {name, value}); };
+  if (options.device != DeviceChoice::Auto) add("--device", device_names[static_cast<int>(options.device)]);
+  if (!options.cards.empty()) add("--cards", fmt::to_string(fmt::join(options.cards, ",")));
+  if (options.threads != 0) add("--threads", std::to_string(options.threads));
+  if (const auto& sizes = options.virtual_cards; !sizes.empty())
+    add("--virtual-cards",
+        sizes[0] == 0 ? std::to_string(sizes.size()) : fmt::format("{}B", fmt::join(sizes, "B,")));
+  return words;
+}
+
+HardwareOptions parse_hardware_words(const std::vector<std::string>& words) {
+  HardwareOptions options;
+  CLI::App app;
+  app.set_help_flag();
+  add_hardware_options(app, options);
+  parse_words(app, words);
+  return options;
+}
+
+}  // namespace sixfold

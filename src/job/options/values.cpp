@@ -1,0 +1,176 @@
+#include "sixfold/job/options/values.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+#include <fmt/ranges.h>
+#include <gemmi/util.hpp>
+
+#include "sixfold/core/errors.hpp"
+
+namespace sixfold {
+namespace {
+
+constexpr int most_virtual_cards = 64;
+constexpr int default_moduli = 8;
+
+template <typename Number>
+std::optional<Number> whole_text_as(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
+
+/// Insertions, deletions, changes and swaps of neighbours each count one.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector rows(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  std::iota(rows[0].begin(), rows[0].end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    rows[i][0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const bool same = gemmi::lower(a[i - 1]) == gemmi::lower(b[j - 1]);
+      rows[i][j] = std::min({rows[i - 1][j] + 1, rows[i][j - 1] + 1, rows[i - 1][j - 1] + (same ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        rows[i][j] = std::min(rows[i][j], rows[i - 2][j - 2] + 1);
+    }
+  }
+  return rows.back().back();
+}
+
+void read_model_setting(std::string_view key, std::string_view value, ModelRequest& model) {
+  const std::size_t setting = parse_choice(key, {"copies", "identity", "rms", "b"});
+  try {
+    if (setting == 0 && value != "auto") model.copies = parse_integer(value, 1, 1000);
+    if (setting == 1) model.identity = parse_number(value, 0.01, 1);
+    if (setting == 2) model.rms = parse_number(value, 0.01, 10);
+    if (setting == 3) model.b_column = static_cast<BColumn>(parse_choice(value, {"plddt", "rmsd", "b"}));
+  } catch (const InputError& error) {
+    constexpr std::array hints{", or auto", " (write 35% as 0.35)", " (in Å)", ""};
+    throw InputError(fmt::format("{}: {}{}", key, error.what(), hints[setting]));
+  }
+}
+
+std::uint64_t parse_bytes(std::string_view text) {
+  static constexpr std::array<std::pair<std::string_view, double>, 9> units{{{"b", 1},
+                                                                             {"kb", 1e3},
+                                                                             {"mb", 1e6},
+                                                                             {"gb", 1e9},
+                                                                             {"tb", 1e12},
+                                                                             {"kib", 0x1p10},
+                                                                             {"mib", 0x1p20},
+                                                                             {"gib", 0x1p30},
+                                                                             {"tib", 0x1p40}}};
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::optional<double> number = whole_text_as<double>(text.substr(0, digits));
+  const std::string unit = gemmi::to_lower(std::string(text.substr(digits)));
+  for (const auto& [name, bytes] : units)
+    if (number && unit == name && *number * bytes >= 1 && *number * bytes < 1e15)
+      return std::llround(*number * bytes);
+  throw InputError(fmt::format("'{}' is not a size, such as 15.6GB or 500MB", text));
+}
+
+}  // namespace
+
+std::vector<std::string> split_at(std::string_view text, char separator) {
+  return gemmi::split_str(std::string(text), separator);
+}
+
+std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates) {
+  constexpr std::size_t longest_typo = 64;
+  if (word.size() > longest_typo) return {};
+  std::string nearest;
+  std::size_t least = std::max<std::size_t>(1, (word.size() + 1) / 3) + 1;
+  for (const std::string& candidate : candidates) {
+    const bool abbreviates = word.size() >= 4 && candidate.starts_with(word);
+    const std::size_t distance = abbreviates ? 1 : edit_distance(word, candidate);
+    if (distance >= least) continue;
+    least = distance;
+    nearest = candidate;
+  }
+  return nearest;
+}
+
+double parse_number(std::string_view text, double low, double high) {
+  const std::optional<double> value = whole_text_as<double>(text);
+  if (!value || std::isnan(*value) || *value < low || *value > high)
+    throw InputError(fmt::format("'{}' is not a number from {} to {}", text, low, high));
+  return *value;
+}
+
+int parse_integer(std::string_view text, int low, int high) {
+  const std::optional<int> value = whole_text_as<int>(text);
+  if (!value || *value < low || *value > high)
+    throw InputError(fmt::format("'{}' is not a whole number from {} to {}", text, low, high));
+  return *value;
+}
+
+std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices) {
+  if (const auto found = std::ranges::find(choices, text); found != choices.end())
+    return found - choices.begin();
+  const std::string nearest = nearest_word(text, choices);
+  throw InputError(fmt::format("'{}' is not one of {}{}", text, fmt::join(choices, ", "),
+                               nearest.empty() ? "" : "; did you mean " + nearest + "?"));
+}
+
+std::array<double, 6> parse_cell(std::string_view text) {
+  const std::vector<std::string> parts = gemmi::split_str_multi(std::string(text), " \t,");
+  if (parts.size() != 6)
+    throw InputError(
+        fmt::format("'{}' is not six numbers; put them in quotes, as in \"40 50 60 90 90 90\"", text));
+  std::array<double, 6> cell{};
+  for (std::size_t i = 0; i < cell.size(); ++i) cell[i] = parse_number(parts[i], 1, i < 3 ? 1e5 : 179);
+  return cell;
+}
+
+std::filesystem::path parse_path(const std::string& text, const std::filesystem::path& base) {
+  if (text.empty()) throw InputError("the path is empty");
+  return base / text;
+}
+
+ModelRequest parse_model(std::string text, const std::filesystem::path& base) {
+  ModelRequest model;
+  std::vector<std::string> keys;
+  std::error_code ignored;
+  // Settings come off the end, so that the file's own name may hold commas.
+  while (!std::filesystem::exists(parse_path(text, base), ignored)) {
+    const std::size_t comma = text.rfind(',');
+    const std::size_t equals = text.find('=', comma);
+    if (equals == std::string::npos || text.find('/', comma) != std::string::npos) break;
+    const std::string key = text.substr(comma + 1, equals - comma - 1);
+    if (gemmi::in_vector(key, keys)) throw InputError(key + " is given twice");
+    keys.push_back(key);
+    read_model_setting(key, text.substr(equals + 1), model);
+    text.resize(comma);
+  }
+  model.file = base / text;
+  return model;
+}
+
+TransformMethod parse_transform(std::string_view text) {
+  constexpr std::string_view with_moduli = "int8:";
+  if (text.starts_with(with_moduli))
+    return {TransformMethod::Kind::Int8, parse_integer(text.substr(with_moduli.size()), 2, 20)};
+  const auto kind = static_cast<TransformMethod::Kind>(parse_choice(text, {"fft", "fp64", "int8"}));
+  return {kind, kind == TransformMethod::Kind::Int8 ? default_moduli : 0};
+}
+
+std::vector<std::uint64_t> parse_virtual_cards(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("-0123456789"), text.size());
+  std::vector<std::uint64_t> cards;
+  if (digits == text.size() || text[digits] == 'x') {
+    const int count = parse_integer(text.substr(0, digits), 1, most_virtual_cards);
+    cards.assign(count, digits == text.size() ? 0 : parse_bytes(text.substr(digits + 1)));
+    return cards;
+  }
+  for (const std::string& size : split_at(text, ',')) cards.push_back(parse_bytes(size));
+  if (cards.size() > most_virtual_cards)
+    throw InputError(fmt::format("at most {} cards may be given", most_virtual_cards));
+  return cards;
+}
+
+}  // namespace sixfold

@@ -1,0 +1,128 @@
+#include "sixfold/service/batch/job_files.hpp"
+
+#include <system_error>
+
+#include <fmt/format.h>
+#include <gemmi/util.hpp>
+#include <nlohmann/json.hpp>
+
+#include "sixfold/job/options/options.hpp"
+#include "sixfold/report/outputs.hpp"
+#include "sixfold/service/batch/system.hpp"
+
+namespace sixfold {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr std::size_t kBlobsKept = 5;
+
+fs::path result_path(const fs::path& prefix) { return prefix.native() + ".json"; }
+
+std::string text_in(Json& json, const char* key) {
+  return json[key].is_string() ? json[key].get<std::string>() : "";
+}
+
+std::optional<double> number_in(Json& json, const char* key) {
+  return json[key].is_number() ? std::optional(json[key].get<double>()) : std::nullopt;
+}
+
+Headline headline_of(Json& json) {
+  Headline headline{.verdict = json.at("verdict"),
+                    .reason = text_in(json, "reason"),
+                    .route = text_in(json, "route"),
+                    .space_group = text_in(json, "space_group"),
+                    .llg = number_in(json, "llg"),
+                    .tfz = number_in(json, "tfz"),
+                    .r_work = number_in(json, "r_work"),
+                    .r_free = number_in(json, "r_free"),
+                    .copies = json["copies"].size(),
+                    .warnings = json["warnings"].size()};
+  for (Json& blob : json["blobs"]) {
+    if (headline.blobs.size() == kBlobsKept) break;
+    headline.blobs.push_back({.score = number_in(blob, "score").value_or(0),
+                              .height = number_in(blob, "height").value_or(0),
+                              .volume = number_in(blob, "volume").value_or(0),
+                              .nearest_residue = text_in(blob, "nearest_residue"),
+                              .position = blob.at("position")});
+  }
+  return headline;
+}
+
+int exit_code_of(const std::string& verdict, bool time_limit_reached) {
+  if (time_limit_reached) return kExitResources;
+  if (verdict == "solved") return kExitSolved;
+  return verdict == "no_solution" ? kExitNoSolution : kExitOpen;
+}
+
+/// The files beside reflections from which the reader may take a cell or a space group.
+void add_companions(const fs::path& reflections, std::vector<fs::path>& inputs) {
+  fs::path stem = reflections;
+  if (gemmi::iends_with(stem.string(), ".gz")) stem.replace_extension();
+  stem.replace_extension();
+  for (const std::string extension : {".ins", ".res", ".mtz", ".cell"}) {
+    for (const std::string& suffix : {extension, gemmi::to_upper(extension), extension + ".gz"}) {
+      const fs::path path = stem.native() + suffix;
+      std::error_code error;
+      if (path != reflections && fs::is_regular_file(path, error)) inputs.push_back(path);
+    }
+  }
+}
+
+}  // namespace
+
+JobFiles files_of(const JobWords& job) {
+  const Request request = parse_job_words(job.words, job.folder);
+  JobFiles files{request.prefix, {request.data, request.fixed, request.reference, request.free_from}};
+  files.inputs.insert(files.inputs.begin() + 2, request.sequences.begin(), request.sequences.end());
+  for (const ModelRequest& model : request.models) files.inputs.push_back(model.file);
+  std::erase(files.inputs, fs::path());
+  files.protection = {files.inputs, request.overwrite};
+  add_companions(request.data, files.inputs);
+  if (!request.free_from.empty()) add_companions(request.free_from, files.inputs);
+  return files;
+}
+
+JobOutcome failed_outcome(const JobExit& failure) {
+  return {failure.code, {.verdict = "error", .reason = failure.failure}};
+}
+
+void withdraw_result(const JobFiles& files) { withdraw_verdict(files.prefix, files.protection); }
+
+std::optional<JobOutcome> finished_outcome(const fs::path& prefix) {
+  const std::optional<std::string> text = read_whole_file(result_path(prefix));
+  if (!text) return std::nullopt;
+  try {
+    Json json = Json::parse(*text);
+    Headline headline = headline_of(json);
+    if (headline.verdict == "error") return std::nullopt;
+    const int code = exit_code_of(headline.verdict, json["time_limit_reached"] == true);
+    return JobOutcome{code, std::move(headline)};
+  } catch (const Json::exception&) {
+    return std::nullopt;  // Cut short by a power failure, or not a result at all.
+  }
+}
+
+JobOutcome settle(const JobFiles& files, const JobExit& ending) {
+  if (std::optional<JobOutcome> outcome = finished_outcome(files.prefix)) return std::move(*outcome);
+  if (ending.failure.empty()) return failed_outcome({kExitInternal, "the job's result has disappeared"});
+  JobOutcome outcome =
+      failed_outcome({ending.code, with_base_names(ending.failure, files.prefix, files.inputs)});
+  try {
+    if (!fs::exists(result_path(files.prefix))) write_failure(files.prefix, files.protection, ending.failure);
+  } catch (const std::runtime_error&) {
+    return outcome;  // The outputs cannot be written, which is most likely the failure itself.
+  }
+  return outcome;
+}
+
+std::string describe(const Headline& headline) {
+  if (headline.verdict != "solved") return fmt::format("{}: {}", headline.verdict, headline.reason);
+  std::string text = headline.verdict;
+  if (headline.llg) text += fmt::format(", LLG {:.0f}", *headline.llg);
+  if (headline.r_free) text += fmt::format(", R-free {:.3f}", *headline.r_free);
+  return text;
+}
+
+}  // namespace sixfold

@@ -1,0 +1,262 @@
+#include "sixfold/service/batch/supervisor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <list>
+#include <optional>
+#include <utility>
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "channel.hpp"
+#include "sixfold/core/stopwatch.hpp"
+
+namespace sixfold {
+namespace {
+
+using Kind = JobEvent::Kind;
+
+constexpr int kMostFailedStarts = 3;
+
+JobExit describe_death(int status) {
+  if (!WIFSIGNALED(status)) return {kExitInternal, fmt::format("exit status {}", WEXITSTATUS(status))};
+  if (WTERMSIG(status) == SIGKILL) return {kExitResources, "killed, perhaps for lack of memory"};
+  return {kExitInternal, fmt::format("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)))};
+}
+
+class WorkerProcess {
+ public:
+  explicit WorkerProcess(const std::vector<std::string>& command) {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      throw ResourceError("cannot start a worker: " + last_error());
+    }
+    channel = Channel(Descriptor(ends[0]));
+    const Descriptor theirs(ends[1]);
+    pid_ = spawn(command, {.input = theirs.number(), .shielded = true});
+  }
+  ~WorkerProcess() {
+    if (pid_ != 0) end();
+  }
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+
+  void kill() const { ::kill(pid_, SIGKILL); }
+  int end() {
+    kill();
+    return reap(std::exchange(pid_, 0));
+  }
+
+  Channel channel{Descriptor()};
+  bool ready = false;
+  bool spoilt = false;  ///< It gets no more jobs, and is replaced when those that it has are over.
+  bool killed_by_us = false;
+
+ private:
+  int pid_ = 0;
+};
+
+struct Job {
+  std::string key;
+  JobWords words;
+  bool suspected = false;
+  bool running = false;
+  std::optional<Stopwatch> since_cancel;
+};
+
+}  // namespace
+
+class Supervisor::State {
+ public:
+  explicit State(WorkerOptions options)
+      : options_(std::move(options)), alarm_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!alarm_) throw ResourceError("cannot start a worker: " + last_error());
+  }
+
+  std::string warm_up() {
+    while (!worker_ || !worker_->ready) {
+      if (!worker_) worker_.emplace(options_.command);
+      receive();
+    }
+    return device_;
+  }
+
+  bool has_room() const {
+    return std::ssize(jobs_) < options_.jobs && std::ranges::none_of(jobs_, &Job::suspected);
+  }
+  bool idle() const { return jobs_.empty() && events_.empty(); }
+  void add(Job job) { jobs_.push_back(std::move(job)); }
+
+  void cancel(const std::string& key) {
+    const auto job = std::ranges::find(jobs_, key, &Job::key);
+    if (job == jobs_.end() || job->since_cancel) return;
+    if (job->running) {
+      job->since_cancel.emplace();
+      worker_->channel.send({"cancel", key});
+    } else {
+      finish(job, {.kind = Kind::Cancelled});
+    }
+  }
+
+  std::vector<JobEvent> wait(double seconds) {
+    dispatch();
+    kill_if_stuck();
+    std::array<pollfd, 2> watched{
+        {{alarm_.number(), POLLIN, 0}, {worker_ ? worker_->channel.descriptor() : -1, POLLIN, 0}}};
+    poll(watched.data(), watched.size(), events_.empty() ? static_cast<int>(1000 * seconds) : 0);
+    eventfd_t wakings = 0;
+    if (watched[0].revents != 0) eventfd_read(alarm_.number(), &wakings);
+    if (watched[1].revents != 0) receive();
+    return std::exchange(events_, {});
+  }
+
+  void wake() const { eventfd_write(alarm_.number(), 1); }
+
+ private:
+  using Place = std::list<Job>::iterator;
+
+  void dispatch() {
+    if (worker_ && worker_->spoilt && std::ranges::none_of(jobs_, &Job::running)) worker_.reset();
+    if (jobs_.empty()) return;
+    if (!worker_) worker_.emplace(options_.command);
+    if (!worker_->ready || worker_->spoilt) return;
+    for (Job& job : jobs_) {
+      if (job.running) continue;
+      const auto excludes = [&](const Job& other) {
+        return other.running && (other.suspected || job.suspected);
+      };
+      if (std::ranges::any_of(jobs_, excludes)) return;
+      Fields message{"run", job.key, job.words.folder.string()};
+      message.insert(message.end(), job.words.words.begin(), job.words.words.end());
+      worker_->channel.send(message);
+      job.running = true;
+    }
+  }
+
+  /// What the worker had already said is still read, so a job that has just ended is not run again.
+  void kill_if_stuck() {
+    const auto stuck = [this](const Job& job) {
+      return job.since_cancel && job.since_cancel->seconds() > options_.cancel_seconds;
+    };
+    if (std::ranges::none_of(jobs_, stuck)) return;
+    worker_->killed_by_us = true;
+    worker_->kill();
+  }
+
+  void receive() {
+    const auto messages = worker_->channel.receive();
+    if (!messages) return mourn_worker();
+    for (const Fields& message : *messages) {
+      if (worker_->ready) {
+        take_report(message);
+      } else {
+        take_greeting(message);
+      }
+    }
+  }
+
+  void take_greeting(const Fields& message) {
+    if (message.at(0) == "unable") {
+      if (parse_field<int>(message.at(1)) == kExitBadInput) throw InputError(message.at(2));
+      throw ResourceError(message.at(2));
+    }
+    if (message.at(1) != kWorkerProtocol) {
+      throw ResourceError(options_.command[0] + " has been replaced by another release; start again");
+    }
+    worker_->ready = true;
+    failed_starts_ = 0;
+    if (std::exchange(device_, message.at(2)) != message[2]) {
+      events_.push_back({.kind = Kind::Device, .text = device_});
+    }
+  }
+
+  void take_report(const Fields& message) {
+    const auto job = std::ranges::find(jobs_, message.at(1), &Job::key);
+    if (job == jobs_.end()) return;
+    if (message[0] == "progress") {
+      const int percent = parse_field<int>(message.at(3)).value_or(0);
+      events_.push_back({.kind = Kind::Progress, .key = job->key, .text = message[2], .percent = percent});
+    } else if (message[0] == "warning") {
+      events_.push_back({.kind = Kind::Warning, .key = job->key, .text = message.at(2)});
+    } else if (message[0] == "cancelled") {
+      finish(job, {.kind = Kind::Cancelled});
+    } else {
+      take_exit(job, {parse_field<int>(message.at(2)).value_or(kExitInternal), message.at(3)});
+    }
+  }
+
+  void take_exit(Place job, JobExit ending) {
+    const bool doubtful = !ending.failure.empty() && ending.code != kExitBadInput;
+    worker_->spoilt = worker_->spoilt || doubtful;
+    if (doubtful && !job->suspected && !job->since_cancel) {
+      suspect(*job, ending.failure);
+    } else {
+      finish(job, {.kind = Kind::Ended, .exit = std::move(ending)});
+    }
+  }
+
+  void mourn_worker() {
+    const bool was_ready = worker_->ready;
+    const bool killed_by_us = worker_->killed_by_us;
+    const JobExit death = describe_death(worker_->end());
+    worker_.reset();
+    if (!was_ready && ++failed_starts_ >= kMostFailedStarts) {
+      throw ResourceError(fmt::format("the worker process dies as it starts ({})", death.failure));
+    }
+    for (auto next = jobs_.begin(); next != jobs_.end();) {
+      const auto job = next++;
+      if (!job->running) continue;
+      if (job->since_cancel) {
+        finish(job, {.kind = Kind::Cancelled});
+      } else if (killed_by_us) {
+        job->running = false;
+      } else if (job->suspected) {
+        const std::string reason = fmt::format("the job killed its worker twice ({})", death.failure);
+        finish(job, {.kind = Kind::Ended, .exit = {death.code, reason}});
+      } else {
+        suspect(*job, fmt::format("its worker died ({})", death.failure));
+      }
+    }
+  }
+
+  void suspect(Job& job, const std::string& why) {
+    job.suspected = true;
+    job.running = false;
+    events_.push_back({.kind = Kind::Suspected, .key = job.key, .text = why});
+  }
+
+  void finish(Place job, JobEvent event) {
+    event.key = std::move(job->key);
+    events_.push_back(std::move(event));
+    jobs_.erase(job);
+  }
+
+  WorkerOptions options_;
+  Descriptor alarm_;
+  std::optional<WorkerProcess> worker_;
+  std::list<Job> jobs_;
+  std::vector<JobEvent> events_;
+  std::string device_;
+  int failed_starts_ = 0;
+};
+
+Supervisor::Supervisor(WorkerOptions options) : state_(std::make_unique<State>(std::move(options))) {}
+Supervisor::~Supervisor() = default;
+
+std::string Supervisor::warm_up() { return state_->warm_up(); }
+bool Supervisor::has_room() const { return state_->has_room(); }
+bool Supervisor::idle() const { return state_->idle(); }
+void Supervisor::add(std::string key, JobWords job, bool suspected) {
+  state_->add({.key = std::move(key), .words = std::move(job), .suspected = suspected});
+}
+void Supervisor::cancel(const std::string& key) { state_->cancel(key); }
+std::vector<JobEvent> Supervisor::wait(double seconds) { return state_->wait(seconds); }
+void Supervisor::wake() { state_->wake(); }
+
+}  // namespace sixfold

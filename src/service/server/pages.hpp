@@ -1,0 +1,17 @@
+// The state of the queue, for people and for Prometheus.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "queue.hpp"
+#include "sixfold/service/server/server.hpp"
+
+namespace sixfold {
+
+std::string status_page(const Queue& queue);
+/// `refusals` are counted by HTTP status.
+std::string metrics_text(const Queue& queue, const ServerOptions& options,
+                         const std::map<int, std::int64_t>& refusals);
+
+}  // namespace sixfold

@@ -1,0 +1,130 @@
+#include "sixfold/job/options/options.hpp"
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "sixfold/core/errors.hpp"
+#include "sixfold/job/options/values.hpp"
+#include "support/scratch_folder.hpp"
+
+using namespace sixfold;
+using Words = std::vector<std::string>;
+
+namespace {
+
+std::string refusal_of(const Words& words) {
+  try {
+    parse_job_words(words, {});
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+}  // namespace
+
+TEST_CASE("every job option reaches the request, with paths resolved against the base") {
+  const Request request = parse_job_words(
+      split_at("mr|--model|a.pdb,rms=0.8,b=rmsd,copies=2|données "
+               "1.mtz|--model=/b.cif,identity=0.35,copies=auto|-o|out/p|"
+               "--fixed|f.pdb|--sequence|s.fa|--sequence|t.fa|--reference|r.pdb|--free-from|old.mtz|--cell|"
+               "40 50.5 60 90 101 90|"
+               "--space-group|P 21|--labels|I(+),SIGI(+)|--try-space-groups|hand|--depth|quick|--depth|full|"
+               "--dataset|peak|--free-value|3|--resolution|3.5|--time-limit|60|--transform|int8:12",
+               '|'),
+      "/base");
+  CHECK(request.task == Task::MolecularReplacement);
+  CHECK(request.data == "/base/données 1.mtz");
+  REQUIRE(request.models.size() == 2);
+  CHECK(request.models[0].file == "/base/a.pdb");
+  CHECK(request.models[0].copies == 2);
+  CHECK(request.models[0].rms == 0.8);
+  CHECK(request.models[0].identity == 1);
+  CHECK(request.models[0].b_column == BColumn::Rmsd);
+  CHECK_FALSE(request.models[1].b_column);
+  CHECK(request.models[1].file == "/b.cif");
+  CHECK(request.models[1].identity == 0.35);
+  CHECK_FALSE(request.models[1].copies);
+  CHECK(request.prefix == "/base/out/p");
+  CHECK(request.fixed == "/base/f.pdb");
+  CHECK(request.sequences == std::vector<std::filesystem::path>{"/base/s.fa", "/base/t.fa"});
+  CHECK(request.reference == "/base/r.pdb");
+  CHECK(request.free_from == "/base/old.mtz");
+  CHECK(request.cell == std::array<double, 6>{40, 50.5, 60, 90, 101, 90});
+  CHECK(request.space_group == "P 21");
+  CHECK(request.dataset == "peak");
+  CHECK(request.free_value == 3);
+  CHECK(request.labels == Words{"I(+)", "SIGI(+)"});
+  CHECK(request.try_space_groups == SpaceGroupChoice::Hand);
+  CHECK(request.depth == Depth::Full);
+  CHECK(request.resolution == 3.5);
+  CHECK(request.time_limit == 60);
+  CHECK(request.transform.kind == TransformMethod::Kind::Int8);
+  CHECK(request.transform.moduli == 12);
+}
+
+TEST_CASE("a file may be named like a command, or like a list") {
+  const Request request = parse_job_words({"run", "run", "--model", "[a,b]", "--fixed", "[[c]]"}, {});
+  CHECK(request.data == "run");
+  REQUIRE(request.models.size() == 1);
+  CHECK(request.models[0].file == "[a,b]");
+  CHECK(request.fixed == "[[c]]");
+}
+
+TEST_CASE("a model's name may hold commas and settings of its own") {
+  const testing::ScratchFolder folder;
+  const auto odd = folder.write("m,copies=3", "");
+  CHECK(parse_model("m,copies=3", folder.path()).file == odd);
+  CHECK_FALSE(parse_model("m,copies=3", folder.path()).copies);
+  CHECK(parse_model("m,copies=3,copies=2", folder.path()).file == odd);
+  CHECK(parse_model("m,copies=3,copies=2", folder.path()).copies == 2);
+  CHECK(parse_model("a,b.pdb,rms=1").file == "a,b.pdb");
+  CHECK(parse_model("pH,t=4/m.pdb").file == "pH,t=4/m.pdb");
+}
+
+TEST_CASE("a refusal names the word, and the nearest right one") {
+  const std::vector<std::pair<Words, std::string>> cases{
+      {{"--modle", "m"}, "unknown option '--modle'; did you mean --model?"},
+      {{"--spacegroup=P1"}, "did you mean --space-group?"},
+      {{"--res", "3"}, "did you mean --resolution?"},
+      {{"--frobnicate"}, "see sixfold mr --help"},
+      {{"second.mtz"}, "unexpected word 'second.mtz'"},
+      {{"--depth", "ful"}, "did you mean full?"},
+      {{"--depth"}, "--depth"},
+      {{"--resolution", "3,5"}, "--resolution: '3,5' is not a number"},
+      {{"--resolution", "nan"}, "is not a number"},
+      {{"--time-limit", "-1"}, "--time-limit: '-1'"},
+      {{"--cell", "40", "50", "60", "90", "90", "90"}, "quotes"},
+      {{"--transform", "int8:1"}, "from 2 to 20"},
+      {{"--transform", "int8:21"}, "from 2 to 20"},
+      {{"--model", "m,identity=35"}, "write 35% as 0.35"},
+      {{"--model", "m,copies=0"}, "--model: copies: '0'"},
+      {{"--model", "m,copys=2"}, "did you mean copies?"},
+      {{"--model", "m,rms=1,rms=2"}, "rms is given twice"},
+      {{"--labels", "F,"}, "a label is empty"},
+      {{"-o", "out/"}, "as in out/result"},
+      {{"--threads", "2"}, "--threads is shared by all jobs"}};
+  for (const auto& [extra, expected] : cases) {
+    Words words{"mr", "data.mtz", "--model", "m.pdb"};
+    words.insert(words.end(), extra.begin(), extra.end());
+    CHECK_THAT(refusal_of(words), Catch::Matchers::ContainsSubstring(expected));
+  }
+  CHECK(refusal_of({"mr", "data.mtz"}) == "--model is required; see sixfold mr --help");
+  CHECK(refusal_of({"valdate"}).ends_with("did you mean validate?"));
+}
+
+TEST_CASE("hardware options survive a trip through words") {
+  CHECK(hardware_words({}).empty());
+  const HardwareOptions options = parse_hardware_words(
+      {"--device", "gpu", "--cards", "2,0", "--threads", "3", "--virtual-cards", "16GB,0.5GiB"});
+  const HardwareOptions again = parse_hardware_words(hardware_words(options));
+  CHECK(again.device == DeviceChoice::Gpu);
+  CHECK(again.cards == std::vector{2, 0});
+  CHECK(again.threads == 3);
+  CHECK(again.virtual_cards == std::vector<std::uint64_t>{16'000'000'000, 1U << 29U});
+  CHECK(parse_hardware_words(hardware_words({.virtual_cards = {0, 0}})).virtual_cards.size() == 2);
+  CHECK(parse_virtual_cards("4x15.6GB") == std::vector<std::uint64_t>(4, 15'600'000'000));
+  for (const char* bad : {"", "0", "-2", "65", "4x", "4x16", "x1GB", "1GB,", "0GB", "2x1e99GB"})
+    CHECK_THROWS_AS(parse_virtual_cards(bad), InputError);
+  CHECK_THROWS_AS(parse_hardware_words({"--cards", "0,0"}), InputError);
+}
