@@ -112,17 +112,17 @@ TEST_CASE("the built-in targets agree with the CCP4 monomer library") {
   const char* corpus = std::getenv("SIXFOLD_CORPUS");
   const std::filesystem::path folder = std::filesystem::path(corpus == nullptr ? "" : corpus) / "../monomers";
   if (corpus == nullptr || !exists(folder)) SKIP("needs the folder monomers beside SIXFOLD_CORPUS");
-  const std::string name = GENERATE("ALA", "ARG", "ASN", "ASP", "CYS", "GLN", "GLU", "GLY", "HIS", "ILE",
-                                    "LEU", "LYS", "MET", "MSE", "PHE", "PRO", "SER", "THR", "TRP", "TYR",
-                                    "VAL", "A", "C", "G", "U", "DA", "DC", "DG", "DT");
+  const std::string name =
+      GENERATE("ALA", "ARG", "ASN", "ASP", "CYS", "GLN", "GLU", "HIS", "ILE", "LEU", "LYS", "MET", "MSE",
+               "PHE", "PRO", "SER", "THR", "TRP", "TYR", "VAL", "A", "C", "G", "U", "DA", "DC", "DG", "DT");
   CAPTURE(name);
   gemmi::MonLib library;
   library.read_monomer_lib(folder.string(), {name}, {});
   std::vector<NamedPlace> atoms;
   for (const gemmi::ChemComp::Atom& atom : library.monomers.at(name).atoms) {
-    // The library describes free monomers, whose ends differ from those in a chain.
+    // The library describes free monomers, whose ends differ from those in a chain. Glycine is all ends.
     const bool at_end = atom.id == "N" || atom.id == "O" || atom.id == "OXT" || atom.id.starts_with("OP");
-    if (!at_end || (name == "GLY" && atom.id == "N")) atoms.push_back({atom.id, atom.xyz, atom.el.name()});
+    if (!at_end) atoms.push_back({atom.id, atom.xyz, atom.el.name()});
   }
   gemmi::Structure model = roomy_crystal();
   add_residue(model, name, atoms);

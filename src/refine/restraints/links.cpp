@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 #include <tuple>
 #include <unordered_map>
@@ -218,6 +217,7 @@ void LinkFinder::find_unrecorded() {
       if (!standard) unusual.push_back(i);
     }
   }
+  const std::size_t known = links.size();
   atoms_.for_close_pairs(unusual, candidates, 2.4, false, [&](int a, int b) {
     const double excess = atoms_.distance(a, b) - atoms_.bond_length(a, b);
     const gemmi::Atom& first = *atoms_[a].source;
@@ -226,10 +226,15 @@ void LinkFinder::find_unrecorded() {
         first.occ + second.occ < 1.01 && (first.altloc == '\0' || second.altloc == '\0');
     const bool oxygens = first.element == gemmi::El::O && second.element == gemmi::El::O;
     if (atoms_[a].residue == atoms_[b].residue || alternatives || oxygens) return;
-    if (std::abs(excess) > kStretchOfFoundBond || !add(a, b)) return;
-    notes_.push_back(fmt::format("{} is taken to be bonded to {}, {:.2f} Å away.", atoms_.atom_label(a),
-                                 atoms_.atom_label(b), atoms_.distance(a, b)));
+    if (std::abs(excess) < kStretchOfFoundBond) add(a, b);
   });
+  if (links.size() == known) return;
+  const Link& first = links[known];
+  const std::size_t more = links.size() - known - 1;
+  notes_.push_back(
+      fmt::format("Taken to be bonded, by their distance alone: {} and {}{}.", atoms_.atom_label(first.first),
+                  atoms_.atom_label(first.second),
+                  more == 0 ? "" : fmt::format(", and {} more such pair{}", more, more == 1 ? "" : "s")));
 }
 
 }  // namespace

@@ -12,21 +12,34 @@ SIXFOLD_HD Site plus_times(const Site& a, float k, const Site& b) {
   return {a.x + k * b.x, a.y + k * b.y, a.z + k * b.z, a.b + k * b.b};
 }
 
-/// Blocks times vectors. It works lane by lane, and adds across the lanes only at the end.
+/// A Site in one SIMD register. Left to itself, the host's compiler works on single floats.
+#ifdef __CUDACC__
+struct SiteLanes {
+  float lanes[4];
+  SIXFOLD_HD float operator[](int lane) const { return lanes[lane]; }
+};
+SIXFOLD_HD void add_products(SiteLanes& sum, const Site& a, const Site& b) {
+  sum = {{sum[0] + a.x * b.x, sum[1] + a.y * b.y, sum[2] + a.z * b.z, sum[3] + a.b * b.b}};
+}
+#else
+using SiteLanes = float __attribute__((vector_size(sizeof(Site))));
+SIXFOLD_HD void add_products(SiteLanes& sum, const Site& a, const Site& b) {
+  sum += __builtin_bit_cast(SiteLanes, a) * __builtin_bit_cast(SiteLanes, b);
+}
+#endif
+
+/// Blocks times vectors. It adds across the lanes only at the end.
 struct BlockProduct {
-  Site lanes[3];
+  SiteLanes x{};
+  SiteLanes y{};
+  SiteLanes z{};
 
   SIXFOLD_HD void add(const Block& block, const Site& v) {
-    for (int r = 0; r < 3; ++r) {
-      const Site row = block.rows[r];
-      lanes[r] = {lanes[r].x + row.x * v.x, lanes[r].y + row.y * v.y, lanes[r].z + row.z * v.z,
-                  lanes[r].b + row.b * v.b};
-    }
+    add_products(x, block.rows[0], v);
+    add_products(y, block.rows[1], v);
+    add_products(z, block.rows[2], v);
   }
-  SIXFOLD_HD Site total() const {
-    return {lanes[0].x + lanes[0].y + lanes[0].z, lanes[1].x + lanes[1].y + lanes[1].z,
-            lanes[2].x + lanes[2].y + lanes[2].z, lanes[0].b};
-  }
+  SIXFOLD_HD Site total() const { return {x[0] + x[1] + x[2], y[0] + y[1] + y[2], z[0] + z[1] + z[2], x[3]}; }
 };
 
 /// One pass over the atoms, which ends in an inner product. Each atom's part of that is rounded to fixed

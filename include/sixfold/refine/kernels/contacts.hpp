@@ -83,7 +83,9 @@ struct FindContacts {
     }
     measured.contact_counts[atom] = count;
     const Contact* last = measured.contacts + atom * kMostContacts + kMostContacts - 1;
-    measured.reaches_sq[atom] = count == kMostContacts ? last->distance_sq : kContactReach * kContactReach;
+    // Short of the last, whose other end may round their distance differently.
+    measured.reaches_sq[atom] =
+        count == kMostContacts ? last->distance_sq - 0.01F : kContactReach * kContactReach;
   }
 
   SIXFOLD_HD void consider(int atom, int boxed, Vector3 apart, int& count) const {
