@@ -16,6 +16,8 @@ namespace {
 constexpr double kWeakOxygen = 0.6;
 constexpr double kLeastFlipGain = 0.2;
 constexpr double kLeastFlippedOxygen = 0.4;
+/// For a change to stay, in units of the density's rms.
+constexpr double kLeastSupport = 0.5;
 
 /// Turns the peptide from atom `c` to atom `n` about the line between its CA atoms.
 std::optional<Rebuilt> try_flip(Surroundings& surroundings, int c, int n) {
@@ -92,7 +94,7 @@ int keep_supported(std::span<const Rebuilt> changes, const ModelMaps& maps, std:
   const MapSupport support(maps);
   int kept = 0;
   for (const Rebuilt& change : changes) {
-    if (support.mean_at(change.atoms, sites) > change.support_before) {
+    if (support.mean_at(change.atoms, sites) > std::max(change.support_before, kLeastSupport)) {
       ++kept;
       continue;
     }
