@@ -129,7 +129,7 @@ void standardise_names(gemmi::Structure& structure, ModelFile& result) {
     for (gemmi::Chain& chain : model.chains) std::ranges::for_each(chain.residues, rename_heavy_atoms);
   std::vector<std::string> changes;
   changes.reserve(renamed.size());
-  for (const auto& [given, standard] : renamed) changes.push_back(given + " as " + standard);
+  for (const auto& [given, standard] : renamed) changes.push_back(fmt::format("{} as {}", given, standard));
   result.notes.push_back(fmt::format("{}: a force field's names are read as the standard ones: {}.",
                                      result.name, fmt::join(changes, ", ")));
 }
