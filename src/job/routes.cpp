@@ -23,9 +23,9 @@ Body listed_body(const ModelFile& file, AtomChoice choice, const char* role, Res
   return body;
 }
 
-/// Returns a warning, or nothing. Crystals of short peptides have next to no solvent, so only a model well
-/// beyond a full cell is refused.
-std::string check_room(const Body& placed, double asu_volume) {
+/// Returns a warning, or nothing. Crystals of short peptides have next to no solvent, so only MTRIX copies
+/// well beyond a full cell are refused.
+std::string check_room(const Body& placed, bool has_copies, double asu_volume) {
   constexpr double kFullestLikely = 0.92;
   constexpr double kFullestPossible = 1.2;
   const double filled = 1 - solvent_share(placed.mass, asu_volume);
@@ -35,7 +35,7 @@ std::string check_room(const Body& placed, double asu_volume) {
       "mates "
       "or too many MTRIX copies in it, and check its space group",
       placed.model, placed.mass.total() / 1000, 100 * filled);
-  if (filled > kFullestPossible) throw InputError(complaint);
+  if (has_copies && filled > kFullestPossible) throw InputError(complaint);
   return complaint + ".";
 }
 
@@ -135,7 +135,8 @@ ValidationRoute::ValidationRoute(const Request& request, const Inputs& inputs,
   const ModelFile& model = inputs.models.front();
   Body body =
       make_body(*model.structure, model.name, AtomChoice::All, model_notes_, request.models.front().b_column);
-  crowding_ = check_room(body, asymmetric_unit_volume(indexings.front().cell, *model.space_group));
+  crowding_ = check_room(body, !model.structure->ncs.empty(),
+                         asymmetric_unit_volume(indexings.front().cell, *model.space_group));
   bodies_.add(std::move(body), Splitting::Chains);
   const double d_min = bodies_.refinement_resolution(resolution_of(result), request.resolution);
   bodies_.set_transforms(d_min, request.transform);
