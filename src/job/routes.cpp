@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <gemmi/model.hpp>
 
 #include "fixed_part.hpp"
 #include "present.hpp"
