@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Check the whole tree with clang-format, clang-tidy, ruff, mypy and shellcheck. Run it as ./dev lint.
+"""Check the whole tree with clang-format, clang-tidy, ruff, mypy, shellcheck and storeys.py.
 
-clang-tidy is slow, so each pass is remembered under a hash of everything that could change its answer: its
-version and settings, the compile command, and the content of every file that the compiler read.
+Run it as ./dev lint. clang-tidy is slow, so each pass is remembered under a hash of everything that could
+change its answer: its version and settings, the compile command, and every file that the compiler read.
 """
 
 import argparse
@@ -168,6 +168,7 @@ def main() -> int:
         "ruff format": succeeds("ruff", "format", "--check", "--quiet", *scripts),
         "mypy": succeeds("mypy", "--strict", "--ignore-missing-imports", "--no-error-summary", *scripts),
         "shellcheck": succeeds("shellcheck", "dev", ".ci/run", *files_ending(".sh")),
+        "storeys": succeeds(sys.executable, ROOT / "tools" / "storeys.py"),
         "clang-tidy": all_pass_tidy(options.jobs, [path.resolve() for path in options.paths]),
     }
     for name, passed in results.items():

@@ -21,6 +21,7 @@ target_link_libraries(released_api PRIVATE sixfold::sixfold sixfold_flags)
 foreach(class IN ITEMS Names Api Results Batch Queue)
   program_test(released ${class})
 endforeach()
+program_test(storeys Storeys)
 program_test(docs Tutorial)
 program_test(docs Readme)
 # ./dev demo configures the build folder, so one test at a time may use that.
