@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <limits>
-#include <stdexcept>
+#include <tuple>
 #include <utility>
 
 namespace sixfold {
@@ -106,12 +106,17 @@ Plan plan_model_validation(std::span<const CardDescription> cards, const JobSize
   return with_room_for_slices(plan_engines(JobKind::Validation, cards, sizes), sizes);
 }
 
-Plan plan_job(JobKind kind, std::span<const CardDescription> cards, const JobSizes& sizes) {
+Plan plan_job(JobKind kind, std::span<const CardDescription> cards, const JobSizes& sizes, int own_card) {
   JobSizes counted = sizes;
   // The own card always has an engine, whose copy the score engine shares.
   if (kind == JobKind::Validation)
     counted.engine = saturating_sum(sizes.engine, std::exchange(counted.transform, 0));
-  return with_room_for_slices(plan_engines(kind, cards, counted), sizes);
+  std::vector<CardDescription> own_first(cards.size());
+  std::ranges::rotate_copy(cards, cards.begin() + own_card, own_first.begin());
+  Plan plan = with_room_for_slices(plan_engines(kind, own_first, counted), sizes);
+  std::ranges::rotate(plan.cards, plan.cards.end() - own_card);
+  plan.own_card = own_card;
+  return plan;
 }
 
 bool fits_beside(Bytes gpu_bytes, std::span<const CardDescription> cards) {
@@ -119,23 +124,12 @@ bool fits_beside(Bytes gpu_bytes, std::span<const CardDescription> cards) {
                              [&](const CardDescription& card) { return gpu_bytes <= budget_of(card) / 2; });
 }
 
-std::vector<Slice> cut_slices(std::size_t count, std::size_t batch, std::span<const int> cards) {
-  if (count == 0) return {};
-  if (batch == 0 || cards.empty()) throw std::invalid_argument("slices need a card and a batch size");
-  const std::size_t batches = (count - 1) / batch + 1;
-  const std::size_t used = std::min(cards.size(), batches);
-  // The spare batches go to the last slices, since the very last batch may be short.
-  const std::size_t first_long = used - batches % used;
-
-  std::vector<Slice> slices;
-  std::size_t begin = 0;
-  for (std::size_t i = 0; i < used; ++i) {
-    const std::size_t share = batches / used + (i >= first_long ? 1 : 0);
-    const std::size_t end = i + 1 == used ? count : begin + share * batch;
-    slices.push_back({cards[i], begin, end});
-    begin = end;
-  }
-  return slices;
+std::optional<int> choose_own_card(std::span<const CardLoad> cards) {
+  const auto best = std::ranges::min_element(cards, {}, [](const CardLoad& card) {
+    return std::tuple(!card.admits, card.jobs / card.rate, card.last_turn);
+  });
+  if (best == cards.end() || !best->admits) return {};
+  return static_cast<int>(best - cards.begin());
 }
 
 }  // namespace sixfold

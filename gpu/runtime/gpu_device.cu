@@ -1,4 +1,8 @@
 // Finding and starting CUDA devices.
+#include <optional>
+
+#include <cudaTypedefs.h>
+
 #include "gpu_stream.cuh"
 #include "sixfold/compute/gpu_device.hpp"
 
@@ -7,11 +11,49 @@ namespace gpu {
 namespace {
 
 __global__ void trial() {}
+__global__ void write_to(int* address) { *address = 0; }
+
+/// Through the runtime, so that the program starts where there is no driver to link.
+template <typename Function>
+Function from_driver(const char* name) {
+  constexpr unsigned kCuda13 = 13000;
+  void* address = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name, &address, kCuda13, cudaEnableDefault), name);
+  if (address == nullptr) throw CardFault(std::string("the driver has no ") + name);
+  return reinterpret_cast<Function>(address);
+}
+
+/// Has an address space of its own. The runtime works in whichever context is current.
+class SeparateContext {
+ public:
+  explicit SeparateContext(int ordinal) {
+    CUdevice device = 0;
+    check_driver(from_driver<PFN_cuDeviceGet_v2000>("cuDeviceGet")(&device, ordinal), "cuDeviceGet");
+    check_driver(from_driver<PFN_cuCtxCreate_v12050>("cuCtxCreate")(&context_, nullptr, 0, device),
+                 "cuCtxCreate");
+  }
+  ~SeparateContext() { destroy_(context_); }
+  SeparateContext(const SeparateContext&) = delete;
+  SeparateContext& operator=(const SeparateContext&) = delete;
+
+  void make_current() const { check_driver(set_current_(context_), "cuCtxSetCurrent"); }
+
+ private:
+  static void check_driver(CUresult status, const char* step) {
+    if (status != CUDA_SUCCESS) throw CardFault(std::string(step) + ": CUDA error " + std::to_string(status));
+  }
+
+  PFN_cuCtxSetCurrent_v4000 set_current_ = from_driver<PFN_cuCtxSetCurrent_v4000>("cuCtxSetCurrent");
+  PFN_cuCtxDestroy_v4000 destroy_ = from_driver<PFN_cuCtxDestroy_v4000>("cuCtxDestroy");
+  CUcontext context_ = nullptr;
+};
 
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int ordinal) : ordinal_(ordinal) {
-    check(cudaSetDevice(ordinal_), "cudaSetDevice");
+  GpuDevice(int ordinal, bool own_context) {
+    streams_.ordinal = ordinal;
+    if (own_context) context_.emplace(ordinal);
+    GpuDevice::make_current();
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal), "cudaGetDeviceProperties");
     name_ = properties.name;
@@ -23,7 +65,10 @@ class GpuDevice final : public Device {
 
   std::string name() const override { return name_; }
   ThreadPool* threads() const override { return nullptr; }
-  void make_current() override { check(cudaSetDevice(ordinal_), "cudaSetDevice"); }
+  void make_current() override {
+    if (context_) return context_->make_current();
+    check(cudaSetDevice(streams_.ordinal), "cudaSetDevice");
+  }
 
   CardDescription memory() override {
     std::size_t free = 0;
@@ -39,7 +84,15 @@ class GpuDevice final : public Device {
   void release(void* memory) noexcept override {
     if (cudaFree(memory) != cudaSuccess) cudaGetLastError();
   }
-  std::unique_ptr<Stream> new_stream() override { return make_stream(ordinal_); }
+  std::unique_ptr<Stream> new_stream() override { return make_stream(streams_); }
+
+  /// Errors that leave a context usable are cleared once they are reported. The others come back from every
+  /// call.
+  bool has_lost_context() override { return cudaStreamSynchronize(nullptr) != cudaSuccess; }
+  void lose_context() override {
+    write_to<<<1, 1>>>(nullptr);
+    check(cudaStreamSynchronize(nullptr), "a kernel");
+  }
 
   /// cuFFT asks for one copy of the coefficients at sizes with small factors. This allows for two, and each
   /// plan's real need is checked against it.
@@ -49,7 +102,8 @@ class GpuDevice final : public Device {
   double look_ups_per_second() const override { return 1.5e9 * multiprocessors_; }
 
  private:
-  int ordinal_;
+  std::optional<SeparateContext> context_;
+  CardStreams streams_;
   std::string name_;
   int multiprocessors_ = 0;
 };
@@ -68,6 +122,8 @@ GpuCensus count_gpus() {
   return {0, std::string("CUDA did not start: ") + cudaGetErrorString(status)};
 }
 
-std::shared_ptr<Device> make_gpu_device(int ordinal) { return std::make_shared<gpu::GpuDevice>(ordinal); }
+std::shared_ptr<Device> make_gpu_device(int ordinal, bool own_context) {
+  return std::make_shared<gpu::GpuDevice>(ordinal, own_context);
+}
 
 }  // namespace sixfold

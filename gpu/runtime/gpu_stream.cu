@@ -1,9 +1,11 @@
 // A CUDA stream and its FFT plans.
 #include <algorithm>
+#include <cstring>
 #include <list>
 #include <mutex>
 #include <shared_mutex>
 #include <stdexcept>
+#include <utility>
 
 #include <cufft.h>
 
@@ -17,17 +19,12 @@ void check_fft(cufftResult status, const char* step) {
   if (status != CUFFT_SUCCESS) throw CardFault(std::string(step) + ": cuFFT error " + std::to_string(status));
 }
 
-/// Plans share cuFFT's loaded kernels and tables, so none is made or destroyed while another is launched.
-std::shared_mutex& library_mutex() {
-  static std::shared_mutex mutex;
-  return mutex;
-}
-
 /// A batch of inverse transforms. Its work area is the caller's.
 class FftPlan {
  public:
-  FftPlan(FftShape shape, cudaStream_t stream) : shape_(shape) {
-    const std::unique_lock lock(library_mutex());
+  FftPlan(FftShape shape, cudaStream_t stream, std::shared_mutex& mutex)
+      : shape_(shape), stream_(stream), mutex_(mutex) {
+    const std::unique_lock lock(mutex_);
     check_fft(cufftCreate(&handle_), "cufftCreate");
     try {
       const int skipped = shape.size[0] == 1 ? 1 : 0;
@@ -44,8 +41,8 @@ class FftPlan {
     }
   }
   ~FftPlan() {
-    const std::unique_lock lock(library_mutex());
-    cudaDeviceSynchronize();
+    cudaStreamSynchronize(stream_);
+    const std::unique_lock lock(mutex_);
     cufftDestroy(handle_);
   }
   FftPlan(const FftPlan&) = delete;
@@ -58,32 +55,40 @@ class FftPlan {
       throw CardFault("cuFFT asks for a work area of " + std::to_string(work_bytes_) + " bytes, and " +
                       std::to_string(fft.work_bytes) + " were planned");
     }
-    const std::shared_lock lock(library_mutex());
+    const std::shared_lock lock(mutex_);
     check_fft(cufftSetWorkArea(handle_, fft.work), "cufftSetWorkArea");
     check_fft(cufftExecC2R(handle_, static_cast<cufftComplex*>(fft.coefficients), fft.maps), "cufftExecC2R");
   }
 
  private:
   FftShape shape_;
+  cudaStream_t stream_;
+  std::shared_mutex& mutex_;
   cufftHandle handle_ = 0;
   std::size_t work_bytes_ = 0;
 };
 
 class CudaStream final : public GpuStream {
  public:
-  explicit CudaStream(int ordinal) : ordinal_(ordinal) {
+  explicit CudaStream(CardStreams& card) : card_(card) {
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreate");
   }
   ~CudaStream() override {
     plans_.clear();
+    cudaStreamSynchronize(stream_);
+    cudaFreeHost(staging_);
     cudaStreamDestroy(stream_);
   }
   CudaStream(const CudaStream&) = delete;
   CudaStream& operator=(const CudaStream&) = delete;
 
-  /// From pageable memory, the call returns once the source has been read.
+  /// CUDA may read an asynchronous copy's source at any time until the stream gets there. So a small source
+  /// is put in the stream's own memory, and a large one is waited for.
   void upload(void* to, const void* from, std::size_t bytes) override {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, handle()), "upload");
+    const bool is_small = bytes <= kStagingBytes;
+    check(cudaMemcpyAsync(to, is_small ? staged(from, bytes) : from, bytes, cudaMemcpyHostToDevice, handle()),
+          "upload");
+    if (!is_small) wait();
   }
   void download(void* to, const void* from, std::size_t bytes) override {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, handle()), "download");
@@ -95,7 +100,10 @@ class CudaStream final : public GpuStream {
   void clear(void* at, std::size_t bytes) override {
     check(cudaMemsetAsync(at, 0, bytes, handle()), "clearing");
   }
-  void wait() override { check(cudaStreamSynchronize(handle()), "a kernel"); }
+  void wait() override {
+    check(cudaStreamSynchronize(handle()), "a kernel");
+    staged_bytes_ = 0;
+  }
 
   void inverse_fft(const InverseFft& fft) override { plan_for(fft.shape).run(fft); }
 
@@ -103,12 +111,11 @@ class CudaStream final : public GpuStream {
     require_current();
     int current = -1;
     check(cudaGetDevice(&current), "cudaGetDevice");
-    if (current != ordinal_)
+    if (current != card_.ordinal)
       throw std::logic_error("a stream was used while another CUDA device was current");
     return stream_;
   }
 
- private:
   /// The least recently used plans go, so that a server's memory stays flat.
   const FftPlan& plan_for(const FftShape& shape) {
     constexpr std::size_t kMostPlans = 32;
@@ -116,26 +123,40 @@ class CudaStream final : public GpuStream {
     if (known != plans_.end()) {
       plans_.splice(plans_.begin(), plans_, known);
     } else {
-      plans_.emplace_front(shape, handle());
+      plans_.emplace_front(shape, handle(), card_.plans);
       if (plans_.size() > kMostPlans) plans_.pop_back();
     }
     return plans_.front();
   }
 
-  int ordinal_;
+ private:
+  static constexpr std::size_t kStagingBytes = 256 << 10;
+
+  const void* staged(const void* from, std::size_t bytes) {
+    require_current();
+    if (staging_ == nullptr) check(cudaMallocHost(&staging_, kStagingBytes), "pinning host memory");
+    if (staged_bytes_ + bytes > kStagingBytes) wait();
+    return std::memcpy(staging_ + std::exchange(staged_bytes_, staged_bytes_ + bytes), from, bytes);
+  }
+
+  CardStreams& card_;
   cudaStream_t stream_ = nullptr;
+  std::byte* staging_ = nullptr;
+  std::size_t staged_bytes_ = 0;  ///< That queued copies may not have read yet.
   std::list<FftPlan> plans_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stream> make_stream(int ordinal) { return std::make_unique<CudaStream>(ordinal); }
+std::unique_ptr<Stream> make_stream(CardStreams& card) { return std::make_unique<CudaStream>(card); }
 
 }  // namespace sixfold::gpu
 
-void sixfold::warm_fft_library() noexcept {
+void sixfold::warm_fft_library(const std::shared_ptr<Device>& device) noexcept {
   try {
-    const gpu::FftPlan plan({{32, 32, 32}, 2}, nullptr);
+    device->make_current();
+    const std::unique_ptr<Stream> stream = device->new_stream();
+    dynamic_cast<gpu::CudaStream&>(*stream).plan_for({{32, 32, 32}, 2});
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // A real plan will meet the fault, and report it.
   }

@@ -2,11 +2,21 @@
 #pragma once
 
 #include <memory>
+#include <shared_mutex>
 
 #include "launch.cuh"
 
 namespace sixfold::gpu {
 
-std::unique_ptr<Stream> make_stream(int ordinal);
+/// What the streams of one card share.
+struct CardStreams {
+  int ordinal = 0;
+  /// The plans of a context share cuFFT's loaded kernels and tables, so none of a card's is made or destroyed
+  /// while another is being launched.
+  std::shared_mutex plans;
+};
+
+/// `card` must outlive it.
+std::unique_ptr<Stream> make_stream(CardStreams& card);
 
 }  // namespace sixfold::gpu

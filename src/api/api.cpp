@@ -64,7 +64,8 @@ Answer run(const char* command, const Problem& problem, const Control& control, 
   const Monitor monitor{control.on_progress, control.on_message, control.on_warning, &cancel};
   try {
     monitor.check_cancelled();
-    const Outcome outcome = run_job(request_of(command, problem), hardware, monitor);
+    Hardware own = hardware.for_job();
+    const Outcome outcome = run_job(request_of(command, problem), own, monitor);
     return answer_of(outcome.result, static_cast<Status>(outcome.exit_code));
   } catch (const InputError& error) {
     return answer_of({.reason = error.what()}, Status::BadInput);

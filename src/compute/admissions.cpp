@@ -35,8 +35,24 @@ bool Admissions::has_room(const Plan& plan, std::span<const CardDescription> car
          std::ranges::all_of(cards, [&](const CardDescription& card) { return together <= budget_of(card); });
 }
 
-Admissions::Ticket Admissions::admit(const CardSet& set,
-                                     const std::function<Plan(std::span<const CardDescription>)>& make_plan,
+Plan Admissions::choose_plan(const CardSet& set, const PlanOn& plan_on, const Hardware::OwnCard& own) {
+  const std::vector<CardDescription> cards = set.descriptions();
+  if (own.place >= 0) {
+    Plan plan = plan_on(cards, own.place);
+    if (plan.fits || !own.by_load) return plan;
+  }
+  std::vector<CardLoad> loads;
+  for (const std::shared_ptr<Card>& card : set.cards) {
+    const int place = static_cast<int>(loads.size());
+    loads.push_back({plan_on(cards, place).fits, card->owners(), card->device().look_ups_per_second(),
+                     last_turn_[place]});
+  }
+  // A refusal names the card that came nearest.
+  const auto roomiest = static_cast<int>(std::ranges::max_element(cards, {}, budget_of) - cards.begin());
+  return plan_on(cards, choose_own_card(loads).value_or(roomiest));
+}
+
+Admissions::Ticket Admissions::admit(const CardSet& set, const PlanOn& plan_on, Hardware::OwnCard& own,
                                      const Monitor& monitor, Plan& plan) {
   std::unique_lock lock(mutex_);
   {
@@ -48,19 +64,22 @@ Admissions::Ticket Admissions::admit(const CardSet& set,
     for (;; changed_.wait_for(lock, kBetweenCancelChecks)) {
       monitor.check_cancelled();
       measure_if_idle(set);
-      const std::vector<CardDescription> cards = set.descriptions();
-      plan = make_plan(cards);
+      plan = choose_plan(set, plan_on, own);
       if (!plan.fits) {
         measured_until_ = {};
         return nullptr;
       }
-      if (waiting_.front() == &plan && has_room(plan, cards)) break;
+      if (waiting_.front() == &plan && has_room(plan, set.descriptions())) break;
     }
   }
   const auto place = running_.insert(running_.end(), plan.gpu_bytes);
+  if (own.place.exchange(plan.own_card) != plan.own_card) last_turn_[plan.own_card] = ++turns_;
+  const std::shared_ptr<Card>& card = set.cards[plan.own_card];
+  ++card->owners();
   lock.unlock();
-  return {this, [this, place](void* /*self*/) {
+  return {this, [this, place, card](void* /*self*/) {
             const std::lock_guard leaving(mutex_);
+            --card->owners();
             running_.erase(place);
             measured_until_ = {};
             changed_.notify_all();

@@ -75,6 +75,39 @@ void Card::measure() {
   description_ = measured;
 }
 
+double Card::rate(const std::string& kind) const {
+  const std::lock_guard lock(mutex_);
+  const auto measured = rates_.find(kind);
+  return measured == rates_.end() ? latest_rate_ : measured->second;
+}
+
+bool Card::has_rate(const std::string& kind) const {
+  const std::lock_guard lock(mutex_);
+  return rates_.contains(kind);
+}
+
+void Card::set_rate(const std::string& kind, double rate) {
+  // A card that was slow for a while must still get enough work to show that it has recovered.
+  constexpr double kMostSlowing = 64;
+  const std::lock_guard lock(mutex_);
+  rates_[kind] = latest_rate_ = std::max(rate, device_->look_ups_per_second() / kMostSlowing);
+}
+
+bool Card::has_lost_context() {
+  try {
+    const CurrentCard current(*this);
+    return lost_on_purpose_ || device_->has_lost_context();
+  } catch (const CardFault&) {
+    return true;
+  }
+}
+
+void Card::lose_context() {
+  require_current();
+  lost_on_purpose_ = true;
+  device_->lose_context();
+}
+
 void Card::require_current() const {
   if (current_card == this) return;
   throw std::logic_error(

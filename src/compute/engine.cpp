@@ -30,7 +30,7 @@ const void* CardAllowance::copy_of(const std::shared_ptr<const void>& owner, con
     stream.upload(buffer->data(), values, bytes);
     stream.wait();  // Other streams will read it.
     ++uploads_;
-    known = copies_.emplace(values, Copy{owner, std::move(buffer)}).first;
+    known = copies_.emplace(values, Uploaded{owner, std::move(buffer)}).first;
   }
   return known->second.buffer->data();
 }
@@ -46,14 +46,21 @@ Stream& Engine::stream() {
   return *stream_;
 }
 
-void Engine::free_memory() noexcept {
-  if (buffers_.empty()) return;
+/// Queued kernels may still use those that go.
+void Engine::keep_buffers(std::size_t count) noexcept {
+  if (buffers_.size() <= count) return;
   try {
     const CurrentCard current(card());
     if (stream_) stream_->wait();
   } catch (const CardFault&) {  // NOLINT(bugprone-empty-catch): a card that has failed runs nothing.
   }
-  buffers_.clear();
+  buffers_.resize(count);
+}
+
+void* Engine::separate_buffer(std::size_t index, std::size_t bytes) {
+  if (index < buffers_.size() && buffers_[index]->size() != bytes) keep_buffers(index);
+  if (index == buffers_.size()) buffers_.push_back(allowance_.allocate(bytes));
+  return buffers_[index]->data();
 }
 
 MemoryLayout::Place Engine::reserve(Bytes bytes) {
@@ -61,6 +68,11 @@ MemoryLayout::Place Engine::reserve(Bytes bytes) {
   if (bytes > capacity_) {
     throw std::logic_error(
         fmt::format("a call needs {} bytes of an engine planned for {}", bytes, capacity_));
+  }
+  if (card().separates_buffers()) {
+    return [this, next = std::size_t{0}](std::size_t /*offset*/, std::size_t length) mutable {
+      return separate_buffer(next++, length);
+    };
   }
   if (buffers_.empty() || buffers_[0]->size() < bytes) {
     const Bytes generous =

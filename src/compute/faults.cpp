@@ -1,6 +1,7 @@
 #include "sixfold/compute/faults.hpp"
 
 #include <charconv>
+#include <cstdlib>
 #include <optional>
 #include <sstream>
 #include <string_view>
@@ -29,17 +30,31 @@ InjectedFaults faults_for_card(const std::string& text, int card) {
     const std::string kind = item.substr(0, item.find(':'));
     std::string_view rest = std::string_view(item).substr(kind.size());
     const std::optional<int> target = take_number(rest, ":");
-    const int amount = kind == "fail" || kind == "delay" ? take_number(rest, "@").value_or(0) : 0;
+    const int amount =
+        kind == "fail" || kind == "lose" || kind == "delay" ? take_number(rest, "@").value_or(0) : 0;
     if (!target || !rest.empty() || (kind != "oom" && amount == 0)) {
       throw InputError("SIXFOLD_FAULTS: '" + item +
-                       "' is not fail:CARD@ROUND, delay:CARD@MILLISECONDS or oom:CARD");
+                       "' is not fail:CARD@ROUND, lose:CARD@ROUND, delay:CARD@MILLISECONDS or oom:CARD");
     }
     if (*target != card) continue;
     if (kind == "fail") faults.fail_in_round = amount;
+    if (kind == "lose") faults.lose_in_round = amount;
     if (kind == "delay") faults.delay_ms = amount;
     if (kind == "oom") faults.out_of_memory = true;
   }
   return faults;
+}
+
+Separation separation_asked_for() {
+  Separation separation;
+  const char* text = std::getenv("SIXFOLD_SEPARATE");
+  std::istringstream items(text == nullptr ? "" : text);
+  for (std::string item; std::getline(items, item, ',');) {
+    if (item != "contexts" && item != "buffers")
+      throw InputError("SIXFOLD_SEPARATE: '" + item + "' is not contexts or buffers");
+    (item == "contexts" ? separation.contexts : separation.buffers) = true;
+  }
+  return separation;
 }
 
 }  // namespace sixfold

@@ -13,6 +13,7 @@
 namespace sixfold {
 namespace {
 
+/// By the index of their cards; null for one that is left out.
 using Devices = std::vector<std::shared_ptr<Device>>;
 
 std::vector<int> chosen_ordinals(const HardwareOptions& options, int visible) {
@@ -31,11 +32,19 @@ std::vector<int> chosen_ordinals(const HardwareOptions& options, int visible) {
     ordinals.resize(visible);
     std::iota(ordinals.begin(), ordinals.end(), 0);
   }
-  if (!options.virtual_cards.empty()) ordinals.resize(1);
+  if (!options.virtual_cards.empty()) ordinals = std::vector(options.virtual_cards.size(), ordinals.front());
   return ordinals;
 }
 
-/// Says in `trouble` why any, or all, are missing.
+/// Cards rest only while the work has somewhere else to go.
+bool rests(const HardwareOptions& options, int card, std::size_t cards, std::vector<std::string>& trouble) {
+  const bool has_other = options.resting_cards.size() < cards || options.device == DeviceChoice::Auto;
+  if (!has_other || std::ranges::count(options.resting_cards, card) == 0) return false;
+  trouble.push_back(fmt::format("card {} is resting, as it keeps failing", card));
+  return true;
+}
+
+/// Says in `trouble` why any, or all, are missing. None if CUDA sees none.
 Devices start_gpus(const HardwareOptions& options, std::vector<std::string>& trouble) {
   const GpuCensus census = count_gpus();
   if (census.count == 0) {
@@ -43,31 +52,37 @@ Devices start_gpus(const HardwareOptions& options, std::vector<std::string>& tro
     return {};
   }
   const std::vector<int> ordinals = chosen_ordinals(options, census.count);
-  std::vector<std::future<std::shared_ptr<Device>>> starting;
-  starting.reserve(ordinals.size());
-  for (const int ordinal : ordinals) {
-    starting.push_back(std::async(starting.empty() ? std::launch::deferred : std::launch::async,
-                                  [ordinal] { return make_gpu_device(ordinal); }));
+  const bool own_contexts = separation_asked_for().contexts;
+  std::vector<std::future<std::shared_ptr<Device>>> starting(ordinals.size());
+  for (int card = 0; card < std::ssize(ordinals); ++card) {
+    if (rests(options, card, ordinals.size(), trouble)) continue;
+    starting[card] = std::async(card == 0 ? std::launch::deferred : std::launch::async, make_gpu_device,
+                                ordinals[card], own_contexts);
   }
-  Devices devices;
-  for (std::size_t i = 0; i < starting.size(); ++i) {
+  Devices devices(ordinals.size());
+  for (std::size_t card = 0; card < devices.size(); ++card) {
     try {
-      devices.push_back(starting[i].get());
+      if (starting[card].valid()) devices[card] = starting[card].get();
     } catch (const CardFault& fault) {
-      trouble.push_back(fmt::format("CUDA device {} did not start ({})", ordinals[i], fault.what()));
+      trouble.push_back(fmt::format("CUDA device {} did not start ({})", ordinals[card], fault.what()));
     }
   }
   return devices;
 }
 
 /// Virtual cards on the CPU share out its threads.
-Devices start_cpus(const Hardware::State& state) {
-  const int count = static_cast<int>(state.options.virtual_cards.size());
-  if (count < 2) return {make_cpu_device(state.threads, state.options.instruction_set)};
-  Devices devices;
-  for (int i = 0; i < count; ++i) {
-    const int threads = std::max((state.threads->size() + count - 1 - i) / count, 1);
-    devices.push_back(make_cpu_device(std::make_shared<ThreadPool>(threads), state.options.instruction_set));
+Devices start_cpus(const Hardware::State& state, std::vector<std::string>& trouble) {
+  const HardwareOptions& options = state.options;
+  const int count = static_cast<int>(options.virtual_cards.size());
+  if (count == 0) return {make_cpu_device(state.threads, options.instruction_set)};
+  Devices devices(count);
+  for (int card = 0; card < count; ++card) {
+    if (rests(options, card, count, trouble)) continue;
+    const int threads = options.card_threads.empty()
+                            ? std::max((state.threads->size() + count - 1 - card) / count, 1)
+                            : options.card_threads.at(card);
+    devices[card] = make_cpu_device(count == 1 ? state.threads : std::make_shared<ThreadPool>(threads),
+                                    options.instruction_set);
   }
   return devices;
 }
@@ -75,16 +90,24 @@ Devices start_cpus(const Hardware::State& state) {
 std::vector<std::shared_ptr<Card>> make_cards(const Devices& devices,
                                               const std::vector<std::uint64_t>& virtual_cards) {
   std::vector<std::shared_ptr<Card>> cards;
-  for (std::size_t i = 0; i < std::max(devices.size(), virtual_cards.size()); ++i) {
-    const std::shared_ptr<Device>& device = devices[i % devices.size()];
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    if (!devices[i]) continue;
     std::optional<Bytes> bytes;
     if (!virtual_cards.empty()) {
-      device->make_current();
-      bytes = virtual_cards[i] > 0 ? virtual_cards[i] : device->memory().total_bytes / virtual_cards.size();
+      devices[i]->make_current();
+      bytes =
+          virtual_cards[i] > 0 ? virtual_cards[i] : devices[i]->memory().total_bytes / virtual_cards.size();
     }
-    cards.push_back(std::make_shared<Card>(static_cast<int>(i), device, bytes));
+    cards.push_back(std::make_shared<Card>(static_cast<int>(i), devices[i], bytes));
   }
   return cards;
+}
+
+std::string describe_cards(const std::vector<std::shared_ptr<Card>>& cards) {
+  const std::string name = cards.front()->device().name();
+  if (cards.front()->is_virtual())
+    return fmt::format("{} virtual card{} on {}", cards.size(), cards.size() == 1 ? "" : "s", name);
+  return cards.size() > 1 ? fmt::format("{} and {} more", name, cards.size() - 1) : name;
 }
 
 CardSet start_cards(Hardware::State& state) {
@@ -93,34 +116,21 @@ CardSet start_cards(Hardware::State& state) {
   std::vector<std::string> trouble;
   Devices devices;
   if (options.device != DeviceChoice::Cpu) devices = start_gpus(options, trouble);
-  if (devices.empty() && options.device == DeviceChoice::Gpu) {
+  if (devices.empty() && options.device != DeviceChoice::Gpu) devices = start_cpus(state, trouble);
+  CardSet set{make_cards(devices, options.virtual_cards)};
+  if (set.cards.empty() && options.device == DeviceChoice::Gpu) {
     throw ResourceError(fmt::format("--device gpu: {}; --device cpu needs no GPU", fmt::join(trouble, "; ")));
   }
-  if (devices.empty()) {
-    devices = start_cpus(state);
-  } else {
-    state.fft_warmer = std::jthread([device = devices.front()] {
-      try {
-        device->make_current();
-        warm_fft_library();
-      } catch (const CardFault&) {  // NOLINT(bugprone-empty-catch): the first real call reports it.
-      }
-    });
-  }
+  if (set.cards.empty()) set.cards = state.spare_card().cards;
 
-  CardSet set{make_cards(devices, options.virtual_cards), devices.front()->name()};
-  if (!options.virtual_cards.empty()) {
-    set.choice = fmt::format("{} virtual card{} on {}", set.cards.size(), set.cards.size() == 1 ? "" : "s",
-                             set.choice);
-  } else if (devices.size() > 1) {
-    set.choice += fmt::format(" and {} more", devices.size() - 1);
-  }
+  const bool on_gpu = set.cards.front()->device().is_gpu();
+  if (on_gpu) state.fft_warmer = std::jthread(warm_fft_library, devices[set.cards.front()->index()]);
   if (options.device != DeviceChoice::Auto) {
     trouble.insert(trouble.begin(), "as --device asks");
-  } else if (devices.front()->is_gpu()) {
+  } else if (on_gpu) {
     trouble.insert(trouble.begin(), "a GPU is present");
   }
-  set.choice += fmt::format(": {}", fmt::join(trouble, "; "));
+  set.choice = fmt::format("{}: {}", describe_cards(set.cards), fmt::join(trouble, "; "));
   return set;
 }
 
@@ -136,6 +146,13 @@ std::vector<CardDescription> CardSet::descriptions() const {
   std::vector<CardDescription> all(cards.size());
   std::ranges::transform(cards, all.begin(), &Card::description);
   return all;
+}
+
+JobSizes CardSet::sizes(const SizesOn& sizes_on) const {
+  const auto threads = [](const std::shared_ptr<Card>& card) {
+    return card->device().is_gpu() ? 0 : card->device().threads()->size();
+  };
+  return sizes_on(std::ranges::max(cards, {}, threads)->device());
 }
 
 Hardware::State::State(HardwareOptions chosen)
@@ -155,7 +172,19 @@ const CardSet& Hardware::State::spare_card() {
   return spare;
 }
 
-Hardware::Hardware(HardwareOptions options) : state_(std::make_unique<State>(std::move(options))) {}
+void Hardware::State::examine_fault(Card& card, const std::string& what) {
+  if (!options.on_lost_context || !card.has_lost_context()) return;
+  // Virtual cards share a context, so another may be the first to notice an injected loss.
+  const std::vector<std::shared_ptr<Card>>& cards = chosen_cards().cards;
+  const auto target = std::ranges::find_if(cards, &Card::was_lost_on_purpose);
+  std::call_once(loss_reported, options.on_lost_context, (target == cards.end() ? card : **target).index(),
+                 what);
+}
+
+Hardware::Hardware(HardwareOptions options) : state_(std::make_shared<State>(std::move(options))) {}
+
+Hardware::Hardware(std::shared_ptr<State> state, bool by_load)
+    : state_(std::move(state)), own_card_{by_load, -1} {}
 
 Hardware::~Hardware() = default;
 

@@ -12,7 +12,8 @@ namespace sixfold {
 JobPlan plan_on_cards(const CardSet& set, Plan plan, const JobSizes& sizes) {
   JobPlan job{std::move(plan), sizes, set.choice};
   for (const std::shared_ptr<Card>& card : set.cards) {
-    CardUse& use = job.cards.emplace_back(CardUse{info_of(*card), job.plan.cards[card->index()]});
+    CardUse& use = job.cards.emplace_back(
+        CardUse{info_of(*card), job.plan.cards[job.cards.size()], card->device().look_ups_per_second()});
     use.info.budget_bytes = use.plan.budget_bytes;
   }
   return job;
@@ -20,7 +21,7 @@ JobPlan plan_on_cards(const CardSet& set, Plan plan, const JobSizes& sizes) {
 
 JobPlan plan_on_hardware(Hardware& hardware, JobKind kind, const SizesOn& sizes_on) {
   const CardSet& set = hardware.state().chosen_cards();
-  const JobSizes sizes = sizes_on(set.cards.front()->device());
+  const JobSizes sizes = set.sizes(sizes_on);
   return plan_on_cards(set, plan_job(kind, set.descriptions(), sizes), sizes);
 }
 

@@ -11,8 +11,9 @@ namespace {
 
 /// Of each call that the cards have room for.
 double slice_share(const JobPlan& plan, const CardUse& card) {
-  const auto takes_slices = [](const CardUse& share) { return share.plan.slice_bytes > 0; };
-  return takes_slices(card) ? 1.0 / static_cast<double>(std::ranges::count_if(plan.cards, takes_slices)) : 0;
+  double total = 0;
+  for (const CardUse& other : plan.cards) total += other.plan.slice_bytes > 0 ? other.rate : 0;
+  return card.plan.slice_bytes > 0 ? card.rate / total : 0;
 }
 
 std::string plan_text(const char* title, const JobPlan& job) {
@@ -52,7 +53,7 @@ std::string plan_json(const JobPlan& search, const JobPlan& validation) {
   json.update(summary(search));
   json["validation"] = summary(validation);
   for (const CardUse& card : search.cards) {
-    const CardPlan& validating = validation.cards[card.info.index].plan;
+    const CardPlan& validating = validation.cards[&card - search.cards.data()].plan;
     json["cards"].push_back(
         {{"index", card.info.index},
          {"name", card.info.name},

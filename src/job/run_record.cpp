@@ -27,6 +27,7 @@ Json card_json(const CardUse& card) {
 
 Json plan_json(const JobPlan& plan) {
   Json json{{"device", plan.device},
+            {"own_card", plan.own_card()},
             {"fits", plan.plan.fits},
             {"needed_bytes", plan.plan.needed_bytes},
             {"gpu_bytes", plan.plan.gpu_bytes},
@@ -55,6 +56,7 @@ std::string RunRecord::json(const Request& request, const std::vector<std::files
       {"seconds", seconds_},
       {"threads", threads},
       {"device", plans_.empty() ? Json() : Json(plans_.back().device)},
+      {"own_card", plans_.empty() ? Json() : Json(plans_.back().own_card())},
       {"gpu_bytes", gpu_bytes()},
       {"host_peak_bytes", usage.ru_maxrss * 1024},
       {"cards", plans_.empty() ? Json::array() : plan_json(plans_.back())["cards"]},

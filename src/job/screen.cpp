@@ -22,7 +22,7 @@ constexpr double kRankingResolution = 2.3;
 /// That of a fair homologue.
 constexpr ExpectedError kUnknownError{0.9, 0.6};
 /// While one model is on a card, others are being read and transformed.
-constexpr std::size_t kModelsAtOnce = 4;
+constexpr std::size_t kModelsPerCard = 4;
 /// A whole search is run with each model whose LLG is at least this share of the best, until one is solved.
 constexpr double kShareOfAContender = 0.8;
 constexpr std::size_t kMostContenders = 2;
@@ -65,8 +65,9 @@ void score_library_model(const JobContext& job, const Crystal& crystal, double d
   bodies.set_transforms(d_min, job.request.transform);
   bodies.load(0, job.hardware, nullptr);
   const Monitor quiet{{}, {}, {}, job.monitor.cancel};
+  Hardware own = job.hardware.for_job();
   Scheduler scheduler(
-      job.hardware, JobKind::MolecularReplacement,
+      own, JobKind::MolecularReplacement,
       [&](const Device& device) {
         return job_sizes(std::array{&crystal}, bodies, JobKind::MolecularReplacement, device);
       },
@@ -83,7 +84,8 @@ std::vector<Entry> rank_models(const JobContext& job, const Crystal& crystal, do
   std::size_t done = 0;
   std::mutex progress_mutex;
   const std::optional<Scheduler::Clock::time_point> deadline = deadline_of(job);
-  const std::size_t workers = std::min<std::size_t>(kModelsAtOnce, job.hardware.threads().size());
+  const std::size_t workers =
+      std::min<std::size_t>(kModelsPerCard * job.hardware.cards().size(), job.hardware.threads().size());
   run_side_by_side(workers, [&](std::size_t /*worker*/) {
     for (std::size_t i = next++; i < files.size(); i = next++) {
       job.monitor.check_cancelled();

@@ -7,7 +7,7 @@
 
 #include "sixfold/compute/gpu_device.hpp"
 #include "sixfold/compute/hardware_state.hpp"
-#include "sixfold/compute/job_cards.hpp"
+#include "sixfold/compute/pool.hpp"
 #include "support/watched_device.hpp"
 
 namespace sixfold::test {
@@ -30,14 +30,15 @@ struct WatchedCards : CardSet {
 
 TEST_CASE("the pool uses the engines reserved, and does each item or hands it back") {
   constexpr Bytes kEngine = 1'000'000;
-  const std::vector<Bytes> limits(3, 2 * kEngine);
-  const WatchedCards set(limits);
+  const WatchedCards set(std::vector<Bytes>(3, 2 * kEngine));
+  const Plan plan{.cards = std::vector<CardPlan>(3, {.planned_bytes = 2 * kEngine})};
   std::vector<std::size_t> asked(61);
   std::iota(asked.begin(), asked.end(), 0);
 
   std::atomic<int> faults = 0;
   const auto run = [&](const std::string& injected, const std::vector<std::size_t>& left) {
-    JobCards cards(set.cards, limits, injected, [&](int /*card*/, const std::string& /*what*/) { ++faults; });
+    JobCards cards(set.cards, plan, {.faults = injected},
+                   [&](int /*card*/, const std::string& /*what*/) { ++faults; });
     RigidBodyGPUPool pool(cards);
     pool.reserve(std::array{1, 0, 2}, kEngine);
     std::vector<int> times_done(asked.size());
@@ -46,7 +47,7 @@ TEST_CASE("the pool uses the engines reserved, and does each item or hands it ba
       done(items.size());
       for (const std::size_t item : items) ++times_done[item];
     };
-    CHECK(pool.run({asked.size(), kEngine, 1e6, piece}, asked, {}) == left);
+    CHECK(pool.run("fits", {asked.size(), kEngine, 1e6, piece}, asked, {}) == left);
     CHECK(cards[1].peak_bytes() == 0);
     return times_done;
   };
@@ -67,9 +68,11 @@ class Queue {
   /// For a job that holds `bytes` on the own card.
   Admissions::Ticket admit(Bytes bytes, const std::atomic<bool>* cancel = nullptr) {
     Plan plan;
-    return admissions_.admit(
-        set, [&](auto cards) { return plan_model_validation(cards, {bytes, 0, 0, 1}); }, {.cancel = cancel},
-        plan);
+    Hardware::OwnCard first;
+    const auto plan_on = [&](auto cards, int own) {
+      return plan_job(JobKind::Validation, cards, {bytes, 0, 0, 1}, own);
+    };
+    return admissions_.admit(set, plan_on, first, {.cancel = cancel}, plan);
   }
 
   /// Returns once the job has either started or had to wait.
@@ -158,14 +161,15 @@ TEST_CASE("the hardware says which cards it took") {
 }
 
 TEST_CASE("a list of faults is read strictly") {
-  const std::string list = "fail:1@3,delay:1@20,oom:2";
+  const std::string list = "fail:1@3,delay:1@20,oom:2,lose:0@4";
+  CHECK(faults_for_card(list, 0).lose_in_round == 4);
   CHECK(faults_for_card(list, 1).fail_in_round == 3);
   CHECK(faults_for_card(list, 1).delay_ms == 20);
   CHECK_FALSE(faults_for_card(list, 1).out_of_memory);
   CHECK(faults_for_card(list, 2).out_of_memory);
   CHECK(faults_for_card(list, 0).fail_in_round == 0);
   for (const char* wrong : {"fail", "fail:1", "fail:1@0", "fail:1@2x", "fail@1:2", "oom:-1", "oom:1@2",
-                            "melt:1", "oom:0,,oom:1"}) {
+                            "melt:1", "lose:1", "oom:0,,oom:1"}) {
     INFO(wrong);
     CHECK_THROWS_AS(faults_for_card(wrong, 0), InputError);
   }

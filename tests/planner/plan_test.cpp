@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
-#include <stdexcept>
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -166,25 +164,25 @@ TEST_CASE("a second job starts exactly when twice the first fits every card") {
   CHECK(started > 100);
 }
 
-TEST_CASE("slices cover the list exactly once and end on batch boundaries") {
+TEST_CASE("any card is planned as the own one by the same rules") {
   for (int item = 0; item < 3000; ++item) {
     CAPTURE(item);
-    Random random(2, item);
-    const std::size_t count = random.below(item % 2 == 0 ? 10 : 5000);
-    const std::size_t batch = 1 + random.below(64);
-    std::vector<int> cards(1 + random.below(8));
-    std::iota(cards.begin(), cards.end(), 3);
-
-    const std::vector<Slice> slices = cut_slices(count, batch, cards);
-    REQUIRE(slices.size() == std::min(cards.size(), (count + batch - 1) / batch));
-    std::size_t next = 0;
-    for (std::size_t i = 0; i < slices.size(); ++i) {
-      const Slice& slice = slices[i];
-      REQUIRE((slice.card == cards[i] && slice.begin == next && slice.end > next && next % batch == 0));
-      for (const Slice& other : slices) REQUIRE(slice.end - slice.begin <= other.end - other.begin + batch);
-      next = slice.end;
-    }
-    REQUIRE(next == count);
+    RandomJob job(item);
+    const int own = item % static_cast<int>(job.cards.size());
+    Plan plan = plan_job(JobKind::MolecularReplacement, job.cards, job.sizes, own);
+    REQUIRE(plan.own_card == own);
+    for (std::size_t i = 0; i < job.cards.size(); ++i)
+      REQUIRE(plan.cards[i].budget_bytes == budget_of(job.cards[i]));
+    std::ranges::rotate(plan.cards, plan.cards.begin() + own);
+    check_plan(plan, job.sizes, true);
   }
-  CHECK_THROWS_AS(cut_slices(5, 1, {}), std::invalid_argument);
+}
+
+TEST_CASE("a job's own card is the least loaded of those that admit it") {
+  const auto choice = [](const std::vector<CardLoad>& cards) { return choose_own_card(cards); };
+  CHECK(choice({{true, 2}, {true, 1}, {false, 0}}) == 1);
+  CHECK(choice({{true, 1, 1}, {true, 3, 4}}) == 1);
+  CHECK(choice({{true, 0, 1, 7}, {true, 0, 1, 5}, {true, 0, 1, 6}}) == 1);
+  CHECK(choice({{true}, {true}}) == 0);
+  CHECK_FALSE(choice({{false}, {false}}));
 }

@@ -1,12 +1,16 @@
 // A card, real or virtual, and the memory that is taken from it.
 #pragma once
 
+#include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "sixfold/compute/device.hpp"
+#include "sixfold/compute/faults.hpp"
 
 namespace sixfold {
 
@@ -34,6 +38,7 @@ class Card {
   Card(const Card&) = delete;
   Card& operator=(const Card&) = delete;
 
+  /// What users call it. Cards that are left out leave gaps.
   int index() const { return index_; }
   bool is_virtual() const { return virtual_bytes_.has_value(); }
   const Device& device() const { return *device_; }
@@ -41,6 +46,21 @@ class Card {
   CardDescription description() const;
   /// Call it while no job holds memory here.
   void measure();
+
+  bool separates_buffers() const { return separation_.buffers; }
+
+  /// Look-ups a second in that kind of call: as last measured, or else in the latest kind that was.
+  double rate(const std::string& kind) const;
+  bool has_rate(const std::string& kind) const;
+  void set_rate(const std::string& kind, double rate);
+
+  /// The jobs that hold memory and have it as their own card.
+  std::atomic<int>& owners() { return owners_; }
+
+  bool has_lost_context();
+  bool was_lost_on_purpose() const { return lost_on_purpose_; }
+  /// For tests. A GPU meets an illegal address, and a CPU card acts as if it had. It must be current.
+  void lose_context();
 
   /// Throws std::logic_error unless this card is current on the calling thread. On a machine with one GPU,
   /// nothing else would show a missing cudaSetDevice.
@@ -57,8 +77,13 @@ class Card {
   int index_;
   std::shared_ptr<Device> device_;
   std::optional<Bytes> virtual_bytes_;
+  Separation separation_ = separation_asked_for();
   ByteCounter bytes_;
+  std::atomic<int> owners_ = 0;
+  std::atomic<bool> lost_on_purpose_ = false;
   mutable std::mutex mutex_;
+  std::map<std::string, double> rates_;
+  double latest_rate_ = device_->look_ups_per_second();
   CardDescription description_;
   std::vector<std::unique_ptr<Stream>> idle_streams_;
 };

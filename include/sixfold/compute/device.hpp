@@ -94,6 +94,11 @@ class Device {
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
   virtual std::unique_ptr<Stream> new_stream() = 0;
+
+  /// Whether a fault has ended all work on it for as long as this process lives.
+  virtual bool has_lost_context() { return false; }
+  /// Causes such a fault, for tests.
+  virtual void lose_context() {}
 };
 
 }  // namespace sixfold

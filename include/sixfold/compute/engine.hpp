@@ -27,7 +27,7 @@ class CardAllowance {
                       Stream& stream);
 
  private:
-  struct Copy {
+  struct Uploaded {
     std::shared_ptr<const void> owner;
     std::unique_ptr<Buffer> buffer;
   };
@@ -36,7 +36,7 @@ class CardAllowance {
   Bytes limit_;
   ByteCounter bytes_;
   std::mutex mutex_;
-  std::map<const void*, Copy> copies_;
+  std::map<const void*, Uploaded> copies_;
   std::atomic<int> uploads_ = 0;
 };
 
@@ -68,7 +68,7 @@ class Engine {
     return lay_out(layout);
   }
   /// Waits for its work first. Its card need not be current.
-  void free_memory() noexcept;
+  void free_memory() noexcept { keep_buffers(0); }
 
   /// The items for a round of about a tenth of a second: a whole number of `batch`es, and at most `most`.
   /// Multiples of `busy` batches keep the card busy, but give way where a round would then be slow to notice
@@ -78,11 +78,13 @@ class Engine {
 
  private:
   MemoryLayout::Place reserve(Bytes bytes);
+  void* separate_buffer(std::size_t index, std::size_t bytes);
+  void keep_buffers(std::size_t count) noexcept;
 
   CardAllowance& allowance_;
   Bytes capacity_;
   std::unique_ptr<Stream> stream_;
-  std::vector<std::unique_ptr<Buffer>> buffers_;
+  std::vector<std::unique_ptr<Buffer>> buffers_;  ///< One, unless the card separates them.
 };
 
 }  // namespace sixfold

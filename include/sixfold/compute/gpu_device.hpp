@@ -5,6 +5,7 @@
 #include <string>
 
 #include "sixfold/compute/device.hpp"
+#include "sixfold/compute/faults.hpp"
 
 namespace sixfold {
 
@@ -16,10 +17,11 @@ struct GpuCensus {
 /// Those that CUDA_VISIBLE_DEVICES leaves. Starts no context.
 GpuCensus count_gpus();
 
-/// Starts the device's context, and tries a kernel. Throws CardFault.
-std::shared_ptr<Device> make_gpu_device(int ordinal);
+/// Starts the device's context, and tries a kernel. With `own_context`, it shares nothing with other cards of
+/// the same GPU. Throws CardFault.
+std::shared_ptr<Device> make_gpu_device(int ordinal, bool own_context = separation_asked_for().contexts);
 
-/// Loads cuFFT's code on the current device, so that a later plan need not wait for it. Never throws.
-void warm_fft_library() noexcept;
+/// Loads cuFFT's code on a GPU, so that a later plan need not wait for it. Never throws.
+void warm_fft_library(const std::shared_ptr<Device>& device) noexcept;
 
 }  // namespace sixfold

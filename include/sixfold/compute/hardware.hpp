@@ -1,7 +1,9 @@
 // The cards and threads of a process, kept warm between jobs.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <typeindex>
@@ -23,6 +25,15 @@ struct HardwareOptions {
   std::string faults;
   /// For the CPU card; if empty, SIXFOLD_SIMD or else the fastest.
   std::string instruction_set;
+  /// The threads of each virtual card on the CPU; empty for even shares.
+  std::vector<int> card_threads;
+
+  /// Called once, from any thread, when a card's context is lost. Only a new process can use a GPU again.
+  std::function<void(int card, const std::string& what)> on_lost_context;
+  /// For that process: the cards that were lost before, where `lose` is not injected again, and those of them
+  /// that are to be left out.
+  std::vector<int> lost_cards;
+  std::vector<int> resting_cards;
 };
 
 struct CardInfo {
@@ -36,13 +47,20 @@ struct CardInfo {
 };
 
 /// Several jobs may share one, from different threads: each is admitted when its plan fits beside the others.
+/// A job's own card is the first, unless it runs on `for_job()`.
 class Hardware {
  public:
+  struct State;
+
   /// Returns at once; CUDA contexts start in the background.
   explicit Hardware(HardwareOptions options = {});
   ~Hardware();
   Hardware(const Hardware&) = delete;
   Hardware& operator=(const Hardware&) = delete;
+
+  /// The same cards and threads, for one of many jobs. Its own card is the one with the least work waiting
+  /// when it first needs one, and stays so for as long as that card admits it.
+  Hardware for_job() const { return {state_, true}; }
 
   ThreadPool& threads();
   /// Waits for the contexts. Throws InputError for a card that does not exist, and ResourceError if a GPU
@@ -58,13 +76,21 @@ class Hardware {
         shared(typeid(T), []() -> std::shared_ptr<void> { return std::make_shared<T>(); }));
   }
 
-  struct State;
   State& state() { return *state_; }
 
+  /// By its place among the cards.
+  struct OwnCard {
+    bool by_load = false;
+    std::atomic<int> place = 0;  ///< Negative until it is chosen.
+  };
+  OwnCard& own_card() { return own_card_; }
+
  private:
+  Hardware(std::shared_ptr<State> state, bool by_load);
   void* shared(std::type_index type, std::shared_ptr<void> (*make)());
 
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
+  OwnCard own_card_;
 };
 
 }  // namespace sixfold

@@ -16,10 +16,12 @@
 namespace sixfold {
 
 struct CardSet {
-  std::vector<std::shared_ptr<Card>> cards;  ///< The first is each search's own.
+  std::vector<std::shared_ptr<Card>> cards;
   std::string choice;
 
   std::vector<CardDescription> descriptions() const;
+  /// A CPU card wants room for a map on each thread, so a job is sized for the one that has most.
+  JobSizes sizes(const SizesOn& sizes_on) const;
 };
 
 CardInfo info_of(const Card& card);
@@ -34,14 +36,18 @@ class Admissions {
 
   Admissions();
 
-  /// Plans, and waits until the plan may run. Returns no ticket if `plan.fits` is false. Throws Cancelled.
-  Ticket admit(const CardSet& set, const std::function<Plan(std::span<const CardDescription>)>& make_plan,
-               const Monitor& monitor, Plan& plan);
+  using PlanOn = std::function<Plan(std::span<const CardDescription>, int own_card)>;
+
+  /// Chooses the own card, plans, and waits until the plan may run. Returns no ticket if `plan.fits` is
+  /// false. Throws Cancelled.
+  Ticket admit(const CardSet& set, const PlanOn& plan_on, Hardware::OwnCard& own, const Monitor& monitor,
+               Plan& plan);
   std::size_t waiting();
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  Plan choose_plan(const CardSet& set, const PlanOn& plan_on, const Hardware::OwnCard& own);
   void measure_if_idle(const CardSet& set);
   bool has_room(const Plan& plan, std::span<const CardDescription> cards) const;
 
@@ -49,7 +55,9 @@ class Admissions {
   std::condition_variable changed_;
   std::list<Bytes> running_;
   std::list<const Plan*> waiting_;
-  Clock::time_point measured_until_;  ///< When the cards' descriptions go stale.
+  std::uint64_t turns_ = 0;
+  std::map<int, std::uint64_t> last_turn_;  ///< Of each card as the own one of a job.
+  Clock::time_point measured_until_;        ///< When the cards' descriptions go stale.
 };
 
 struct Hardware::State {
@@ -59,6 +67,8 @@ struct Hardware::State {
   const CardSet& chosen_cards() const { return starting.get(); }
   /// The whole CPU as one card, for jobs that the chosen cards cannot take.
   const CardSet& spare_card();
+  /// Tells `on_lost_context`, if that is what the fault was.
+  void examine_fault(Card& card, const std::string& what);
 
   HardwareOptions options;
   std::shared_ptr<ThreadPool> threads;
@@ -66,6 +76,7 @@ struct Hardware::State {
   std::map<std::type_index, std::shared_ptr<void>> kept;
   Admissions chosen_admissions;
   Admissions spare_admissions;
+  std::once_flag loss_reported;
   std::once_flag spare_made;
   CardSet spare;
   std::jthread fft_warmer;

@@ -1,4 +1,4 @@
-// One job's engines on each card, and the threads that drive them.
+// One job's place on each card, and the threads that drive the cards.
 #pragma once
 
 #include <atomic>
@@ -10,22 +10,36 @@
 
 #include "sixfold/compute/engine.hpp"
 #include "sixfold/compute/faults.hpp"
+#include "sixfold/compute/hardware.hpp"
+#include "sixfold/planner/slices.hpp"
 
 namespace sixfold {
 
-/// A job's allowance on each card, and which of the cards have failed it.
+/// Measured rates that differ by less than this factor may differ by chance.
+constexpr double kClearlyFaster = 1.5;
+
+/// A job's allowance on each card, and which of the cards have failed it. Cards go by their places in the
+/// list.
 class JobCards {
  public:
   using OnFault = std::function<void(int card, const std::string& what)>;
 
-  JobCards(std::span<const std::shared_ptr<Card>> cards, std::span<const Bytes> limits,
-           const std::string& faults, OnFault on_fault);
+  /// Only `planned_bytes` and the own card are read from the plan, and the faults from the options.
+  JobCards(std::span<const std::shared_ptr<Card>> cards, const Plan& plan, const HardwareOptions& options,
+           OnFault on_fault);
 
   int size() const { return static_cast<int>(states_.size()); }
   CardAllowance& operator[](int card) const { return states_[card]->allowance; }
   bool is_sound(int card) const { return !states_[card]->failed; }
   /// The items that the card has done.
   std::size_t items_done(int card) const { return states_[card]->items; }
+
+  int place_of(const Engine& engine) const;
+
+  /// The sound cards that should share work of so many look-ups, of those that `has_room`. The first is the
+  /// one to do it if only one does.
+  std::vector<CardRate> cards_for(const std::string& kind, double look_ups,
+                                  const std::function<bool(int card)>& has_room) const;
 
   /// Runs `work` with the engine's card current. `work` passes on the RoundDone that it is given, which adds
   /// counting and any injected faults to `done`. False if the card has failed, now or earlier.
@@ -42,42 +56,11 @@ class JobCards {
     std::atomic<bool> failed = false;
   };
 
+  static void inject_faults(State& state);
+
   std::vector<std::unique_ptr<State>> states_;
+  int own_;
   OnFault on_fault_;
-};
-
-/// Independent items, for whichever engine is free.
-struct PooledCall {
-  std::size_t count = 0;
-  Bytes bytes = 0;  ///< The most that an engine needs for any of them.
-  /// Of an item. Short items are dealt in pieces that repay an engine's set-up. With zero, each is a piece.
-  double look_ups = 0;
-  /// Items that a card fails to finish are given again to another, so their inputs must stay as they were.
-  std::function<void(Engine&, std::span<const std::size_t> items, const RoundDone&)> run;
-};
-
-/// Engines on all the cards, for rigid-body fits and refinements.
-class RigidBodyGPUPool {
- public:
-  explicit RigidBodyGPUPool(JobCards& cards) : cards_(cards) {}
-
-  /// An engine takes its memory on first use.
-  void reserve(std::span<const int> engines_of_card, Bytes engine_bytes);
-  /// Lets the pool use an engine that is idle whenever it runs, on a card that has none reserved.
-  void borrow(Engine& engine);
-  /// Of the engines reserved on that card.
-  void free_memory(int card);
-
-  /// Runs pieces of `items`, each on whichever engine is free. Returns those for which no sound card was
-  /// left.
-  std::vector<std::size_t> run(const PooledCall& call, std::vector<std::size_t> items, const RoundDone& done);
-
- private:
-  std::vector<Engine*> usable_engines(const PooledCall& call, std::size_t& cards) const;
-
-  JobCards& cards_;
-  std::vector<std::unique_ptr<Engine>> owned_;
-  std::vector<std::vector<Engine*>> of_card_;
 };
 
 /// Calls `task(i)` for each i on a thread of its own, and waits. Rethrows the first exception.

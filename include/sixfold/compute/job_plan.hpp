@@ -17,6 +17,7 @@ using SizesOn = std::function<JobSizes(const Device&)>;
 struct CardUse {
   CardInfo info;
   CardPlan plan;
+  double rate = 1;  ///< Before any is measured.
   Bytes peak_bytes = 0;
   int uploads = 0;
   std::size_t items = 0;  ///< The orientations, fits and tasks that it did.
@@ -29,6 +30,9 @@ struct JobPlan {
   std::string device;  ///< Which was taken, and why.
   std::vector<CardUse> cards;
   std::map<std::string, double> seconds;  ///< In each kind of call.
+
+  /// As users call it.
+  int own_card() const { return cards[plan.own_card].info.index; }
 };
 
 /// The plan on the chosen cards, whether or not it fits.

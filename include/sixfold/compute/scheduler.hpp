@@ -6,17 +6,18 @@
 #include <mutex>
 #include <optional>
 
-#include "sixfold/compute/job_cards.hpp"
 #include "sixfold/compute/job_plan.hpp"
+#include "sixfold/compute/pool.hpp"
 #include "sixfold/core/monitor.hpp"
 
 namespace sixfold {
 
 struct CardSet;
 
-/// A list that is cut into one contiguous slice for each card with room for it.
+/// A list that is cut into a contiguous slice for each card with room for it, in proportion to its rate.
 struct SlicedCall {
   std::size_t count = 0;
+  double look_ups = 0;  ///< Of an item, roughly.
   std::function<Bytes(const Device&)> bytes_on;
   /// Slices end on multiples of this, which should be enough items to repay another card's set-up.
   std::function<std::size_t(const Device&)> batch_on;
@@ -55,7 +56,7 @@ class Scheduler {
   /// Runs each of `count` long tasks on one engine of the pool, of at least `bytes`, side by side. A task
   /// calls its RoundDone with zero now and then. If its card fails it is called again, on another.
   void run_tasks(std::size_t count, Bytes bytes, const Task& task);
-  /// Runs `work` on the own card, or on its successor, in an engine of at least `bytes`.
+  /// Runs `work` on the own card, or on a faster one or its successor, in an engine of at least `bytes`.
   void run_on_own_card(const std::string& kind, Bytes bytes, const std::function<void(Engine&)>& work);
 
   /// With what each card has done so far. There is a second if the job moved to the CPU.
@@ -67,6 +68,9 @@ class Scheduler {
   bool take_cards(const CardSet& set, bool is_spare, const std::string& why);
   void move_to_cpu(const std::string& why);
   void replace_failed_cards();
+  void report_fault(int card, const std::string& what);
+  std::vector<Slice> run_slices(const std::string& kind, const SlicedCall& call,
+                                std::span<const Slice> slices, const RoundDone& done);
   RoundDone progress_of(std::size_t total);
 
   Hardware& hardware_;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -57,6 +58,7 @@ struct Plan {
   bool fits = false;          ///< If not, nothing is planned on any card.
   Bytes needed_bytes = 0;     ///< The least that the own card must hold.
   Bytes available_bytes = 0;  ///< The own card's budget.
+  int own_card = 0;
   std::vector<CardPlan> cards;
   Bytes gpu_bytes = 0;  ///< The most planned on any card.
   bool beside = false;  ///< Whether a second such job may run at the same time.
@@ -75,20 +77,21 @@ Plan plan_model_validation(std::span<const CardDescription> cards, const JobSize
 
 /// One of the two above, from sizes in which an engine includes nothing that it reads. Tasks are planned like
 /// a search, but each card gets engines for its part of them, even where the own card could hold them all.
-Plan plan_job(JobKind kind, std::span<const CardDescription> cards, const JobSizes& sizes);
+/// The cards after the own one, and then those before it, are the others.
+Plan plan_job(JobKind kind, std::span<const CardDescription> cards, const JobSizes& sizes, int own_card = 0);
+
+struct CardLoad {
+  bool admits = false;          ///< Whether the job fits with this as its own card.
+  int jobs = 0;                 ///< That hold memory, and have it as their own.
+  double rate = 1;              ///< In any unit.
+  std::uint64_t last_turn = 0;  ///< Higher for a card that was given a job later.
+};
+
+/// Of the cards that admit a job, the one with the least work waiting for its rate; among equals, the one
+/// that has gone longest without a job. None if no card admits it.
+std::optional<int> choose_own_card(std::span<const CardLoad> cards);
 
 /// Whether twice `gpu_bytes` fits every card's budget.
 bool fits_beside(Bytes gpu_bytes, std::span<const CardDescription> cards);
-
-struct Slice {
-  int card = 0;
-  std::size_t begin = 0;
-  std::size_t end = 0;
-};
-
-/// Cuts `count` items into contiguous slices, at most one for each of `cards` and in their order. None is
-/// empty, all but the last end on a multiple of `batch`, and their lengths differ by a batch at most.
-/// Throws std::invalid_argument if there are items but no card, or if `batch` is zero.
-std::vector<Slice> cut_slices(std::size_t count, std::size_t batch, std::span<const int> cards);
 
 }  // namespace sixfold

@@ -24,7 +24,8 @@ std::vector<double> LikelihoodCalls::score_orientations(const LikelihoodTarget& 
     LikelihoodEngine(engine).score_orientations(target, model, orientations.subspan(begin, end - begin),
                                                 std::span(scores).subspan(begin, end - begin), done);
   };
-  scheduler_.run_sliced("rotation", {orientations.size(), bytes_on, batch_on, run});
+  scheduler_.run_sliced("rotation", {orientations.size(), static_cast<double>(shape.rows) * shape.operators,
+                                     bytes_on, batch_on, run});
   return scores;
 }
 
@@ -53,7 +54,8 @@ std::vector<TranslationPeakFound> LikelihoodCalls::translate(const LikelihoodTar
                                        std::span(peaks).subspan(begin * per_item, (end - begin) * per_item),
                                        done);
   };
-  scheduler_.run_sliced("translation", {count, bytes_on, batch_on, run});
+  scheduler_.run_sliced("translation",
+                        {count, translation_cost(shape, search, target.groups), bytes_on, batch_on, run});
   return peaks;
 }
 
@@ -70,7 +72,9 @@ std::vector<double> LikelihoodCalls::score_shifts(const LikelihoodTarget& target
                       llgs.begin() + begin);
     done(end - begin);
   };
-  scheduler_.run_sliced("shifts", {shifts.size(), bytes_on, batch_on, run});
+  scheduler_.run_sliced(
+      "shifts", {shifts.size(), static_cast<double>(target.limit.rows) * target.symmetry.operators, bytes_on,
+                 batch_on, run});
   return llgs;
 }
 
