@@ -19,8 +19,8 @@ namespace {
 
 /// Two let one job's reading and writing overlap another's search. A job's steps on the host do not keep many
 /// threads busy, so more threads want more jobs, but each holds its data and maps in memory.
-constexpr int kFewestJobs = 2;
-constexpr int kMostJobs = 16;
+constexpr int kFewestJobsPerCard = 2;
+constexpr int kMostJobsPerCard = 16;
 
 StopSignals stop_signals;
 
@@ -32,16 +32,27 @@ void note_signal(int signal) {
 
 [[noreturn]] void work(const WorkerSettings& settings) {
   std::optional<Hardware> hardware;
-  const auto start = [&] {
-    hardware.emplace(settings.hardware).cards();
-    return hardware->choice();
+  const auto start = [&](ReportLostContext report) {
+    HardwareOptions options = settings.hardware;
+    options.on_lost_context = std::move(report);
+    const std::vector<CardInfo> cards = hardware.emplace(std::move(options)).cards();
+    const int count = static_cast<int>(cards.size());
+    WorkerStart started{hardware->choice(), settings.jobs};
+    if (started.jobs == 0)
+      started.jobs =
+          std::clamp(hardware->threads().size(), kFewestJobsPerCard * count, kMostJobsPerCard * count);
+    for (const CardInfo& card : cards) {
+      if (card.is_gpu || card.is_virtual) started.cards.push_back(card.index);
+    }
+    return started;
   };
   const auto run = [&](const JobWords& job, const Monitor& monitor) {
-    const Outcome outcome = run_job(parse_job_words(job.words, job.folder), *hardware, monitor);
+    Hardware own = hardware->for_job();
+    const Outcome outcome = run_job(parse_job_words(job.words, job.folder), own, monitor);
     const bool failed = outcome.result.verdict == Verdict::Error;
     return JobExit{static_cast<int>(outcome.exit_code), failed ? outcome.result.reason : ""};
   };
-  run_worker({start, run}, settings.jobs);
+  run_worker({start, run});
 }
 
 }  // namespace
@@ -53,12 +64,7 @@ std::vector<std::string> WorkerSettings::words(const char* command) const {
   return all;
 }
 
-WorkerOptions WorkerSettings::worker() const {
-  WorkerSettings settled = *this;
-  const int threads = hardware.threads > 0 ? hardware.threads : available_threads();
-  if (jobs == 0) settled.jobs = std::clamp(threads, kFewestJobs, kMostJobs);
-  return {.command = settled.words("worker"), .jobs = settled.jobs};
-}
+WorkerOptions WorkerSettings::worker() const { return {.command = words("worker"), .jobs = jobs}; }
 
 CLI::Option* add_count_option(CLI::App& command, const std::string& name, const std::string& help, int& count,
                               int lowest) {
@@ -69,7 +75,7 @@ CLI::Option* add_count_option(CLI::App& command, const std::string& name, const 
 
 void add_worker_options(CLI::App& command, WorkerSettings& settings) {
   add_value_option(command, "--jobs", "N",
-                   "The most jobs side by side; by default one a thread, from 2 to 16",
+                   "The most jobs side by side; by default one a thread, from 2 to 16 a card",
                    [&settings](const std::string& text) { settings.jobs = parse_integer(text, 1, 256); });
   add_hardware_options(command, settings.hardware);
 }
@@ -91,6 +97,8 @@ void add_service_commands(CLI::App& app, int& exit_code) {
   const auto settings = std::make_shared<cli::WorkerSettings>();
   CLI::App& worker = *app.add_subcommand("worker", "Run the jobs of a batch or a server")->group("");
   cli::add_worker_options(worker, *settings);
+  worker.add_option("--lost-cards", settings->hardware.lost_cards)->delimiter(',');
+  worker.add_option("--resting-cards", settings->hardware.resting_cards)->delimiter(',');
   worker.callback([settings] { cli::work(*settings); });
 }
 

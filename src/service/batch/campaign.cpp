@@ -64,6 +64,8 @@ class LocalRun {
     switch (event.kind) {
       case JobEvent::Kind::Device:
         return monitor.message(event.text);
+      case JobEvent::Kind::CardFailed:
+        return monitor.warning(event.text);
       case JobEvent::Kind::Progress:
         // Following one job keeps the line still.
         if (event.key != running_.begin()->first) return;

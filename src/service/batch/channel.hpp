@@ -1,8 +1,8 @@
 // The socket between a supervisor and its worker. Each message is one line of fields:
 //
 //   to the worker      run KEY FOLDER WORD…  |  cancel KEY
-//   to the supervisor  ready PROTOCOL DEVICE  |  unable EXIT_CODE REASON
-//                      progress KEY STEP PERCENT  |  warning KEY TEXT
+//   to the supervisor  ready PROTOCOL DEVICE JOBS CARD…  |  unable EXIT_CODE REASON
+//                      progress KEY STEP PERCENT  |  warning KEY TEXT  |  lost CARD TEXT
 //                      cancelled KEY  |  ended KEY EXIT_CODE FAILURE
 #pragma once
 
@@ -16,7 +16,7 @@
 namespace sixfold {
 
 /// The program may be replaced while a server runs, so a new worker need not be of its supervisor's release.
-inline constexpr const char* kWorkerProtocol = "1";
+inline constexpr const char* kWorkerProtocol = "2";
 
 class Channel {
  public:

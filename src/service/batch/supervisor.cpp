@@ -5,10 +5,13 @@
 #include <csignal>
 #include <cstring>
 #include <list>
+#include <mutex>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <utility>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -16,6 +19,7 @@
 
 #include "channel.hpp"
 #include "sixfold/core/stopwatch.hpp"
+#include "sixfold/service/batch/card_rests.hpp"
 
 namespace sixfold {
 namespace {
@@ -57,6 +61,9 @@ class WorkerProcess {
   bool ready = false;
   bool spoilt = false;  ///< It gets no more jobs, and is replaced when those that it has are over.
   bool killed_by_us = false;
+  std::string loss;  ///< Of a context, if that is why it was killed.
+  std::vector<int> resting_cards;
+  std::set<int> cards;
 
  private:
   int pid_ = 0;
@@ -75,20 +82,24 @@ struct Job {
 class Supervisor::State {
  public:
   explicit State(WorkerOptions options)
-      : options_(std::move(options)), alarm_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+      : options_(std::move(options)),
+        rests_(options_.first_rest_seconds),
+        status_{options_.jobs},
+        alarm_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
     if (!alarm_) throw ResourceError("cannot start a worker: " + last_error());
   }
 
   std::string warm_up() {
     while (!worker_ || !worker_->ready) {
-      if (!worker_) worker_.emplace(options_.command);
+      if (!worker_) start_worker();
       receive();
     }
+    publish_status();
     return device_;
   }
 
   bool has_room() const {
-    return std::ssize(jobs_) < options_.jobs && std::ranges::none_of(jobs_, &Job::suspected);
+    return std::ssize(jobs_) < status_.jobs && std::ranges::none_of(jobs_, &Job::suspected);
   }
   bool idle() const { return jobs_.empty() && events_.empty(); }
   void add(Job job) { jobs_.push_back(std::move(job)); }
@@ -113,18 +124,44 @@ class Supervisor::State {
     eventfd_t wakings = 0;
     if (watched[0].revents != 0) eventfd_read(alarm_.number(), &wakings);
     if (watched[1].revents != 0) receive();
+    publish_status();
     return std::exchange(events_, {});
   }
 
   void wake() const { eventfd_write(alarm_.number(), 1); }
 
+  WorkerStatus status() const {
+    const std::lock_guard lock(published_mutex_);
+    return published_;
+  }
+
  private:
   using Place = std::list<Job>::iterator;
 
+  void publish_status() {
+    status_.resting_cards = rests_.resting(clock_.seconds());
+    // A worker uses them all the same if its work has nowhere else to go.
+    if (worker_)
+      std::erase_if(status_.resting_cards, [this](int card) { return worker_->cards.contains(card); });
+    const std::lock_guard lock(published_mutex_);
+    published_ = status_;
+  }
+
+  void start_worker() {
+    std::vector<std::string> command = options_.command;
+    const std::vector<int> resting = rests_.resting(clock_.seconds());
+    if (!status_.contexts_lost.empty())
+      command.push_back(
+          fmt::format("--lost-cards={}", fmt::join(std::views::keys(status_.contexts_lost), ",")));
+    if (!resting.empty()) command.push_back(fmt::format("--resting-cards={}", fmt::join(resting, ",")));
+    worker_.emplace(command).resting_cards = resting;
+  }
+
   void dispatch() {
+    if (worker_ && worker_->resting_cards != rests_.resting(clock_.seconds())) worker_->spoilt = true;
     if (worker_ && worker_->spoilt && std::ranges::none_of(jobs_, &Job::running)) worker_.reset();
     if (jobs_.empty()) return;
-    if (!worker_) worker_.emplace(options_.command);
+    if (!worker_) start_worker();
     if (!worker_->ready || worker_->spoilt) return;
     for (Job& job : jobs_) {
       if (job.running) continue;
@@ -153,10 +190,12 @@ class Supervisor::State {
     const auto messages = worker_->channel.receive();
     if (!messages) return mourn_worker();
     for (const Fields& message : *messages) {
-      if (worker_->ready) {
-        take_report(message);
-      } else {
+      if (!worker_->ready) {
         take_greeting(message);
+      } else if (message.at(0) == "lost") {
+        take_loss(parse_field<int>(message.at(1)).value_or(0), message.at(2));
+      } else {
+        take_report(message);
       }
     }
   }
@@ -171,9 +210,40 @@ class Supervisor::State {
     }
     worker_->ready = true;
     failed_starts_ = 0;
+    status_.replaced += device_.empty() ? 0 : 1;
+    if (options_.jobs == 0) status_.jobs = parse_field<int>(message.at(3)).value_or(1);
+    for (std::size_t i = 4; i < message.size(); ++i)
+      worker_->cards.insert(parse_field<int>(message[i]).value_or(0));
+    rest_missing_cards();
     if (std::exchange(device_, message.at(2)) != message[2]) {
       events_.push_back({.kind = Kind::Device, .text = device_});
     }
+  }
+
+  /// Or a worker that started without them would never be asked to try them again.
+  void rest_missing_cards() {
+    const double now = clock_.seconds();
+    for (const int card : known_cards_) {
+      if (worker_->cards.contains(card) || std::ranges::count(worker_->resting_cards, card) > 0) continue;
+      report_card(fmt::format("card {} did not start again", card), rests_.note_failed_start(card, now));
+      worker_->resting_cards.insert(std::ranges::upper_bound(worker_->resting_cards, card), card);
+    }
+    known_cards_.insert(worker_->cards.begin(), worker_->cards.end());
+  }
+
+  void take_loss(int card, const std::string& what) {
+    ++status_.contexts_lost[card];
+    worker_->spoilt = true;
+    report_card(fmt::format("card {} lost its context ({}); the worker is being replaced", card, what),
+                rests_.note_loss(card, clock_.seconds()));
+    if (std::ranges::any_of(jobs_, [](const Job& job) { return job.running && job.suspected; })) return;
+    worker_->loss = fmt::format("card {} lost its context", card);
+    worker_->kill();
+  }
+
+  void report_card(std::string text, double rest_seconds) {
+    if (rest_seconds > 0) text += fmt::format("; the card rests for {:g} s", rest_seconds);
+    events_.push_back({.kind = Kind::CardFailed, .text = std::move(text)});
   }
 
   void take_report(const Fields& message) {
@@ -204,6 +274,7 @@ class Supervisor::State {
   void mourn_worker() {
     const bool was_ready = worker_->ready;
     const bool killed_by_us = worker_->killed_by_us;
+    const std::string loss = worker_->loss;
     const JobExit death = describe_death(worker_->end());
     worker_.reset();
     if (!was_ready && ++failed_starts_ >= kMostFailedStarts) {
@@ -216,6 +287,8 @@ class Supervisor::State {
         finish(job, {.kind = Kind::Cancelled});
       } else if (killed_by_us) {
         job->running = false;
+      } else if (!loss.empty()) {
+        suspect(*job, loss);
       } else if (job->suspected) {
         const std::string reason = fmt::format("the job killed its worker twice ({})", death.failure);
         finish(job, {.kind = Kind::Ended, .exit = {death.code, reason}});
@@ -238,6 +311,12 @@ class Supervisor::State {
   }
 
   WorkerOptions options_;
+  Stopwatch clock_;
+  CardRests rests_;
+  std::set<int> known_cards_;
+  WorkerStatus status_;
+  mutable std::mutex published_mutex_;
+  WorkerStatus published_;
   Descriptor alarm_;
   std::optional<WorkerProcess> worker_;
   std::list<Job> jobs_;
@@ -258,5 +337,6 @@ void Supervisor::add(std::string key, JobWords job, bool suspected) {
 void Supervisor::cancel(const std::string& key) { state_->cancel(key); }
 std::vector<JobEvent> Supervisor::wait(double seconds) { return state_->wait(seconds); }
 void Supervisor::wake() { state_->wake(); }
+WorkerStatus Supervisor::status() const { return state_->status(); }
 
 }  // namespace sixfold

@@ -26,14 +26,19 @@ class Worker {
  public:
   explicit Worker(const WorkerEngine& engine) : engine_(engine), channel_(Descriptor(STDIN_FILENO)) {}
 
-  bool start() {
+  /// Returns how many jobs to run side by side; none if it cannot start.
+  int start() {
     try {
-      send({"ready", kWorkerProtocol, engine_.start()});
-      return true;
+      const WorkerStart started = engine_.start(
+          [this](int card, const std::string& what) { send({"lost", std::to_string(card), what}); });
+      Fields greeting{"ready", kWorkerProtocol, started.device, std::to_string(started.jobs)};
+      for (const int card : started.cards) greeting.push_back(std::to_string(card));
+      send(greeting);
+      return started.jobs;
     } catch (const std::exception&) {
       const JobExit failure = current_failure();
       send({"unable", std::to_string(failure.code), failure.failure});
-      return false;
+      return 0;
     }
   }
 
@@ -130,13 +135,14 @@ JobExit current_failure() {
   }
 }
 
-void run_worker(const WorkerEngine& engine, int jobs) {
+void run_worker(const WorkerEngine& engine) {
   // If the supervisor died before this line, the closed socket says so instead.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // When memory runs out, the kernel should take the process that can be replaced.
   std::ofstream("/proc/self/oom_score_adj") << 500;
   Worker worker(engine);
-  if (!worker.start()) _exit(kExitResources);
+  const int jobs = worker.start();
+  if (jobs == 0) _exit(kExitResources);
   for (int i = 0; i < jobs; ++i) std::thread([&worker] { worker.run_orders(); }).detach();
   worker.take_orders();
   // Jobs may be under way. Their files are renamed into place, so stopping here leaves none half written.

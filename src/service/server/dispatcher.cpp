@@ -65,6 +65,8 @@ void Dispatcher::take(const JobEvent& event) {
   switch (event.kind) {
     case JobEvent::Kind::Device:
       return monitor_.message(event.text);
+    case JobEvent::Kind::CardFailed:
+      return monitor_.warning(event.text);
     case JobEvent::Kind::Progress:
       return queue_.set_step(id, fmt::format("{} {}%", event.text, event.percent));
     case JobEvent::Kind::Warning:

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include "sixfold/service/batch/table_page.hpp"
 
@@ -61,7 +62,19 @@ std::string status_page(const Queue& queue) {
   return html_page("sixfold server", body, kRefreshSeconds);
 }
 
-std::string metrics_text(const Queue& queue, const ServerOptions& options,
+std::string health_text(const WorkerStatus& worker) {
+  nlohmann::ordered_json health{{"status", worker.resting_cards.empty() ? "ok" : "degraded"}};
+  if (!worker.contexts_lost.empty() || !worker.resting_cards.empty()) {
+    int lost = 0;
+    for (const auto& [card, count] : worker.contexts_lost) lost += count;
+    health["contexts_lost"] = lost;
+    health["workers_replaced"] = worker.replaced;
+    health["resting_cards"] = worker.resting_cards;
+  }
+  return health.dump() + "\n";
+}
+
+std::string metrics_text(const Queue& queue, const ServerOptions& options, const WorkerStatus& worker,
                          const std::map<int, std::int64_t>& refusals) {
   QueueStatistics statistics = queue.statistics();
   std::string text = heading("jobs", "gauge", "Jobs that the server remembers, by state.");
@@ -75,6 +88,12 @@ std::string metrics_text(const Queue& queue, const ServerOptions& options,
   text += heading("refused_requests_total", "counter", "Requests refused, by HTTP status.");
   for (const auto& [status, count] : refusals)
     text += fmt::format("sixfold_refused_requests_total{{status=\"{}\"}} {}\n", status, count);
+  text += heading("contexts_lost_total", "counter", "CUDA contexts lost, by card.");
+  for (const auto& [card, count] : worker.contexts_lost)
+    text += fmt::format("sixfold_contexts_lost_total{{card=\"{}\"}} {}\n", card, count);
+  text += single("workers_replaced_total", "counter", "Worker processes replaced.", worker.replaced) +
+          single("resting_cards", "gauge", "Cards left out because they keep failing.",
+                 std::ssize(worker.resting_cards));
   return text + single("submitted_total", "counter", "Jobs taken.", statistics.submitted) +
          single("reruns_total", "counter",
                 "Jobs run again alone, after a crash or a failure for want of resources.",
@@ -83,7 +102,7 @@ std::string metrics_text(const Queue& queue, const ServerOptions& options,
                  statistics.timed) +
          summary("running_seconds", "Time from start to end.", statistics.seconds_running, statistics.timed) +
          single("queue_limit", "gauge", "The most jobs that may be queued.", options.most_queued) +
-         single("running_limit", "gauge", "The most jobs that run side by side.", options.worker.jobs) +
+         single("running_limit", "gauge", "The most jobs that run side by side.", worker.jobs) +
          single("draining", "gauge", "1 while the server is shutting down.", queue.is_closed() ? 1 : 0);
 }
 

@@ -51,8 +51,8 @@ bool matches(const HttpRequest& request, std::string_view method, std::string_vi
 
 }  // namespace
 
-Routes::Routes(Queue& queue, const Roots& roots, const ServerOptions& options, std::function<void()> wake)
-    : queue_(queue), roots_(roots), options_(options), wake_(std::move(wake)) {}
+Routes::Routes(Queue& queue, const Roots& roots, const ServerOptions& options, Supervisor& supervisor)
+    : queue_(queue), roots_(roots), options_(options), supervisor_(supervisor) {}
 
 HttpHandlers Routes::handlers() {
   return {std::bind_front(&Routes::answer, this), std::bind_front(&Routes::refuse, this)};
@@ -78,10 +78,10 @@ HttpResponse Routes::route(const HttpRequest& request, const Query& query) {
   if (request.path.starts_with(kJobRoute)) return route_job(request, query);
   if (matches(request, "GET", "/health")) {
     if (queue_.is_closed()) return {status::kUnavailable, json_pair("status", "draining")};
-    return {.body = json_pair("status", "ok")};
+    return {.body = health_text(supervisor_.status())};
   }
   if (matches(request, "GET", "/metrics")) {
-    return {.body = metrics_text(queue_, options_, refusals()),
+    return {.body = metrics_text(queue_, options_, supervisor_.status(), refusals()),
             .content_type = "text/plain; version=0.0.4; charset=utf-8"};
   }
   if (matches(request, "GET", "/openapi.json")) return {.body = kOpenApi};
@@ -99,7 +99,7 @@ HttpResponse Routes::route_job(const HttpRequest& request, const Query& query) {
   }
   if (matches(request, "POST", job + "/cancel")) {
     const JobRecord record = queue_.cancel(*id);
-    wake_();
+    supervisor_.wake();
     return {.body = json_text(record)};
   }
   if (matches(request, "GET", job + "/result")) return output_of(*id, ".json", "application/json");
@@ -112,7 +112,7 @@ HttpResponse Routes::submit(const std::string& body) {
   if (submission.job.folder.empty()) submission.job.folder = options_.roots.front();
   const JobFiles files = roots_.admit(submission.job);
   const Queue::Receipt receipt = queue_.add(submission, files.prefix);
-  wake_();
+  supervisor_.wake();
   return {receipt.is_new ? status::kCreated : status::kOk, json_text(receipt.record)};
 }
 

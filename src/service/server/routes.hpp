@@ -2,13 +2,13 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <map>
 #include <mutex>
 
 #include "http.hpp"
 #include "queue.hpp"
 #include "roots.hpp"
+#include "sixfold/service/batch/supervisor.hpp"
 
 namespace sixfold {
 
@@ -16,8 +16,7 @@ inline constexpr int kLongestList = 1000;
 
 class Routes {
  public:
-  /// `wake` tells the dispatcher that the queue has changed.
-  Routes(Queue& queue, const Roots& roots, const ServerOptions& options, std::function<void()> wake);
+  Routes(Queue& queue, const Roots& roots, const ServerOptions& options, Supervisor& supervisor);
 
   /// They may be called from any thread, and do not throw.
   HttpHandlers handlers();
@@ -34,7 +33,7 @@ class Routes {
   Queue& queue_;
   const Roots& roots_;
   const ServerOptions& options_;
-  std::function<void()> wake_;
+  Supervisor& supervisor_;
   std::mutex mutex_;
   std::map<int, std::int64_t> refusals_;  ///< By status.
 };

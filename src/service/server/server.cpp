@@ -93,7 +93,7 @@ void run_service(const ServerOptions& options, const Roots& roots, Queue& queue,
   const std::string token = options.tcp ? obtain_token(options.token_file) : "";
   Supervisor supervisor(options.worker);
   supervisor.warm_up();
-  Routes routes(queue, roots, options, [&] { supervisor.wake(); });
+  Routes routes(queue, roots, options, supervisor);
   std::list<HttpListener> listeners;
   monitor.message("roots: " + roots.describe());
   // The socket is last, so that once it answers the log has every address.

@@ -1,6 +1,7 @@
 // Runs jobs in a worker process, so that a crash costs only the job that caused it.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,15 +11,25 @@
 namespace sixfold {
 
 struct WorkerOptions {
-  std::vector<std::string> command;  ///< A program that calls run_worker.
-  int jobs = 1;                      ///< How many it runs side by side.
-  double cancel_seconds = 10;        ///< A job that takes longer to stop is killed with its worker.
+  /// A program that calls run_worker. After a loss it is also given `--lost-cards` and `--resting-cards`.
+  std::vector<std::string> command;
+  int jobs = 1;                    ///< How many it runs side by side; zero for as many as it says.
+  double cancel_seconds = 10;      ///< A job that takes longer to stop is killed with its worker.
+  double first_rest_seconds = 60;  ///< Of a card that keeps failing.
+};
+
+struct WorkerStatus {
+  int jobs = 0;                      ///< The most side by side.
+  int replaced = 0;                  ///< The workers after the first.
+  std::map<int, int> contexts_lost;  ///< By card.
+  std::vector<int> resting_cards;
 };
 
 struct JobEvent {
   enum class Kind {
-    Device,    ///< A worker has started; `text` names its cards. There is no key.
-    Progress,  ///< `text` is the step under way.
+    Device,      ///< A worker has started; `text` names its cards. There is no key.
+    CardFailed,  ///< `text` says which, and what is done about it. There is no key.
+    Progress,    ///< `text` is the step under way.
     Warning,
     Suspected,  ///< The job will be run again, alone; `text` says why.
     Cancelled,
@@ -35,7 +46,11 @@ struct JobEvent {
 /// fails for want of resources or with an internal error, which may be a neighbour's doing: a fault on a card
 /// spoils the context for all. A suspect's second failure is final.
 ///
-/// One thread drives it, and the worker dies with that thread. Only `wake` may be called from others.
+/// A worker that loses a card's context is killed at once, unless its job is a suspect: that one goes on as
+/// best it can.
+///
+/// One thread drives it, and the worker dies with that thread. Only `wake` and `status` may be called from
+/// others.
 class Supervisor {
  public:
   explicit Supervisor(WorkerOptions options);
@@ -57,6 +72,7 @@ class Supervisor {
   /// if no worker can be started.
   std::vector<JobEvent> wait(double seconds);
   void wake();
+  WorkerStatus status() const;
 
  private:
   class State;

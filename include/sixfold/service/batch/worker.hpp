@@ -32,14 +32,23 @@ struct JobExit {
 /// The exit of the exception being handled.
 JobExit current_failure();
 
+struct WorkerStart {
+  std::string device;      ///< Which cards were chosen, and why.
+  int jobs = 1;            ///< How many it runs side by side.
+  std::vector<int> cards;  ///< None if it has only the whole CPU.
+};
+
+/// May be called from any thread.
+using ReportLostContext = std::function<void(int card, const std::string& what)>;
+
 struct WorkerEngine {
-  /// Waits for the cards, and says which were chosen. Throws if no job could run.
-  std::function<std::string()> start;
+  /// Waits for the cards. Throws if no job could run.
+  std::function<WorkerStart(ReportLostContext)> start;
   /// Called from several threads at once.
   std::function<JobExit(const JobWords&, const Monitor&)> run;
 };
 
-/// Takes orders from the socket on standard input, `jobs` at a time. Ends the process with its supervisor.
-[[noreturn]] void run_worker(const WorkerEngine& engine, int jobs);
+/// Takes orders from the socket on standard input. Ends the process with its supervisor.
+[[noreturn]] void run_worker(const WorkerEngine& engine);
 
 }  // namespace sixfold

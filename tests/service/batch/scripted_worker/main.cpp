@@ -3,11 +3,13 @@
 //   await FILE      wait until that file, beside the data, exists
 //   deaf            from here on, take no notice of being cancelled
 //   crash           kill the process
+//   lose CARD       report that the card's context is lost, and go on
 //   fail CODE       end with the verdict `error` and that exit code
 //   late            from here on, outputs say that the time limit was reached
 //   VERDICT SCORE   write the outputs, with one blob of that score
 //   again           a job's first start does what comes before this word, and later starts what follows
 //
+// It has cards 0 and 1, less those that rest.
 // Each start adds a byte to the file named as the data, with ".starts" added.
 #include <chrono>
 #include <csignal>
@@ -28,6 +30,8 @@ namespace {
 
 using namespace sixfold;
 namespace fs = std::filesystem;
+
+ReportLostContext report_loss;
 
 void write_outputs(const fs::path& prefix, const std::string& verdict, const std::string& score, bool late) {
   create_folder(prefix.parent_path());
@@ -73,6 +77,8 @@ JobExit run_script(const JobWords& job, const Monitor& monitor) {
         monitor.progress("waiting", 0.5);
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
       }
+    } else if (word == "lose") {
+      report_loss(std::stoi(operand), "scripted loss");
     } else if (word == "fail") {
       return {std::stoi(operand), "scripted failure"};
     } else {
@@ -84,11 +90,20 @@ JobExit run_script(const JobWords& job, const Monitor& monitor) {
 
 }  // namespace
 
-/// With no arguments it is the worker, and with `PLAN TASK` a Slurm task.
+/// With `PLAN TASK` it is a Slurm task, and otherwise the worker.
 int main(int argc, char** argv) try {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  if (argc < 3) run_worker({[] { return "scripted device"; }, run_script}, 4);
+  const std::string_view last = argv[argc - 1];
+  const auto start = [&](ReportLostContext report) {
+    report_loss = std::move(report);
+    WorkerStart started{"scripted device", 4, {0, 1}};
+    if (last.starts_with("--resting-cards="))
+      std::erase_if(started.cards,
+                    [&](int card) { return last.find(std::to_string(card)) != std::string_view::npos; });
+    return started;
+  };
+  if (argc < 3 || last.starts_with("--")) run_worker({start, run_script});
   run_slurm_task(argv[1], std::stoi(argv[2]), {.command = {argv[0]}, .jobs = 1});
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
