@@ -26,11 +26,12 @@ struct Skip {
 };
 
 struct Context {
-  HardwareOptions hardware;       ///< From the command line.
-  std::filesystem::path program;  ///< The `sixfold` program, for timing whole processes.
-  std::filesystem::path corpus;   ///< From --corpus or SIXFOLD_CORPUS; may be empty.
-  std::filesystem::path scratch;  ///< An empty folder, removed afterwards.
-  bool small = false;             ///< Whether to use small sizes, only to see that it runs.
+  HardwareOptions hardware;        ///< From the command line.
+  std::filesystem::path program;   ///< The `sixfold` program, for timing whole processes.
+  std::filesystem::path corpus;    ///< From --corpus or SIXFOLD_CORPUS; may be empty.
+  std::filesystem::path campaign;  ///< From --campaign; may be empty.
+  std::filesystem::path scratch;   ///< An empty folder, removed afterwards.
+  bool small = false;              ///< Whether to use small sizes, only to see that it runs.
   std::function<void(const std::string& what, double value, const std::string& unit)> report;
 
   /// The folder of a corpus case. Throws Skip if there is none.

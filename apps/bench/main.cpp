@@ -73,6 +73,8 @@ int run(int argc, char** argv) {
   app.add_option("BENCHMARK", names, "Those to run; all by default")->check(CLI::IsMember(known));
   app.add_option("--json", json_path, "Also write the figures to this file");
   app.add_option("--corpus", context.corpus, "A folder of cases with real data")->envname("SIXFOLD_CORPUS");
+  app.add_option("--campaign", context.campaign,
+                 "A folder with MTZ files of one crystal form, and its model");
   app.add_flag("--small", context.small, "Use small sizes, only to see that the benchmarks run");
   add_hardware_options(app, context.hardware);
   CLI11_PARSE(app, argc, argv);
