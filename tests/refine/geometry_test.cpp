@@ -107,7 +107,7 @@ TEST_CASE("contacts with symmetry mates are all found, and have the gradient of 
         model.cell.apply_transform(to, op, false);
         for (const gemmi::NearestImage& image : model.cell.find_nearest_pbc_images(from, 2.74, to, 0)) {
           if (a.atom == b.atom && op == 0 && image.same_asu()) continue;
-          expected += 0.25 * gemmi::sq((2.74 - image.dist()) / 0.2);
+          expected += 0.25 * gemmi::sq((2.74 - image.dist()) / 0.15);
           close_ends += image.dist() < 2.2 ? 1 : 0;
         }
       }

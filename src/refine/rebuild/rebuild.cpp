@@ -14,7 +14,7 @@ namespace {
 
 // Of a carbonyl oxygen, in units of the main chain's level.
 constexpr double kWeakOxygen = 0.6;
-constexpr double kLeastFlipGain = 0.2;
+constexpr double kLeastFlipGain = 0.4;
 constexpr double kLeastFlippedOxygen = 0.4;
 /// For a change to stay, in units of the density's rms.
 constexpr double kLeastSupport = 0.5;

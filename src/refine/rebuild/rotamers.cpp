@@ -14,10 +14,10 @@ namespace {
 
 constexpr std::size_t kRotamersKept = 12;
 // Scores are for each atom, in units of the main chain's level.
-constexpr double kWeakAtom = 0.5;     ///< A side chain is tried if it has a weaker atom.
-constexpr double kLeastGain = 0.1;    ///< Over the side chain as it lies.
-constexpr double kLeastScore = 0.3;   ///< Below this, the side chain is disordered wherever it is put.
-constexpr double kOverlapCost = 1.0;  ///< For each Å².
+constexpr double kWeakAtom = 0.65;    ///< A side chain is tried if it has a weaker atom.
+constexpr double kLeastGain = 0.06;   ///< Over the side chain as it lies.
+constexpr double kLeastScore = 0.2;   ///< Below this, the side chain is disordered wherever it is put.
+constexpr double kOverlapCost = 0.6;  ///< For each Å².
 constexpr double kStrainCost = 0.1;   ///< For a χ angle 20° from staggered.
 
 /// For each χ: 's' between tetrahedral atoms, and 'p' to a planar group.

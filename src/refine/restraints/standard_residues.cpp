@@ -26,8 +26,8 @@ const std::string backbone =
     "C-OXT=1.249/.02 CA-C-OXT=117/2.5 O-C-OXT=122.5/2.5 C-CA-O-OXT=plane ";
 const std::string to_beta = backbone + "CA-CB=1.530 N-CA-CB=110.5/1.8 C-CA-CB=110.4/1.9 CA-N-C-CB=chiral ";
 const std::string branched = to_beta + "CA-CB=1.540 N-CA-CB=111.2 C-CA-CB=111.3 CB-CG2=1.522 ";
-const std::string to_gamma = to_beta + "CB-CG=1.520 CA-CB-CG=113.8/1.8 N-CA-CB-CG=180/12/3 ";
-const std::string to_delta = to_gamma + "CG-CD=1.518/.015 CB-CG-CD=112/2.5 CA-CB-CG-CD=180/12/3 ";
+const std::string to_gamma = to_beta + "CB-CG=1.520 CA-CB-CG=113.8/1.8 N-CA-CB-CG=180/15/3 ";
+const std::string to_delta = to_gamma + "CG-CD=1.518/.015 CB-CG-CD=112/2.5 CA-CB-CG-CD=180/15/3 ";
 const std::string benzyl =
     to_gamma +
     "CB-CG=1.511 CG-CD1=1.386 CG-CD2=1.386 CD1-CE1=1.388 CD2-CE2=1.388 CE1-CZ=1.378 CE2-CZ=1.378 "
@@ -39,17 +39,17 @@ std::map<std::string, std::string> amino_acid_entries() {
       {"GLY", backbone + "N-CA=1.454 CA-C=1.516 N-CA-C=112.8/2"},
       {"ALA", to_beta + "CA-CB=1.521"},
       {"UNK", to_gamma},
-      {"SER", to_beta + "CA-CB=1.525 CB-OG=1.418 CA-CB-OG=111.1/2 N-CA-CB-OG=180/12/3"},
-      {"CYS", to_beta + "CB-SG=1.812 CA-CB-SG=114/1.8 N-CA-CB-SG=180/12/3"},
+      {"SER", to_beta + "CA-CB=1.525 CB-OG=1.418 CA-CB-OG=111.1/2 N-CA-CB-OG=180/15/3"},
+      {"CYS", to_beta + "CB-SG=1.812 CA-CB-SG=114/1.8 N-CA-CB-SG=180/15/3"},
       {"THR", branched + "CA-CB=1.532 CB-OG1=1.428 CA-CB-OG1=109/2.1 CA-CB-CG2=112 OG1-CB-CG2=110/2.3 "
-                         "CB-CA-OG1-CG2=chiral N-CA-CB-OG1=180/12/3"},
+                         "CB-CA-OG1-CG2=chiral N-CA-CB-OG1=180/15/3"},
       {"VAL",
-       branched + "CB-CG1=1.522 CA-CB-CG1=110.9 CA-CB-CG2=110.9 CG1-CB-CG2=110.9 N-CA-CB-CG1=180/12/3"},
+       branched + "CB-CG1=1.522 CA-CB-CG1=110.9 CA-CB-CG2=110.9 CG1-CB-CG2=110.9 N-CA-CB-CG1=180/15/3"},
       {"ILE", branched +
                   "CB-CG1=1.533/.016 CG1-CD1=1.513/.016 CA-CB-CG1=111 CA-CB-CG2=110.9 CG1-CB-CG2=111.4 "
-                  "CB-CG1-CD1=113.9 CB-CA-CG1-CG2=chiral N-CA-CB-CG1=180/12/3 CA-CB-CG1-CD1=180/12/3"},
+                  "CB-CG1-CD1=113.9 CB-CA-CG1-CG2=chiral N-CA-CB-CG1=180/15/3 CA-CB-CG1-CD1=180/15/3"},
       {"LEU", to_gamma + "CB-CG=1.530 CG-CD1=1.521/.018 CG-CD2=1.521/.018 CA-CB-CG=116 CB-CG-CD1=110.8/2.5 "
-                         "CB-CG-CD2=110.8/2.5 CD1-CG-CD2=110.6/2 CA-CB-CG-CD1=180/12/3"},
+                         "CB-CG-CD2=110.8/2.5 CD1-CG-CD2=110.6/2 CA-CB-CG-CD1=180/15/3"},
       {"PRO", to_beta + "N-CA=1.466 CB-CG=1.503/.02 CG-CD=1.503/.02 N-CD=1.473 N-CA-C=112.3/2 N-CA-CB=103.2 "
                         "C-CA-CB=111.7/2.1 CA-CB-CG=104.5/2 CB-CG-CD=106/3 N-CD-CG=103.2 CA-N-CD=112"},
       {"ASP", to_gamma + "CB-CG=1.516 CG-OD1=1.249/.016 CG-OD2=1.249/.016 CB-CG-OD1=118.3 CB-CG-OD2=118.3 "
@@ -61,14 +61,14 @@ std::map<std::string, std::string> amino_acid_entries() {
       {"GLN", to_delta + "CG-CD=1.512 CD-OE1=1.235 CD-NE2=1.324 CB-CG-CD=112.6/1.7 CG-CD-OE1=120.8 "
                          "CG-CD-NE2=116.6 OE1-CD-NE2=122.6 CG-CD-OE1-NE2=plane"},
       {"MET", to_gamma + "CB-CG=1.516/.018 CG-SD=1.807 SD-CE=1.791 CB-CG-SD=112.5/3 CG-SD-CE=100.5/2.2 "
-                         "CA-CB-CG-SD=180/12/3 CB-CG-SD-CE=180/20/3"},
+                         "CA-CB-CG-SD=180/15/3 CB-CG-SD-CE=180/20/3"},
       {"MSE", to_gamma + "CB-CG=1.516/.018 CG-SE=1.95/.02 SE-CE=1.95/.02 CB-CG-SE=112.5/3 CG-SE-CE=98.9/2 "
-                         "CA-CB-CG-SE=180/12/3 CB-CG-SE-CE=180/20/3"},
+                         "CA-CB-CG-SE=180/15/3 CB-CG-SE-CE=180/20/3"},
       {"LYS", to_delta + "CD-CE=1.508/.02 CE-NZ=1.48/.016 CG-CD-CE=111.9/2.5 CD-CE-NZ=111.7/2.5 "
-                         "CB-CG-CD-CE=180/12/3 CG-CD-CE-NZ=180/12/3"},
+                         "CB-CG-CD-CE=180/15/3 CG-CD-CE-NZ=180/15/3"},
       {"ARG", to_delta + "CD-NE=1.460 NE-CZ=1.326 CZ-NH1=1.326 CZ-NH2=1.326 CG-CD-NE=111.8/2.5 "
                          "CD-NE-CZ=124.2/1.8 NE-CZ-NH1=120.3 NE-CZ-NH2=120.3 NH1-CZ-NH2=119.4 "
-                         "CB-CG-CD-NE=180/12/3 CD-NE-CZ-NH1=0/5/2 NE-CZ-NH1-NH2=plane"},
+                         "CB-CG-CD-NE=180/15/3 CD-NE-CZ-NH1=0/5/2 NE-CZ-NH1-NH2=plane"},
       {"HIS", to_gamma + "CB-CG=1.495 CG-ND1=1.378 CG-CD2=1.354 ND1-CE1=1.321 CD2-NE2=1.374 CE1-NE2=1.321 "
                          "CB-CG-ND1=122.7/2 CB-CG-CD2=131.2/2 ND1-CG-CD2=106.1 CG-ND1-CE1=109.3 "
                          "CG-CD2-NE2=107.2 ND1-CE1-NE2=108.4 CD2-NE2-CE1=109 CB-CG-ND1-CD2-CE1-NE2=plane"},
@@ -141,10 +141,10 @@ const std::string to_proline = peptide + "C-+N=1.343 CA-C-+N=118 O-C-+N=121.3 C-
 
 /// In the order of StandardLink.
 const std::array<std::string, 6> link_entries{
-    peptide + "CA-C-+N-+CA=180/5/1",
-    peptide + "CA-C-+N-+CA=0/5/1 C-+N-+CA=126/2.5",
-    to_proline + "CA-C-+N-+CA=180/5/1 C-+N-+CA=120.5/2 C-+N-+CD=127/2",
-    to_proline + "CA-C-+N-+CA=0/5/1 C-+N-+CA=126.5/2 C-+N-+CD=121/2",
+    peptide + "CA-C-+N-+CA=180/6/1",
+    peptide + "CA-C-+N-+CA=0/6/1 C-+N-+CA=126/2.5",
+    to_proline + "CA-C-+N-+CA=180/6/1 C-+N-+CA=120.5/2 C-+N-+CD=127/2",
+    to_proline + "CA-C-+N-+CA=0/6/1 C-+N-+CA=126.5/2 C-+N-+CD=121/2",
     "O3'-+P=1.607 C3'-O3'-+P=119.9 O3'-+P-+OP1=108/3 O3'-+P-+OP2=108/3 O3'-+P-+O5'=104/2",
     "SG-+SG=2.033/.02 CB-SG-+SG=103.8/1.8 SG-+SG-+CB=103.8/1.8 CB-SG-+SG-+CB=90/15/2"};
 

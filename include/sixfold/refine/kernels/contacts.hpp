@@ -7,10 +7,10 @@
 
 namespace sixfold::refine {
 
-constexpr float kRepulsionSigma = 0.2F;
+constexpr float kRepulsionSigma = 0.15F;
 constexpr float kHydrogenBondAllowance = 0.3F;
 /// Atoms three bonds apart may come this much closer than others, as a share of the distance.
-constexpr float kOneFourShare = 0.78F;
+constexpr float kOneFourShare = 0.84F;
 constexpr float kBReach = 4;
 /// The wwPDB's limit for a close contact.
 constexpr float kClashDistance = 2.2F;

@@ -6,7 +6,7 @@
 namespace sixfold::refine {
 
 /// An NCS term gives way beyond this many sigmas (Geman–McClure), so that real differences survive.
-constexpr float kNcsYield = 3;
+constexpr float kNcsYield = 5;
 
 /// atan2, to about 2·10⁻⁷. The polynomial is Abramowitz & Stegun's 4.4.49.
 SIXFOLD_HD float angle_of(float y, float x) {
