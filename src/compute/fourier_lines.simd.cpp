@@ -1,0 +1,44 @@
+// On the CPU each lane transforms a line.
+#include "sixfold/compute/fourier_lines.hpp"
+
+#include "sixfold/compute/lanes.hpp"
+
+namespace sixfold::kernels {
+namespace {
+
+template <int Radix, typename R>
+SIXFOLD_HD void run_stage(const FourierPlan& plan, int span, Complex<R>* work) {
+  const int blocks = plan.length / (Radix * span);
+  for (int j = 0; j < span; ++j) {
+    for (int block = 0; block < blocks; ++block)
+      butterfly<Radix>(work + block * Radix * span + j, span, plan.roots, j * blocks);
+  }
+}
+
+}  // namespace
+
+template <typename R>
+void FourierLines::simd(int begin, int end) const {
+  const FourierPlan own = plan;
+  auto* work = static_cast<Complex<R>*>(
+      __builtin_alloca_with_align(own.length * sizeof(Complex<R>), 8 * alignof(Complex<R>)));
+  for (int line = begin; line < end; line += kLanesOf<R>) {
+    Line<R>(from, line / lines_per_row, line % lines_per_row).fetch(own, 0, 1, work, 1);
+    for (int s = 0; s < own.stages; ++s) {
+      const auto [radix, span] = own.stage[s];
+      if (radix == 2) run_stage<2>(own, span, work);
+      if (radix == 3) run_stage<3>(own, span, work);
+      if (radix == 4) run_stage<4>(own, span, work);
+      if (radix == 5) run_stage<5>(own, span, work);
+    }
+    Line<R>(to, line / lines_per_row, line % lines_per_row).deliver(own.length, 0, 1, work, 1);
+  }
+}
+
+}  // namespace sixfold::kernels
+
+namespace sixfold {
+
+SIXFOLD_SIMD_KERNEL(kernels::FourierLines);
+
+}  // namespace sixfold
