@@ -1,5 +1,5 @@
 sixfold_module(maps
-  PUBLIC sixfold_core gemmi::gemmi_cpp
+  PUBLIC sixfold_compute gemmi::gemmi_cpp
   PRIVATE Eigen3::Eigen
   TEST_DEPENDS sixfold_crystal sixfold_simulate)
 # The loops over grid rows rely on the compiler to vectorise them.

@@ -14,6 +14,9 @@ namespace sixfold {
 struct CellGrid {
   /// The coarsest grid that the symmetry and the FFT allow with at most `spacing` Å between points.
   CellGrid(const gemmi::UnitCell& unit_cell, const gemmi::SpaceGroup& group, double spacing);
+  /// With no symmetry.
+  CellGrid(const gemmi::UnitCell& unit_cell, const std::array<int, 3>& points)
+      : cell(unit_cell), size(points) {}
 
   std::size_t plane_points() const { return static_cast<std::size_t>(size[0]) * size[1]; }
   std::size_t points() const { return plane_points() * size[2]; }

@@ -3,6 +3,7 @@
 
 #include <gemmi/it92.hpp>
 
+#include "scattering.hpp"
 #include "structure_factors.hpp"
 
 namespace sixfold {
@@ -14,9 +15,7 @@ constexpr int kGaussians = 5;
 constexpr double kPointsPerResolution = 3;
 /// With the sharpest atom at this B over d², the nearest alias is weaker than a term by e⁻⁶.
 constexpr double kLeastBlurredB = 8;
-constexpr double kLargestB = 1000;
-constexpr double kDensityCutoff = 1e-5;         // e/Å³
-constexpr double kSpecialPositionRadius = 0.5;  // Å
+constexpr double kDensityCutoff = 1e-5;  // e/Å³
 constexpr std::size_t kAtomsPerTask = 128;
 /// Rows are filled in whole blocks of this many points, one vector each.
 constexpr int kBlock = 4;
@@ -26,34 +25,6 @@ struct Gaussian {
   QuadraticForm exponent;
 };
 using AtomShape = std::array<Gaussian, kGaussians>;
-
-struct Displacement {
-  gemmi::SMat33<double> b;
-  double least;  ///< The extreme eigenvalues.
-  double most;
-};
-
-/// From ANISOU if that is physical.
-Displacement displacement_of(const gemmi::Atom& atom) {
-  if (atom.aniso.nonzero()) {
-    const gemmi::SMat33<double> b = atom.aniso.scaled(gemmi::u_to_b());
-    const auto [least, most] = std::ranges::minmax(b.calculate_eigenvalues());
-    if (least >= 0 && most <= kLargestB) return {b, least, most};
-  }
-  const double b = atom.b_iso > 0 ? std::min<double>(atom.b_iso, kLargestB) : 0;
-  return {{b, b, b, 0, 0, 0}, b, b};
-}
-
-/// Files should divide the occupancy of an atom on a symmetry axis among its copies, but not all do.
-double occupancy_of(const Site& site, const gemmi::UnitCell& cell,
-                    const std::vector<gemmi::FTransform>& symmetry) {
-  if (site.atom->occ <= 0.5F) return site.atom->occ;
-  const auto copies = std::ranges::count_if(symmetry, [&](const gemmi::FTransform& op) {
-    return shortest_offset(cell, op.apply(site.position) - site.position).length_sq() <
-           gemmi::sq(kSpecialPositionRadius);
-  });
-  return std::min(site.atom->occ, 1.0F) / static_cast<double>(copies);
-}
 
 /// Fills `shape`, and returns the radius beyond which the density is negligible.
 double shape_atom(const gemmi::Atom& atom, double occupancy, const Displacement& displacement, double blur,

@@ -5,16 +5,12 @@
 
 #include <gemmi/solmask.hpp>
 
+#include "scattering.hpp"
 #include "structure_factors.hpp"
 
 namespace sixfold {
 namespace {
 
-// In Å. The radii and the spacing are those of cctbx.
-constexpr double kProbeRadius = 1.1;
-constexpr double kShrinkRadius = 0.9;
-constexpr double kSpacing = 0.6;
-constexpr double kFinestResolution = 3;
 constexpr double kMostMaskPoints = 1e8;
 constexpr double kLeastPointsPerResolution = 3;
 
@@ -40,22 +36,6 @@ std::vector<float> plane_weights(const CellGrid& grid) {
     weights[w] = actions.size() / (staying * grid.operations.order());
   }
   return weights;
-}
-
-std::vector<Offset> offsets_within(const CellGrid& grid, double radius) {
-  const auto reach = [&](double reciprocal_edge, int axis) {
-    return static_cast<int>(radius * reciprocal_edge * grid.size[axis]);
-  };
-  const Offset most{reach(grid.cell.ar, 0), reach(grid.cell.br, 1), reach(grid.cell.cr, 2)};
-  const gemmi::Mat33 steps = grid.steps();
-  std::vector<Offset> offsets;
-  for (int w = -most[2]; w <= most[2]; ++w) {
-    for (int v = -most[1]; v <= most[1]; ++v) {
-      for (int u = -most[0]; u <= most[0]; ++u)
-        if (steps.multiply(gemmi::Vec3(u, v, w)).length() <= radius) offsets.push_back({u, v, w});
-    }
-  }
-  return offsets;
 }
 
 std::vector<Sphere> excluded_spheres(const std::vector<Site>& sites, const CellGrid& grid, double margin,
@@ -114,10 +94,26 @@ void draw_solvent(const CellGrid& grid, const std::vector<BytePlane>& accessible
 
 }  // namespace
 
+std::vector<Offset> offsets_within(const CellGrid& grid, double radius) {
+  const auto reach = [&](double reciprocal_edge, int axis) {
+    return static_cast<int>(radius * reciprocal_edge * grid.size[axis]);
+  };
+  const Offset most{reach(grid.cell.ar, 0), reach(grid.cell.br, 1), reach(grid.cell.cr, 2)};
+  const gemmi::Mat33 steps = grid.steps();
+  std::vector<Offset> offsets;
+  for (int w = -most[2]; w <= most[2]; ++w) {
+    for (int v = -most[1]; v <= most[1]; ++v) {
+      for (int u = -most[0]; u <= most[0]; ++u)
+        if (steps.multiply(gemmi::Vec3(u, v, w)).length() <= radius) offsets.push_back({u, v, w});
+    }
+  }
+  return offsets;
+}
+
 std::vector<Complex> solvent_structure_factors(const std::vector<Site>& sites, const ReflectionData& data,
                                                double d_min, std::span<const MapTerm> terms,
                                                ThreadPool& threads) {
-  const double spacing = std::max(kSpacing, std::cbrt(data.cell.volume / kMostMaskPoints));
+  const double spacing = std::max(kMaskSpacing, std::cbrt(data.cell.volume / kMostMaskPoints));
   const CellGrid grid(data.cell, *data.space_group, spacing);
   const std::vector<float> weights = plane_weights(grid);
   const std::vector<Offset> offsets = offsets_within(grid, kShrinkRadius);
@@ -138,7 +134,7 @@ std::vector<Complex> solvent_structure_factors(const std::vector<Site>& sites, c
     if (weights[w] > 0) draw_solvent(grid, accessible, offsets, w, weights[w], values);
     return weights[w] > 0;
   };
-  const double limit = std::max({d_min, kFinestResolution, kLeastPointsPerResolution * spacing});
+  const double limit = std::max({d_min, kFinestMaskResolution, kLeastPointsPerResolution * spacing});
   return transform_density(grid, limit, source, terms, threads);
 }
 
