@@ -37,18 +37,11 @@ struct RefinementCycle {
   refine::GeometryFigures geometry;
 };
 
-struct ResidueFit {
-  std::string residue;     ///< Like "A/TYR 58".
-  double correlation = 0;  ///< Of the 2mFo − DFc map with the model's own, around its atoms.
-  double mean_b = 0;
-};
-
 struct Refinement {
   std::shared_ptr<gemmi::Structure> structure;
   /// From the model as given to the model returned, whose R-free is no higher. One entry means that no
   /// cycle improved on the model as given, which is then returned as it was.
   std::vector<RefinementCycle> cycles;
-  std::vector<ResidueFit> worst_residues;  ///< The worst first.
   std::vector<std::string> notes;
   bool cut_short = false;  ///< By the scheduler's deadline.
 };
@@ -58,8 +51,8 @@ class RefinementProblem {
  public:
   /// The first MODEL of `model` lies in the data's cell and space group, and every free flag is assigned.
   /// Throws InputError, naming the residue or the file, for a model that cannot be restrained.
-  RefinementProblem(const gemmi::Structure& model, const ReflectionData& data, const Observations& observations,
-                    const RefinementOptions& options);
+  RefinementProblem(const gemmi::Structure& model, const ReflectionData& data,
+                    const Observations& observations, const RefinementOptions& options);
 
   /// What its engine needs, on any device.
   std::size_t bytes() const;

@@ -1,0 +1,190 @@
+#include "protocol.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sixfold::refine {
+namespace {
+
+double cross_validated_r(const RefinementCycle& cycle) { return cycle.r_free.value_or(cycle.r_work); }
+
+constexpr double kGoodR = 0.22;
+constexpr double kPoorR = 0.36;
+
+/// A setting that passes from one value to another as R-free rises from good to poor.
+struct Sliding {
+  double good, poor;
+
+  double for_model(const RefinementCycle& cycle) const {
+    return good * std::pow(poor / good,
+                           std::clamp((cross_validated_r(cycle) - kGoodR) / (kPoorR - kGoodR), 0.0, 1.0));
+  }
+};
+// A poor model's likelihood is shallow, it has barriers to cross, and its wrong atoms must be free to fade.
+constexpr Sliding kFirstWeight{3, 14};
+constexpr Sliding kAngleZ{0.7, 1.15};
+constexpr Sliding kBWeight{0.3, 0.1};
+constexpr double kLeastWeight = 0.25;
+constexpr double kMostWeight = 30;
+
+/// Geometry beyond these limits counts against a model.
+constexpr double kMostBondZ = 0.9;
+constexpr double kMostAngleZ = 1.3;
+constexpr double kClashesPerAtom = 0.002;
+/// In R-free, for each unit of rms Z, and for each clash to an atom.
+constexpr double kCostOfZ = 0.04;
+constexpr double kCostOfClashes = 3;
+
+constexpr double kFewReflectionsPerAtom = 5;
+constexpr float kJellySigma = 0.04F;
+constexpr float kDamping = 5;
+constexpr float kMomentum = 0.7F;
+constexpr float kSolverTolerance = 0.03F;
+constexpr int kCyclesPerMask = 3;
+constexpr double kOverallBTolerance = 2;
+
+/// A stage ends when this many cycles raise the free LLG by less than 1, or than a share of itself.
+constexpr int kPatience = 4;
+/// Long steps leave the bonds strained, so a stage ends with short ones that have no momentum.
+constexpr int kSettlingCycles = 3;
+constexpr float kSettlingDamping = 60;
+
+struct Stage {
+  int most_cycles;
+  double least_gain;
+  float jelly_sigma = 0;
+};
+constexpr Stage kJellyStage{20, 0.03, kJellySigma};
+constexpr Stage kRestrainedStage{25, 0.005};
+
+class Protocol {
+ public:
+  Protocol(const RefinementProblem::Parts& problem, Refiner& refiner, const std::function<bool()>& may_go_on)
+      : problem_(problem),
+        refiner_(refiner),
+        may_go_on_(may_go_on),
+        atoms_(problem.restraints.sites.size()),
+        weight_(kFirstWeight.for_model(refiner.state())),
+        course_{{refiner.state()}} {}
+
+  Course run() {
+    const RefinementOptions& options = problem_.options;
+    const bool needs_jelly = cross_validated_r(refiner_.state()) > kPoorR ||
+                             problem_.data.table.work_reflections < kFewReflectionsPerAtom * atoms_;
+    const int jelly_cycles =
+        run_stage(kJellyStage, needs_jelly ? options.jelly_cycles : options.jelly_cycles.value_or(0));
+    const int restrained_cycles = run_stage(kRestrainedStage, options.restrained_cycles);
+    end_at_best();
+    if (best_ == 0 && jelly_cycles + restrained_cycles > 0) {
+      tidy_geometry();
+      end_at_best();
+    }
+    course_.sites = refiner_.sites();
+    return std::move(course_);
+  }
+
+ private:
+  /// Returns the cycles run.
+  int run_stage(Stage stage, std::optional<int> asked) {
+    if (problem_.options.thorough) stage = {2 * stage.most_cycles, stage.least_gain / 3, stage.jelly_sigma};
+    int last = asked.value_or(stage.most_cycles);
+    std::vector<double> highest_llg{refiner_.state().free_llg};
+    int done = 0;
+    for (; done < last; ++done) {
+      refiner_.absorb_overall_b(kOverallBTolerance);
+      if (!take_cycle(settings_for(stage, done, done >= last - kSettlingCycles))) break;
+      if (stage.jelly_sigma == 0 && done > 0) steer_weight();
+
+      // A model that has seen its free set begins with a fall, so the start does not count.
+      const double llg = refiner_.state().free_llg;
+      highest_llg.push_back(done == 0 ? llg : std::max(llg, highest_llg.back()));
+      if (done >= kPatience &&
+          highest_llg.back() - highest_llg[done + 1 - kPatience] < std::max(1.0, stage.least_gain * llg))
+        last = std::min(last, done + 1 + kSettlingCycles);
+    }
+    return done;
+  }
+
+  CycleSettings settings_for(const Stage& stage, int done, bool is_settling) const {
+    return {.weight = static_cast<float>(weight_),
+            .step = {.b_weight = static_cast<float>(kBWeight.for_model(refiner_.state())),
+                     .jelly_sigma = stage.jelly_sigma,
+                     .position_damping = is_settling ? kSettlingDamping : kDamping,
+                     .tolerance = kSolverTolerance},
+            .momentum = is_settling || done == 0 ? 0 : kMomentum,
+            .renew_mask = done % kCyclesPerMask == 1};
+  }
+
+  /// By the angles, since long steps strain the bonds whatever the weight.
+  void steer_weight() {
+    const RefinementCycle& state = refiner_.state();
+    const double factor = kAngleZ.for_model(state) / std::max(state.geometry.angle_rms_z, 0.01);
+    weight_ = std::clamp(weight_ * std::clamp(factor, 0.7, 1.3), kLeastWeight, kMostWeight);
+  }
+
+  /// For a model that refinement only made worse: short steps, which do little but mend its geometry.
+  void tidy_geometry() {
+    constexpr int kCycles = 3;
+    const CycleSettings gentle{.weight = kFirstWeight.good,
+                               .step = {.position_damping = 3000, .b_damping = 10}};
+    for (int done = 0; done < kCycles && take_cycle(gentle);) ++done;
+  }
+
+  /// False if there is no time, or no step that lowers the target.
+  bool take_cycle(const CycleSettings& settings) {
+    course_.cut_short = course_.cut_short || !may_go_on_();
+    if (course_.cut_short || !refiner_.cycle(settings)) return false;
+    record(refiner_.state());
+    return true;
+  }
+
+  /// Of the refiner's present model.
+  void record(const RefinementCycle& cycle) {
+    course_.cycles.push_back(cycle);
+    if (!is_allowed(cycle) || !(cost(cycle) < cost(course_.cycles[best_]))) return;
+    best_ = course_.cycles.size() - 1;
+    refiner_.remember();
+  }
+
+  bool is_allowed(const RefinementCycle& cycle) const {
+    return cross_validated_r(cycle) <= cross_validated_r(course_.cycles.front());
+  }
+
+  double cost(const RefinementCycle& cycle) const {
+    const GeometryFigures& geometry = cycle.geometry;
+    return cross_validated_r(cycle) + kCostOfZ * std::max(geometry.bond_rms_z - kMostBondZ, 0.0) +
+           kCostOfZ * std::max(geometry.angle_rms_z - kMostAngleZ, 0.0) +
+           kCostOfClashes * std::max(geometry.clashes / atoms_ - kClashesPerAtom, 0.0);
+  }
+
+  /// Goes back to the best model, and measures it with a mask of its own.
+  void end_at_best() {
+    if (best_ > 0) {
+      refiner_.recall();
+      RefinementCycle& best = course_.cycles[best_];
+      best.r_work = refiner_.state().r_work;
+      best.r_free = refiner_.state().r_free;
+      best.free_llg = refiner_.state().free_llg;
+      if (!is_allowed(best)) best_ = 0;
+    }
+    if (best_ == 0 && course_.cycles.size() > 1) refiner_.move_to(problem_.restraints.sites);
+    course_.cycles.resize(best_ + 1);
+  }
+
+  const RefinementProblem::Parts& problem_;
+  Refiner& refiner_;
+  const std::function<bool()>& may_go_on_;
+  double atoms_;
+  double weight_;
+  Course course_;
+  std::size_t best_ = 0;  ///< Among the course's cycles.
+};
+
+}  // namespace
+
+Course follow_protocol(const RefinementProblem::Parts& problem, Refiner& refiner,
+                       const std::function<bool()>& may_go_on) {
+  return Protocol(problem, refiner, may_go_on).run();
+}
+
+}  // namespace sixfold::refine
