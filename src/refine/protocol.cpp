@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+
+#include "sixfold/refine/rebuild.hpp"
 
 namespace sixfold::refine {
 namespace {
@@ -57,6 +60,11 @@ struct Stage {
 constexpr Stage kJellyStage{20, 0.03, kJellySigma};
 constexpr Stage kRestrainedStage{25, 0.005};
 
+/// Each round's better phases show more to rebuild.
+constexpr int kMostRebuilds = 4;
+/// Before the changes are judged, and again after some are put back.
+constexpr int kCyclesInRebuild = 6;
+
 class Protocol {
  public:
   Protocol(const RefinementProblem::Parts& problem, Refiner& refiner, const std::function<bool()>& may_go_on)
@@ -74,12 +82,17 @@ class Protocol {
     const int jelly_cycles =
         run_stage(kJellyStage, needs_jelly ? options.jelly_cycles : options.jelly_cycles.value_or(0));
     const int restrained_cycles = run_stage(kRestrainedStage, options.restrained_cycles);
+    if (options.thorough && restrained_cycles > 0) {
+      if (best_ > 0) end_at_best();
+      for (int round = 0; round < kMostRebuilds && rebuild_once();) ++round;
+    }
     end_at_best();
     if (best_ == 0 && jelly_cycles + restrained_cycles > 0) {
       tidy_geometry();
       end_at_best();
     }
     course_.sites = refiner_.sites();
+    for (const auto& [cycle, groups] : rebuilt_in_cycle_) course_.rebuilt += groups;
     return std::move(course_);
   }
 
@@ -120,6 +133,34 @@ class Protocol {
     const RefinementCycle& state = refiner_.state();
     const double factor = kAngleZ.for_model(state) / std::max(state.geometry.angle_rms_z, 0.01);
     weight_ = std::clamp(weight_ * std::clamp(factor, 0.7, 1.3), kLeastWeight, kMostWeight);
+  }
+
+  /// Returns whether any change was kept.
+  bool rebuild_once() {
+    std::vector<Rebuilt> changes;
+    const auto make_changes = [&](const ModelMaps& maps, std::span<Site> sites) {
+      changes = rebuild(problem_.model, problem_.restraints, maps, sites);
+      return static_cast<int>(changes.size());
+    };
+    const auto put_back = [&](const ModelMaps& maps, std::span<Site> sites) {
+      return keep_supported(changes, maps, sites) - static_cast<int>(changes.size());
+    };
+    const int made = edit_and_refine(make_changes);
+    return made > 0 && made + edit_and_refine(put_back) > 0;
+  }
+
+  /// `edit` moves sites by the present maps, and returns how many more groups are rebuilt. So does this.
+  int edit_and_refine(const std::function<int(const ModelMaps&, std::span<Site>)>& edit) {
+    if (course_.cut_short) return 0;
+    std::vector<Site> sites = refiner_.sites();
+    const int change = edit({refiner_.map(MapKind::Weighted), refiner_.map(MapKind::Difference)}, sites);
+    if (change == 0) return 0;
+    refiner_.move_to(sites);
+    // Its geometry is strained where it was edited, so it is no candidate for the best.
+    rebuilt_in_cycle_[course_.cycles.size()] = change;
+    course_.cycles.emplace_back(refiner_.state()).kind = CycleKind::Rebuild;
+    run_stage(kRestrainedStage, kCyclesInRebuild);
+    return change;
   }
 
   /// For a model that refinement only made worse: short steps, which do little but mend its geometry.
@@ -169,6 +210,7 @@ class Protocol {
     }
     if (best_ == 0 && course_.cycles.size() > 1) refiner_.move_to(problem_.restraints.sites);
     course_.cycles.resize(best_ + 1);
+    rebuilt_in_cycle_.erase(rebuilt_in_cycle_.upper_bound(best_), rebuilt_in_cycle_.end());
   }
 
   const RefinementProblem::Parts& problem_;
@@ -178,6 +220,7 @@ class Protocol {
   double weight_;
   Course course_;
   std::size_t best_ = 0;  ///< Among the course's cycles.
+  std::map<std::size_t, int> rebuilt_in_cycle_;
 };
 
 }  // namespace

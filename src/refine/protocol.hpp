@@ -11,6 +11,7 @@ struct Course {
   std::vector<RefinementCycle> cycles;  ///< As in Refinement.
   std::vector<Site> sites;              ///< After the last of them.
   bool cut_short = false;
+  int rebuilt = 0;  ///< The changes of rotamer and the peptide flips that led to `sites`.
 };
 
 /// `may_go_on` is asked before each cycle.

@@ -90,6 +90,9 @@ Refinement RefinementProblem::refine(Scheduler& scheduler, const Monitor& monito
                               result.cycles.size() - 1, result.cycles.front().r_work,
                               result.cycles.back().r_work));
   refine::move_to_sites(*result.structure, course.sites);
+  if (course.rebuilt > 0) {
+    result.notes.push_back(fmt::format("Changes of rotamer and peptide flips kept: {}.", course.rebuilt));
+  }
   if (const int count = restore_anisotropy(parts_->model.models[0], result.structure->models[0]); count > 0) {
     result.notes.push_back(fmt::format(
         "The anisotropic displacements of {} atoms were refined in size, and keep their shape.", count));

@@ -75,6 +75,25 @@ TEST_CASE("a crystal shaken by 0.5 Å returns to within 0.1 Å") {
   CHECK(result.cycles.back().geometry.bond_rms_z < 1.3);
 }
 
+TEST_CASE("a thorough refinement mends rotamers that a standard one cannot") {
+  Case twisted;
+  for (gemmi::Residue& residue : twisted.model.models[0].chains[0].residues) {
+    if (residue.atoms.size() < 8 || *residue.seqid.num % 3 != 0) continue;
+    const gemmi::Position beta = residue.atoms[4].pos;
+    const gemmi::Vec3 axis = (beta - residue.get_ca()->pos).normalized();
+    for (gemmi::Atom& atom : std::span(residue.atoms).subspan(5))
+      atom.pos = beta + gemmi::Position(gemmi::rotate_about_axis(atom.pos - beta, axis, gemmi::rad(120)));
+  }
+  const Refinement standard = twisted.refine();
+  const Refinement thorough = twisted.refine({.thorough = true});
+  CHECK(std::ranges::count(standard.cycles, CycleKind::Rebuild, &RefinementCycle::kind) == 0);
+  CHECK(std::ranges::count(thorough.cycles, CycleKind::Rebuild, &RefinementCycle::kind) > 0);
+  CHECK(*thorough.cycles.back().r_free < *standard.cycles.back().r_free - 0.02);
+  CHECK(*thorough.cycles.back().r_free < 0.1);
+  CHECK(
+      same_bytes(thorough, twisted.refine({.thorough = true}, {.device = DeviceChoice::Cpu, .threads = 3})));
+}
+
 TEST_CASE("refinement never ends with a worse R-free") {
   Case misled("P 21 21 21", 2.5);
   // The free set is the model's own, and the working set is another model's.
