@@ -37,6 +37,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+# Where libiconv is installed its header hides the C library's, so it is the one to link.
+find_library(libiconv iconv)
+if(libiconv)
+  set(Iconv_IS_BUILT_IN OFF)
+endif()
 find_package(Iconv REQUIRED)
 find_package(gemmi 0.7.5 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
