@@ -34,10 +34,12 @@ Data wilson_data(const char* group, double edge, double d_min, std::size_t most 
   Random random(3);
   for (const auto& [s2, hkl] : indices) {
     made.data.reflections.push_back({hkl, {}, {}, {}, FreeFlag::Work});
-    made.observations.values.push_back({static_cast<float>(s2), 0, 0,
-                                        static_cast<float>(std::sqrt(-std::log(1 - random.uniform()))), 1, 1,
-                                        static_cast<std::uint8_t>(ops.epsilon_factor_without_centering(hkl)),
-                                        ops.is_reflection_centric(hkl)});
+    made.observations.values.push_back(
+        {.s2 = static_cast<float>(s2),
+         .e = static_cast<float>(std::sqrt(-std::log(1 - random.uniform()))),
+         .weight = 1,
+         .epsilon = static_cast<std::uint8_t>(ops.epsilon_factor_without_centering(hkl)),
+         .centric = ops.is_reflection_centric(hkl)});
   }
   return made;
 }

@@ -10,7 +10,7 @@
 #include "bench.hpp"
 #include "sixfold/compute/gpu_device.hpp"
 #include "sixfold/job/job.hpp"
-#include "sixfold/options/options.hpp"
+#include "sixfold/job/options/options.hpp"
 
 namespace sixfold::bench {
 namespace {
@@ -26,7 +26,7 @@ class CampaignBatch {
     if (context.campaign.empty()) throw Skip{"it needs --campaign"};
     std::vector<fs::path> data;
     fs::path model;
-    for (const fs::path file : fs::directory_iterator(fs::absolute(context.campaign))) {
+    for (const fs::path& file : fs::directory_iterator(fs::absolute(context.campaign))) {
       if (file.filename().string().find(".mtz") != std::string::npos) data.push_back(file);
       if (file.filename().string().find(".pdb") != std::string::npos) model = file;
     }

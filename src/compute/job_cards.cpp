@@ -62,7 +62,7 @@ void JobCards::inject_faults(State& state) {
     std::this_thread::sleep_for(std::chrono::milliseconds(state.faults.delay_ms));
   if (round == state.faults.fail_in_round) throw CardFault("an injected failure");
   if (round == state.faults.lose_in_round) state.allowance.card().lose_context();
-  if (state.allowance.card().was_lost_on_purpose()) throw CardFault("its context is lost");
+  if (state.allowance.card().was_lost_on_purpose()) throw CardFault("an injected loss");
 }
 
 bool JobCards::attempt(Engine& engine, const RoundDone& done,
