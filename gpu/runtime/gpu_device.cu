@@ -1,8 +1,4 @@
 // Finding and starting CUDA devices.
-#include <optional>
-
-#include <cudaTypedefs.h>
-
 #include "gpu_stream.cuh"
 #include "sixfold/compute/gpu_device.hpp"
 
@@ -13,46 +9,11 @@ namespace {
 __global__ void trial() {}
 __global__ void write_to(int* address) { *address = 0; }
 
-/// Through the runtime, so that the program starts where there is no driver to link.
-template <typename Function>
-Function from_driver(const char* name) {
-  constexpr unsigned kCuda13 = 13000;
-  void* address = nullptr;
-  check(cudaGetDriverEntryPointByVersion(name, &address, kCuda13, cudaEnableDefault), name);
-  if (address == nullptr) throw CardFault(std::string("the driver has no ") + name);
-  return reinterpret_cast<Function>(address);
-}
-
-/// Has an address space of its own. The runtime works in whichever context is current.
-class SeparateContext {
- public:
-  explicit SeparateContext(int ordinal) {
-    CUdevice device = 0;
-    check_driver(from_driver<PFN_cuDeviceGet_v2000>("cuDeviceGet")(&device, ordinal), "cuDeviceGet");
-    check_driver(from_driver<PFN_cuCtxCreate_v12050>("cuCtxCreate")(&context_, nullptr, 0, device),
-                 "cuCtxCreate");
-  }
-  ~SeparateContext() { destroy_(context_); }
-  SeparateContext(const SeparateContext&) = delete;
-  SeparateContext& operator=(const SeparateContext&) = delete;
-
-  void make_current() const { check_driver(set_current_(context_), "cuCtxSetCurrent"); }
-
- private:
-  static void check_driver(CUresult status, const char* step) {
-    if (status != CUDA_SUCCESS) throw CardFault(std::string(step) + ": CUDA error " + std::to_string(status));
-  }
-
-  PFN_cuCtxSetCurrent_v4000 set_current_ = from_driver<PFN_cuCtxSetCurrent_v4000>("cuCtxSetCurrent");
-  PFN_cuCtxDestroy_v4000 destroy_ = from_driver<PFN_cuCtxDestroy_v4000>("cuCtxDestroy");
-  CUcontext context_ = nullptr;
-};
-
 class GpuDevice final : public Device {
  public:
   GpuDevice(int ordinal, bool own_context) {
     streams_.ordinal = ordinal;
-    if (own_context) context_.emplace(ordinal);
+    if (own_context) streams_.context.emplace(ordinal);
     GpuDevice::make_current();
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal), "cudaGetDeviceProperties");
@@ -66,7 +27,7 @@ class GpuDevice final : public Device {
   std::string name() const override { return name_; }
   ThreadPool* threads() const override { return nullptr; }
   void make_current() override {
-    if (context_) return context_->make_current();
+    if (streams_.context) return streams_.context->make_current();
     check(cudaSetDevice(streams_.ordinal), "cudaSetDevice");
   }
 
@@ -102,7 +63,6 @@ class GpuDevice final : public Device {
   double look_ups_per_second() const override { return 1.5e9 * multiprocessors_; }
 
  private:
-  std::optional<SeparateContext> context_;
   CardStreams streams_;
   std::string name_;
   int multiprocessors_ = 0;

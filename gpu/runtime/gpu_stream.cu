@@ -85,19 +85,23 @@ class CudaStream final : public GpuStream {
   /// CUDA may read an asynchronous copy's source at any time until the stream gets there. So a small source
   /// is put in the stream's own memory, and a large one is waited for.
   void upload(void* to, const void* from, std::size_t bytes) override {
+    require_own({to});
     const bool is_small = bytes <= kStagingBytes;
     check(cudaMemcpyAsync(to, is_small ? staged(from, bytes) : from, bytes, cudaMemcpyHostToDevice, handle()),
           "upload");
     if (!is_small) wait();
   }
   void download(void* to, const void* from, std::size_t bytes) override {
+    require_own({from});
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, handle()), "download");
     wait();
   }
   void copy(void* to, const void* from, std::size_t bytes) override {
+    require_own({to, from});
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, handle()), "copying");
   }
   void clear(void* at, std::size_t bytes) override {
+    require_own({at});
     check(cudaMemsetAsync(at, 0, bytes, handle()), "clearing");
   }
   void wait() override {
@@ -105,7 +109,12 @@ class CudaStream final : public GpuStream {
     staged_bytes_ = 0;
   }
 
-  void inverse_fft(const InverseFft& fft) override { plan_for(fft.shape).run(fft); }
+  void inverse_fft(const InverseFft& fft) override {
+    require_own({fft.coefficients, fft.maps, fft.work});
+    plan_for(fft.shape).run(fft);
+  }
+
+  const CardStreams& card() const { return card_; }
 
   cudaStream_t handle() const override {
     require_current();
@@ -132,6 +141,10 @@ class CudaStream final : public GpuStream {
  private:
   static constexpr std::size_t kStagingBytes = 256 << 10;
 
+  void require_own(std::initializer_list<const void*> addresses) const {
+    if (card_.context) require_own_memory(*this, addresses.begin(), addresses.size() * sizeof(void*));
+  }
+
   const void* staged(const void* from, std::size_t bytes) {
     require_current();
     if (staging_ == nullptr) check(cudaMallocHost(&staging_, kStagingBytes), "pinning host memory");
@@ -151,6 +164,19 @@ class CudaStream final : public GpuStream {
 std::unique_ptr<Stream> make_stream(CardStreams& card) { return std::make_unique<CudaStream>(card); }
 
 }  // namespace sixfold::gpu
+
+bool sixfold::is_separated(const GpuStream& stream) {
+  return dynamic_cast<const gpu::CudaStream&>(stream).card().context.has_value();
+}
+
+void sixfold::require_own_memory(const GpuStream& stream, const void* arguments, std::size_t bytes) {
+  const auto& context = dynamic_cast<const gpu::CudaStream&>(stream).card().context;
+  std::uintptr_t word = 0;
+  for (std::size_t at = 0; context && at + sizeof word <= bytes; at += sizeof word) {
+    std::memcpy(&word, static_cast<const std::byte*>(arguments) + at, sizeof word);
+    context->require_not_foreign(word);
+  }
+}
 
 void sixfold::warm_fft_library(const std::shared_ptr<Device>& device) noexcept {
   try {

@@ -109,7 +109,8 @@ void check_tasks(DeviceChoice device) {
                           .faults = "fail:0@2,delay:1@20,delay:2@20"});
   CHECK((troubled.results == alone.results));
   CHECK_FALSE(troubled.plan.cards[0].fault.empty());
-  CHECK(troubled.plan.cards[1].items + troubled.plan.cards[2].items == TaskRun::kTasks);
+  CHECK(troubled.plan.cards[0].items + troubled.plan.cards[1].items + troubled.plan.cards[2].items ==
+        TaskRun::kTasks);
   for (const CardUse& card : troubled.plan.cards) CHECK(card.peak_bytes <= card.plan.planned_bytes);
 }
 

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include <catch2/matchers/catch_matchers_string.hpp>
+
 #include "support/engines.hpp"
 #include "support/watched_device.hpp"
 #include "test_kernels.hpp"
@@ -49,21 +51,35 @@ TEST_CASE("a mistyped separation is refused") {
   CHECK_THROWS_AS(separation_asked_for(), InputError);
 }
 
-/// Runs a kernel of one card on the buffer of another, on the same GPU.
-void use_anothers_buffer(bool own_contexts) {
-  const auto lay_out = [](MemoryLayout& layout) { return layout.take<float>(64); };
-  EngineOn owner(make_gpu_device(0, own_contexts), 1000);
-  float* values = owner.engine.lay_out(lay_out);
-  upload(owner.engine.stream(), values, std::vector<float>(64));
-  owner.engine.stream().wait();
-  EngineOn other(make_gpu_device(0, own_contexts), 1000);
-  launch(other.engine.stream(), Wave{values, values}, 64);
-  other.engine.stream().wait();
+TEST_CASE("with separate contexts, another card's buffer cannot be used", "[gpu]") {
+  gpus();
+  for (const bool separate : {false, true}) {
+    EngineOn owner(make_gpu_device(0, separate), 1000);
+    float* values = owner.engine.lay_out([](MemoryLayout& layout) { return layout.take<float>(64); });
+    const std::vector<std::function<void(Stream&)>> uses{
+        [&](Stream& stream) { upload(stream, values, std::vector<float>(64)); },
+        [&](Stream& stream) { stream.clear(values, 4); },
+        [&](Stream& stream) { launch(stream, Wave{values + 1, values + 1}, 63); },
+        [&](Stream& stream) { download(stream, values, 64); }};
+    for (const auto& use : uses) CHECK_NOTHROW(use(owner.engine.stream()));
+    EngineOn other(make_gpu_device(0, separate), 1000);
+    for (const auto& use : uses) {
+      if (separate) {
+        CHECK_THROWS_WITH(use(other.engine.stream()), "another card's buffer was used");
+      } else {
+        CHECK_NOTHROW(use(other.engine.stream()));
+      }
+    }
+  }
 }
 
-TEST_CASE("using another card's buffer", "[.]") {
-  CHECK_NOTHROW(use_anothers_buffer(false));
-  CHECK_THROWS_AS(use_anothers_buffer(true), CardFault);
+/// To see that compute-sanitizer finds it, which it does only with separate buffers.
+TEST_CASE("overrunning a buffer", "[.]") {
+  EngineOn on(gpus().back());
+  const auto [first, second] = on.engine.lay_out(
+      [](MemoryLayout& layout) { return std::pair{layout.take<float>(64), layout.take<float>(64)}; });
+  launch(on.engine.stream(), Wave{second, first + 1}, 64);
+  CHECK_NOTHROW(on.engine.stream().wait());
 }
 
 TEST_CASE("losing a context", "[.]") {
@@ -76,12 +92,7 @@ TEST_CASE("losing a context", "[.]") {
   CHECK_THROWS_AS(device->allocate(1), CardFault);
 }
 
-TEST_CASE("with separate contexts, another card's buffer cannot be used", "[gpu][faults]") {
-  gpus();
-  CHECK(passes_in_own_process("using another card*"));
-}
-
-TEST_CASE("an injected loss really ends the context, and running out of memory does not", "[gpu][faults]") {
+TEST_CASE("an injected loss really ends the context, and running out of memory does not", "[gpu]") {
   gpus();
   CHECK(passes_in_own_process("losing a context"));
 }

@@ -26,6 +26,10 @@ concept SummingKernel = Kernel::kSums > 0;
 /// Defined in gpu/runtime/launch.cuh.
 template <typename Kernel>
 void launch_threads(GpuStream& stream, const Kernel& kernel, int count);
+/// Whether its card has a context of its own, for tests.
+bool is_separated(const GpuStream& stream);
+/// Throws std::logic_error if a word of `arguments` points into memory of another context than the stream's.
+void require_own_memory(const GpuStream& stream, const void* arguments, std::size_t bytes);
 /// Defined in lanes.hpp.
 template <InstructionSet Set, typename Kernel>
 void run_lanes(const Kernel& kernel, int begin, int end);
@@ -92,6 +96,13 @@ void launch(Stream& stream, const Kernel& kernel, int count) {
     return;
   }
 #ifdef SIXFOLD_CUDA
+  if (is_separated(*stream.on_gpu())) {
+    Kernel arguments = kernel;
+#if __has_builtin(__builtin_clear_padding) && !defined(__CUDACC__)
+    __builtin_clear_padding(&arguments);  // It may hold half of an old pointer.
+#endif
+    require_own_memory(*stream.on_gpu(), &arguments, sizeof arguments);
+  }
   if constexpr (requires { &Kernel::on_gpu; }) {
     kernel.on_gpu(*stream.on_gpu(), count);
   } else {
