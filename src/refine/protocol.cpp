@@ -24,9 +24,9 @@ struct Sliding {
   }
 };
 // A poor model's likelihood is shallow, it has barriers to cross, and its wrong atoms must be free to fade.
-constexpr Sliding kFirstWeight{3, 14};
-constexpr Sliding kAngleZ{0.7, 1.15};
-constexpr Sliding kBWeight{0.3, 0.1};
+constexpr Sliding kFirstWeight{2, 14};
+constexpr Sliding kAngleZ{0.55, 1.15};
+constexpr Sliding kBWeight{0.5, 0.1};
 constexpr double kLeastWeight = 0.25;
 constexpr double kMostWeight = 30;
 
@@ -37,6 +37,9 @@ constexpr double kClashesPerAtom = 0.002;
 /// In R-free, for each unit of rms Z, and for each clash to an atom.
 constexpr double kCostOfZ = 0.04;
 constexpr double kCostOfClashes = 3;
+/// R-free falls by about this for a unit of LLG to a reflection, so the two count equally. The LLG is the
+/// steadier.
+constexpr double kWorthOfLlg = 0.25;
 
 constexpr double kFewReflectionsPerAtom = 5;
 constexpr float kJellySigma = 0.04F;
@@ -73,7 +76,9 @@ class Protocol {
         may_go_on_(may_go_on),
         atoms_(problem.restraints.sites.size()),
         weight_(kFirstWeight.for_model(refiner.state())),
-        course_{{refiner.state()}} {}
+        course_{{refiner.state()}} {
+    refiner.remember();
+  }
 
   Course run() {
     const RefinementOptions& options = problem_.options;
@@ -125,7 +130,7 @@ class Protocol {
                      .position_damping = is_settling ? kSettlingDamping : kDamping,
                      .tolerance = kSolverTolerance},
             .momentum = is_settling || done == 0 ? 0 : kMomentum,
-            .renew_mask = done % kCyclesPerMask == 1};
+            .renew_mask = is_settling || done % kCyclesPerMask == 0};
   }
 
   /// By the angles, since long steps strain the bonds whatever the weight.
@@ -163,52 +168,35 @@ class Protocol {
     return change;
   }
 
-  /// For a model that refinement only made worse: short steps, which do little but mend its geometry.
-  void tidy_geometry() {
-    constexpr int kCycles = 3;
-    const CycleSettings gentle{.weight = kFirstWeight.good,
-                               .step = {.position_damping = 3000, .b_damping = 10}};
-    for (int done = 0; done < kCycles && take_cycle(gentle);) ++done;
-  }
+  /// For a model that refinement only made worse: a short step, which does little but mend its geometry.
+  void tidy_geometry() { take_cycle({.step = {.b_weight = 0, .position_damping = 2000, .b_damping = 100}}); }
 
   /// False if there is no time, or no step that lowers the target.
   bool take_cycle(const CycleSettings& settings) {
     course_.cut_short = course_.cut_short || !may_go_on_();
     if (course_.cut_short || !refiner_.cycle(settings)) return false;
-    record(refiner_.state());
+    const RefinementCycle& cycle = course_.cycles.emplace_back(refiner_.state());
+    // Only a model that was measured with its own mask can be the best.
+    if (settings.renew_mask && cross_validated_r(cycle) <= cross_validated_r(course_.cycles.front()) &&
+        cost(cycle) < cost(course_.cycles[best_])) {
+      best_ = course_.cycles.size() - 1;
+      refiner_.remember();
+    }
     return true;
-  }
-
-  /// Of the refiner's present model.
-  void record(const RefinementCycle& cycle) {
-    course_.cycles.push_back(cycle);
-    if (!is_allowed(cycle) || !(cost(cycle) < cost(course_.cycles[best_]))) return;
-    best_ = course_.cycles.size() - 1;
-    refiner_.remember();
-  }
-
-  bool is_allowed(const RefinementCycle& cycle) const {
-    return cross_validated_r(cycle) <= cross_validated_r(course_.cycles.front());
   }
 
   double cost(const RefinementCycle& cycle) const {
     const GeometryFigures& geometry = cycle.geometry;
-    return cross_validated_r(cycle) + kCostOfZ * std::max(geometry.bond_rms_z - kMostBondZ, 0.0) +
+    const double llg = cycle.free_llg / std::max(problem_.data.table.free_reflections, 1);
+    return (cross_validated_r(cycle) - kWorthOfLlg * llg) / 2 +
+           kCostOfZ * std::max(geometry.bond_rms_z - kMostBondZ, 0.0) +
            kCostOfZ * std::max(geometry.angle_rms_z - kMostAngleZ, 0.0) +
            kCostOfClashes * std::max(geometry.clashes / atoms_ - kClashesPerAtom, 0.0);
   }
 
-  /// Goes back to the best model, and measures it with a mask of its own.
+  /// Goes back to the best model, and forgets the cycles after it.
   void end_at_best() {
-    if (best_ > 0) {
-      refiner_.recall();
-      RefinementCycle& best = course_.cycles[best_];
-      best.r_work = refiner_.state().r_work;
-      best.r_free = refiner_.state().r_free;
-      best.free_llg = refiner_.state().free_llg;
-      if (!is_allowed(best)) best_ = 0;
-    }
-    if (best_ == 0 && course_.cycles.size() > 1) refiner_.move_to(problem_.restraints.sites);
+    refiner_.recall();
     course_.cycles.resize(best_ + 1);
     rebuilt_in_cycle_.erase(rebuilt_in_cycle_.upper_bound(best_), rebuilt_in_cycle_.end());
   }

@@ -2,6 +2,7 @@
 // bits. Decimation in time and in place, with the sign of exp(+2πi·jk/n).
 #pragma once
 
+#include "sixfold/compute/in_lanes.hpp"
 #include "sixfold/compute/math.hpp"
 
 namespace sixfold {
@@ -10,8 +11,7 @@ class GpuStream;
 
 namespace sixfold::kernels {
 
-/// Rows of lines are padded to this, the widest vector.
-constexpr int kMostLanes = 16;
+/// A line must fit a GPU's shared memory.
 constexpr int kLongestLine = 6000;
 constexpr int kMostRadices = 10;
 

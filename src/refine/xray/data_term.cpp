@@ -131,12 +131,9 @@ void DataTerm::derivatives(float weight, Site* gradient, Site* curvature) {
 }
 
 gemmi::Grid<float> DataTerm::map(MapKind kind) {
-  MapCoefficients kernel{view_, {1, 2}, {0, -1}, static_cast<float>(1 / plan_.factors.cell.volume), slopes_};
-  if (kind != MapKind::Weighted) {
-    std::ranges::fill(kernel.observed, kind == MapKind::Difference ? 1 : 0);
-    std::ranges::fill(kernel.calculated, kind == MapKind::Difference ? -1 : 1);
-  }
-  launch(*stream_, kernel, plan_.table.work_rows());
+  const auto per_volume = static_cast<float>(1 / plan_.factors.cell.volume);
+  launch(*stream_, MapCoefficients{view_, kind == MapKind::Weighted, per_volume, slopes_},
+         plan_.table.work_rows());
   return factors_.map(*stream_, slopes_, plan_.table.work_rows());
 }
 

@@ -206,9 +206,9 @@ struct Likelihood : OverColumns<Likelihood> {
       const R to_e = data.to_e(model, shell, row);
       const R model_e2 = to_e * to_e * dot(model.f, model.f);
       const LlgTerm<R> llg = data.llg(model_e2, sigma_a, row);
-      const R gain = to_e * to_e * (sigma_a * sigma_a);
-      store(slopes.re + row, -(llg.by_model * gain) * model.f.re);
-      store(slopes.im + row, -(llg.by_model * gain) * model.f.im);
+      const R to_e2 = to_e * to_e * (sigma_a * sigma_a);
+      store(slopes.re + row, -(llg.by_model * to_e2) * model.f.re);
+      store(slopes.im + row, -(llg.by_model * to_e2) * model.f.im);
       total = total + llg.value;
 
       // With precision p and pull = p·m·E/|Ec|: p − p²E²(1 − m²), and pull besides if acentric.
@@ -218,18 +218,18 @@ struct Likelihood : OverColumns<Likelihood> {
       const R pull = llg.by_model + precision;
       const R bend = pull * (pull * model_e2 * (sigma_a * sigma_a) + (2.0F * half - 1.0F)) +
                      precision * (1.0F - precision * data.at<R>(kEffectiveE2, row));
-      curvature = mul_add(bend, gain * data.at<R>(kRepeats, row), curvature);
+      curvature = mul_add(bend, to_e2 * data.at<R>(kRepeats, row), curvature);
     }
     data.put(kLlg, column, total);
     data.put(kCurvature, column, curvature);
   }
 };
 
-/// For each row: `observed`·m·Fo + `calculated`·D·Fc, on the scale of F_atoms, over the row's repeats.
+/// For each row: mFo − DFc, or with the model 2mFo − DFc (mFo if centric), on the scale of F_atoms, over the
+/// row's repeats.
 struct MapCoefficients {
   DataView data;
-  float observed[2];  ///< Centric, and acentric; as is the next.
-  float calculated[2];
+  bool with_model;
   float per_volume;
   ComplexColumn coefficients;
 
@@ -242,9 +242,8 @@ struct MapCoefficients {
     const float d = data.at<float>(kWeight, row) * sigma_a;
     const float slope = data.llg(to_e * to_e * kernels::dot(model.f, model.f), sigma_a, row).by_model;
     const float agreement = 1.0F + slope * kernels::variance_left(d * d) / (2.0F * half);  // m·Fo over D·Fc
-    const int acentric = half > 0.75F ? 1 : 0;
-    const float factor = (observed[acentric] * agreement + calculated[acentric]) * d * per_volume /
-                         data.at<float>(kRepeats, row);
+    const float share = !with_model ? agreement - 1.0F : half > 0.75F ? 2.0F * agreement - 1.0F : agreement;
+    const float factor = share * d * per_volume / data.at<float>(kRepeats, row);
     coefficients.re[row] = factor * model.f.re;
     coefficients.im[row] = factor * model.f.im;
   }

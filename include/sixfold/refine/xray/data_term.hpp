@@ -28,7 +28,7 @@ struct LlgSums {
   double free = 0;
 };
 
-enum class MapKind { Weighted, Difference, Model };  ///< 2mFo − DFc, mFo − DFc and DFc.
+enum class MapKind { Weighted, Difference };  ///< 2mFo − DFc and mFo − DFc.
 
 /// Sites, gradients and curvatures are in the card's memory.
 class DataTerm {
