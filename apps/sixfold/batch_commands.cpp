@@ -43,7 +43,7 @@ void run_until_signal(bool quiet, const std::function<void(const Monitor&)>& wor
   }
 }
 
-int batch(BatchWords& given, const std::vector<std::string>& from_separator) {
+ExitCode batch(BatchWords& given, const std::vector<std::string>& from_separator) {
   if (from_separator.size() > 1) {
     if (!given.on_slurm) throw InputError("the words after -- are for sbatch, and need --slurm");
     given.slurm.sbatch_options.assign(from_separator.begin() + 1, from_separator.end());
@@ -84,7 +84,7 @@ void add_slurm_options(CLI::App& command, BatchWords& given) {
 
 }  // namespace
 
-void add_batch_commands(CLI::App& app, int& exit_code) {
+void add_batch_commands(CLI::App& app, ExitCode& exit_code) {
   const auto given = std::make_shared<BatchWords>();
   const auto read_file = [given](Text text) {
     if (!given->batch.manifest.empty())

@@ -10,7 +10,6 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "service_commands.hpp"
-#include "sixfold/job/job.hpp"
 #include "sixfold/job/options/options.hpp"
 #include "sixfold/job/options/values.hpp"
 #include "sixfold/report/outputs.hpp"
@@ -86,28 +85,21 @@ bool record_refusal(const Words& words, const std::string& reason) {
   }
 }
 
-int run_and_report(const Words& words, CLI::App& app, Invocation& invocation) {
-  const auto fail = [&](ExitCode code, const std::string& reason) {
-    print_error(reason);
-    if (!invocation.job_started) record_refusal(words, reason);
-    return static_cast<int>(code);
-  };
+ExitCode run_and_report(const Words& words, CLI::App& app, Invocation& invocation) {
   try {
     declare_commands(app, invocation);
     parse_words(app, words);
     if (!app.get_subcommands().empty()) return invocation.exit_code;
     std::cerr << app.help();
-    return static_cast<int>(ExitCode::BadInput);
+    return ExitCode::BadInput;
   } catch (const CLI::Success& request_for_help) {
-    return app.exit(request_for_help);
-  } catch (const InputError& error) {
-    return fail(ExitCode::BadInput, error.what());
-  } catch (const ResourceError& error) {
-    return fail(ExitCode::OutOfResources, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(ExitCode::OutOfResources, "out of memory");
-  } catch (const std::exception& error) {
-    return fail(ExitCode::Internal, std::string("internal error: ") + error.what());
+    app.exit(request_for_help);
+    return ExitCode::Solved;
+  } catch (const std::exception&) {
+    const JobExit error = current_failure();
+    print_error(error.failure);
+    if (!invocation.job_started) record_refusal(words, error.failure);
+    return error.code;
   }
 }
 
@@ -118,13 +110,14 @@ void run_command_line(const Words& words) {
   std::signal(SIGXFSZ, SIG_IGN);
   Invocation invocation;
   CLI::App app(description, "sixfold");
-  int code = run_and_report(words, app, invocation);
-  if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && code == 0 && !invocation.job_started) {
+  ExitCode code = run_and_report(words, app, invocation);
+  if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && code == ExitCode::Solved &&
+      !invocation.job_started) {
     print_error("standard output cannot be written");
-    code = static_cast<int>(ExitCode::OutOfResources);
+    code = ExitCode::OutOfResources;
   }
   // Every output is in place. Releasing CUDA's contexts in order would only make the user wait.
-  std::_Exit(code);
+  std::_Exit(number_of(code));
 }
 
 }  // namespace sixfold

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "sixfold/compute/hardware.hpp"
+#include "sixfold/core/exit_code.hpp"
 #include "sixfold/job/request.hpp"
 
 namespace CLI {
@@ -15,14 +16,13 @@ namespace sixfold::cli {
 /// What the options fill in, and what a command leaves. It is never destroyed.
 struct Invocation {
   Request request;
-  std::filesystem::path library;
   HardwareOptions hardware_options;
   bool json = false;
   bool quiet = false;
 
   std::optional<Hardware> hardware;
   bool job_started = false;  ///< From then on, PREFIX.json is the job's to write.
-  int exit_code = 0;
+  ExitCode exit_code = ExitCode::Solved;
 
   Hardware& start_hardware() { return hardware.emplace(hardware_options); }
 };

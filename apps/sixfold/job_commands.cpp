@@ -7,30 +7,28 @@
 #include "interrupt.hpp"
 #include "sixfold/job/options/options.hpp"
 #include "sixfold/job/options/values.hpp"
-#include "sixfold/job/screen.hpp"
 #include "sixfold/report/outputs.hpp"
+#include "sixfold/report/run_text.hpp"
 #include "sixfold/report/text.hpp"
+#include "sixfold/service/run_request.hpp"
 
 namespace sixfold::cli {
 namespace {
 
-/// It may leave a table, to be shown above the summary.
-using Job = std::function<Outcome(Hardware&, const Monitor&, std::string& table)>;
-
-void report(const Outcome& outcome, const std::string& table, const std::filesystem::path& prefix,
-            Console& console) {
+void report(const Result& result, const std::filesystem::path& prefix, Console& console) {
   console.erase_bar();
-  if (outcome.result.verdict == Verdict::Error) {
-    print_error(outcome.failure);
+  if (result.verdict == Verdict::Error) {
+    print_error(result.error.failure);
     return;
   }
-  for (const std::string& warning : outcome.result.warnings) console.warn(warning);
-  if (!table.empty()) print_text(table + "\n");
-  print_text(text_summary(outcome.result));
+  for (const std::string& warning : warnings_of(result)) console.warn(warning);
+  if (!result.ranking.empty()) print_text(ranking_summary(result.ranking) + "\n");
+  print_text(text_summary(result));
   print_text("Report: " + printable(prefix.string()) + "_report.html");
 }
 
-void supervise(Invocation& invocation, const Job& job) {
+void run_task(Invocation& invocation, Task task) {
+  invocation.request.settings.task = task;
   // A reader that leaves early, such as `head`, must not cost the user the result.
   std::signal(SIGPIPE, SIG_IGN);
   const auto console = std::make_shared<Console>(invocation.quiet);
@@ -44,10 +42,9 @@ void supervise(Invocation& invocation, const Job& job) {
   Hardware& hardware = invocation.start_hardware();
   invocation.job_started = true;
   try {
-    std::string table;
-    const Outcome outcome = job(hardware, monitor, table);
-    report(outcome, table, invocation.request.prefix, *console);
-    invocation.exit_code = static_cast<int>(outcome.exit_code);
+    const Result result = run_request(invocation.request, hardware, monitor);
+    report(result, invocation.request.prefix, *console);
+    invocation.exit_code = exit_code_of(result);
   } catch (const Cancelled&) {
     yield_to_interrupt();
   } catch (...) {
@@ -68,28 +65,16 @@ void add_task_command(CLI::App& app, Invocation& invocation, Task task, const ch
   CLI::App& command = *app.add_subcommand(name, help);
   add_model_option(command, invocation.request);
   add_shared_options(command, invocation);
-  command.callback([&invocation, task] {
-    invocation.request.task = task;
-    supervise(invocation, [&](Hardware& hardware, const Monitor& monitor, std::string& /*table*/) {
-      return run_job(invocation.request, hardware, monitor);
-    });
-  });
+  command.callback([&invocation, task] { run_task(invocation, task); });
 }
 
 void add_screen_command(CLI::App& app, Invocation& invocation) {
   CLI::App& command = *app.add_subcommand("screen", "Rank many candidate models against one data set");
   add_value_option(command, "--library", "DIR", "A folder of models", [&](const std::string& text) {
-    invocation.library = parse_path(text);
+    invocation.request.library = parse_path(text);
   })->required();
   add_shared_options(command, invocation);
-  command.callback([&invocation] {
-    invocation.request.task = Task::MolecularReplacement;
-    supervise(invocation, [&](Hardware& hardware, const Monitor& monitor, std::string& table) {
-      ScreenOutcome outcome = screen_library(invocation.request, invocation.library, hardware, monitor);
-      table = outcome.table_text;
-      return std::move(outcome.best);
-    });
-  });
+  command.callback([&invocation] { run_task(invocation, Task::MolecularReplacement); });
 }
 
 }  // namespace

@@ -5,9 +5,11 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "sixfold/io/inspect.hpp"
-#include "sixfold/job/job.hpp"
+#include "sixfold/job/load.hpp"
 #include "sixfold/job/options/options.hpp"
 #include "sixfold/job/options/values.hpp"
+#include "sixfold/job/plans.hpp"
+#include "sixfold/report/run_text.hpp"
 
 namespace sixfold::cli {
 namespace {
@@ -49,8 +51,9 @@ void add_plan_command(CLI::App& app, Invocation& invocation) {
   add_job_options(command, invocation.request);
   add_hardware_options(command, invocation.hardware_options);
   command.callback([&invocation] {
-    const PlanReport plan = plan_job(invocation.request, invocation.start_hardware());
-    print_text(invocation.json ? plan.json : plan.text);
+    Hardware& hardware = invocation.start_hardware();
+    const RoutePlans plans = plan_routes(load(invocation.request), hardware);
+    print_text(invocation.json ? plan_json(plans) : plan_text(plans));
   });
 }
 

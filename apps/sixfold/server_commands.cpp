@@ -101,7 +101,7 @@ std::string note_on(const JobRecord& record) {
   return printable(record.outcome ? describe(record.outcome->headline) : record.step);
 }
 
-int submit(ClientWords& given, std::vector<std::string> words) {
+ExitCode submit(ClientWords& given, std::vector<std::string> words) {
   if (words.empty())
     throw InputError("submit needs a job, like: sixfold submit run DATA --model MODEL -o PREFIX");
   if (words[0] != "run" && words[0] != "mr" && words[0] != "validate") words.insert(words.begin(), "run");
@@ -112,7 +112,7 @@ int submit(ClientWords& given, std::vector<std::string> words) {
   std::fflush(stdout);
   if (given.wait) record = client.wait(record.id);
   if (given.json) print_text(json_text(record));
-  if (!given.wait) return kExitSolved;
+  if (!given.wait) return ExitCode::Solved;
   if (!record.outcome) throw ResourceError(fmt::format("job {} was cancelled", record.id));
   if (record.outcome->failed()) {
     print_error(record.outcome->headline.reason);
@@ -139,21 +139,21 @@ void list_jobs(const ClientWords& given) {
 }
 
 /// One job that cannot be cancelled does not save the others.
-int cancel(const ClientWords& given) {
-  int exit_code = 0;
+ExitCode cancel(const ClientWords& given) {
+  ExitCode exit_code = ExitCode::Solved;
   for (const std::int64_t id : given.ids) {
     try {
       print_text(
           fmt::format("job {}: {}", id, given.client().cancel(id).is_over() ? "cancelled" : "stopping"));
     } catch (const InputError& refusal) {
       print_error(refusal.what());
-      exit_code = kExitBadInput;
+      exit_code = ExitCode::BadInput;
     }
   }
   return exit_code;
 }
 
-void add_submit(CLI::App& app, int& exit_code, const std::shared_ptr<ClientWords>& given) {
+void add_submit(CLI::App& app, ExitCode& exit_code, const std::shared_ptr<ClientWords>& given) {
   CLI::App& command = add_client_command(app, "submit", "Give a job to the server, and print its id", *given);
   command.usage("sixfold submit [OPTIONS] [run|mr|validate] DATA --model FILE ... -o PREFIX");
   // The server parses the job's own words.
@@ -169,7 +169,7 @@ void add_submit(CLI::App& app, int& exit_code, const std::shared_ptr<ClientWords
 
 }  // namespace
 
-void add_server_commands(CLI::App& app, int& exit_code) {
+void add_server_commands(CLI::App& app, ExitCode& exit_code) {
   add_serve(app);
   const auto given = std::make_shared<ClientWords>();
   add_submit(app, exit_code, given);

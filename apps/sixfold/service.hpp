@@ -37,7 +37,7 @@ struct StopSignals {
 };
 const StopSignals& watch_stop_signals();
 
-void add_batch_commands(CLI::App& app, int& exit_code);
-void add_server_commands(CLI::App& app, int& exit_code);
+void add_batch_commands(CLI::App& app, ExitCode& exit_code);
+void add_server_commands(CLI::App& app, ExitCode& exit_code);
 
 }  // namespace sixfold::cli

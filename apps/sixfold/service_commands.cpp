@@ -8,10 +8,10 @@
 #include <CLI/CLI.hpp>
 
 #include "service.hpp"
-#include "sixfold/job/job.hpp"
 #include "sixfold/job/options/options.hpp"
 #include "sixfold/job/options/values.hpp"
 #include "sixfold/service/batch/system.hpp"
+#include "sixfold/service/run_request.hpp"
 
 namespace sixfold {
 namespace cli {
@@ -48,9 +48,8 @@ void note_signal(int signal) {
   };
   const auto run = [&](const JobWords& job, const Monitor& monitor) {
     Hardware own = hardware->for_job();
-    const Outcome outcome = run_job(parse_job_words(job.words, job.folder), own, monitor);
-    const bool failed = outcome.result.verdict == Verdict::Error;
-    return JobExit{static_cast<int>(outcome.exit_code), failed ? outcome.result.reason : ""};
+    const Result result = run_request(parse_job_words(job.words, job.folder), own, monitor);
+    return JobExit{exit_code_of(result), result.error_reason};
   };
   run_worker({start, run});
 }
@@ -90,7 +89,7 @@ const StopSignals& watch_stop_signals() {
 
 }  // namespace cli
 
-void add_service_commands(CLI::App& app, int& exit_code) {
+void add_service_commands(CLI::App& app, ExitCode& exit_code) {
   cli::add_batch_commands(app, exit_code);
   cli::add_server_commands(app, exit_code);
 

@@ -13,6 +13,6 @@ target_link_options(sixfold_api PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-un
 # Its own needs were checked just above. A linker with a sysroot, like conda's, would not find them again.
 target_link_options(sixfold_api INTERFACE LINKER:--allow-shlib-undefined)
 target_link_libraries(sixfold_api
-  PRIVATE sixfold_job sixfold_compute sixfold_options sixfold_report sixfold_flags fmt::fmt)
+  PRIVATE sixfold_runner sixfold_options sixfold_flags)
 
 sixfold_tests(api DEPENDS sixfold_api sixfold_simulate)

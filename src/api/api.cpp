@@ -1,30 +1,35 @@
 #include <stdexcept>
 
-#include <fmt/format.h>
-
-#include "sixfold/job/job.hpp"
 #include "sixfold/job/options/options.hpp"
+#include "sixfold/job/options/values.hpp"
 #include "sixfold/report/text.hpp"
+#include "sixfold/service/run_request.hpp"
 #include "sixfold/sixfold.hpp"
 
 namespace sixfold {
 namespace {
 
-/// Through the command line's parser, so that both accept and refuse the same values.
-Request request_of(const char* command, const Problem& problem) {
-  std::vector<std::string> words{command};
-  words.insert(words.end(), problem.options.begin(), problem.options.end());
+constexpr Status status_of(ExitCode code) { return static_cast<Status>(code); }
+
+static_assert(status_of(ExitCode::Solved) == Status::Solved &&
+              status_of(ExitCode::Internal) == Status::InternalError &&
+              status_of(ExitCode::BadInput) == Status::BadInput &&
+              status_of(ExitCode::NoSolution) == Status::NoSolution &&
+              status_of(ExitCode::Open) == Status::Open &&
+              status_of(ExitCode::OutOfResources) == Status::OutOfResources);
+
+Request request_of(Task task, const Problem& problem) {
+  Request request{.settings = {.task = task},
+                  .data = problem.data,
+                  .prefix = problem.prefix,
+                  .overwrite = problem.overwrite};
   for (const SearchModel& model : problem.models) {
-    std::string text = fmt::format("{},identity={}", model.file.string(), model.identity);
-    if (model.copies) text += fmt::format(",copies={}", *model.copies);
-    if (model.rms) text += fmt::format(",rms={}", *model.rms);
-    if (!model.b.empty()) text += ",b=" + model.b;
-    words.insert(words.end(), {"--model", text});
+    ModelSettings settings{model.copies, model.identity, model.rms};
+    if (!model.b.empty())
+      settings.b_column = naming_errors("--model: b", [&] { return parse_b_column(model.b); });
+    request.models.push_back({model.file, settings});
   }
-  if (!problem.prefix.empty()) words.insert(words.end(), {"--output", problem.prefix.string()});
-  if (problem.overwrite) words.emplace_back("--overwrite");
-  words.insert(words.end(), {"--", problem.data.string()});
-  return parse_job_words(words, {});
+  return with_option_words(std::move(request), problem.options);
 }
 
 Copy copy_of(const PlacedCopy& placed) {
@@ -39,38 +44,45 @@ Copy copy_of(const PlacedCopy& placed) {
 Answer answer_of(const Result& result, Status status) {
   Answer answer{.status = status,
                 .verdict = name_of(result.verdict),
-                .reason = result.reason,
-                .reindex = result.reindex,
+                .reason = reason_of(result),
+                .reindex = result.dataset.indexing.name(),
                 .llg = result.llg,
                 .tfz = result.tfz,
-                .warnings = result.warnings,
+                .warnings = warnings_of(result),
                 .json = result_json(result)};
-  if (result.data.space_group != nullptr) {
-    const gemmi::UnitCell& cell = result.data.cell;
-    answer.space_group = result.data.space_group->xhm();
+  if (result.dataset.data.space_group != nullptr) {
+    const gemmi::UnitCell& cell = result.dataset.data.cell;
+    answer.space_group = result.dataset.data.space_group->xhm();
     answer.cell = {cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma};
   }
-  if (result.finish) {
-    answer.r_work = result.finish->r_work;
-    answer.r_free = result.finish->r_free;
+  if (result.fit) {
+    answer.r_work = result.fit->r_work;
+    answer.r_free = result.fit->r_free;
   }
   for (const PlacedCopy& placed : result.copies) answer.copies.push_back(copy_of(placed));
   return answer;
 }
 
-Answer run(const char* command, const Problem& problem, const Control& control, Hardware& hardware) {
+/// Of a job that did not start, or was stopped.
+Answer refusal(const std::exception& cause, Status status) {
+  Result result;
+  result.error_reason = cause.what();
+  return answer_of(result, status);
+}
+
+Answer answer_to(Task task, const Problem& problem, const Control& control, const Hardware& hardware) {
   std::atomic<bool> cancel = false;
   const std::stop_callback on_stop(control.stop, [&cancel] { cancel = true; });
   const Monitor monitor{control.on_progress, control.on_message, control.on_warning, &cancel};
   try {
     monitor.check_cancelled();
     Hardware own = hardware.for_job();
-    const Outcome outcome = run_job(request_of(command, problem), own, monitor);
-    return answer_of(outcome.result, static_cast<Status>(outcome.exit_code));
+    const Result result = run_request(request_of(task, problem), own, monitor);
+    return answer_of(result, status_of(exit_code_of(result)));
   } catch (const InputError& error) {
-    return answer_of({.reason = error.what()}, Status::BadInput);
+    return refusal(error, Status::BadInput);
   } catch (const Cancelled& error) {
-    return answer_of({.reason = error.what()}, Status::Cancelled);
+    return refusal(error, Status::Cancelled);
   }
 }
 
@@ -94,11 +106,11 @@ Solver::Solver(const std::vector<std::string>& options)
 Solver::~Solver() = default;
 
 Answer Solver::solve(const Problem& problem, const Control& control) {
-  return run("mr", problem, control, state_->hardware);
+  return answer_to(Task::MolecularReplacement, problem, control, state_->hardware);
 }
 
 Answer Solver::validate(const Problem& problem, const Control& control) {
-  return run("validate", problem, control, state_->hardware);
+  return answer_to(Task::Validate, problem, control, state_->hardware);
 }
 
 const char* v1::version() { return SIXFOLD_VERSION; }

@@ -48,7 +48,7 @@ std::string label_stem(const std::string& label) {
 }
 
 /// Each value column takes the sigma of the same name, or else the next one that no other column claims.
-std::vector<std::optional<std::size_t>> pair_sigmas(const Table& table) {
+std::vector<std::optional<std::size_t>> pair_sigmas(const ColumnTable& table) {
   const auto& columns = table.columns;
   std::vector<std::string> stems;
   stems.reserve(columns.size());
@@ -81,14 +81,14 @@ std::vector<std::optional<std::size_t>> pair_sigmas(const Table& table) {
   return sigmas;
 }
 
-bool is_all_zero(const Table& table, std::size_t column) {
+bool is_all_zero(const ColumnTable& table, std::size_t column) {
   for (std::size_t row = 0; row < table.rows(); ++row)
     if (std::abs(table.at(row, column)) > 0) return false;
   return true;
 }
 
 /// Sigmas that are all zero or missing are no sigmas.
-Series make_series(const Table& table, std::size_t value, std::optional<std::size_t> sigma_column,
+Series make_series(const ColumnTable& table, std::size_t value, std::optional<std::size_t> sigma_column,
                    Quantity quantity) {
   if (sigma_column && is_all_zero(table, *sigma_column) && !is_all_zero(table, value)) sigma_column.reset();
   return {value, sigma_column, quantity};
@@ -105,7 +105,7 @@ struct Candidate {
   Quantity quantity() const { return series[0].quantity; }
 };
 
-void survey(const Table& table, Candidate& candidate) {
+void survey(const ColumnTable& table, Candidate& candidate) {
   float first = NAN;
   for (std::size_t row = 0, rows = table.rows(); row < rows; ++row)
     for (const Series& series : candidate.series) {
@@ -119,7 +119,7 @@ void survey(const Table& table, Candidate& candidate) {
 
 class Chooser {
  public:
-  Chooser(const InputFile& file, const Table& table)
+  Chooser(const InputFile& file, const ColumnTable& table)
       : file_(file), table_(table), sigmas_(pair_sigmas(table)) {}
 
   ColumnChoice by_content(ReflectionFile& result) const {
@@ -325,13 +325,13 @@ class Chooser {
   }
 
   const InputFile& file_;
-  const Table& table_;
+  const ColumnTable& table_;
   std::vector<std::optional<std::size_t>> sigmas_;
 };
 
 }  // namespace
 
-ColumnChoice choose_columns(const InputFile& file, const Table& table, const Labels& labels,
+ColumnChoice choose_columns(const InputFile& file, const ColumnTable& table, const Labels& labels,
                             ReflectionFile& result) {
   if (table.rows() == 0) file.fail("has no reflections");
   const Chooser chooser(file, table);
@@ -353,14 +353,14 @@ ColumnChoice choose_columns(const InputFile& file, const Table& table, const Lab
   return choice;
 }
 
-std::vector<std::size_t> observation_columns(const Table& table) {
+std::vector<std::size_t> observation_columns(const ColumnTable& table) {
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < table.columns.size(); ++i)
     if (is_value(table.columns[i].type) && !is_calculated(table.columns[i].label)) found.push_back(i);
   return found;
 }
 
-bool has_observations(const InputFile& file, const Table& table) {
+bool has_observations(const InputFile& file, const ColumnTable& table) {
   return std::ranges::any_of(Chooser(file, table).find_candidates(), &Candidate::varies);
 }
 

@@ -96,7 +96,7 @@ class CnsParser {
     for (const char* label : {"H", "K", "L"}) table_.columns.push_back({label, column_type::index});
   }
 
-  Table parse_all() {
+  ColumnTable parse_all() {
     std::optional<std::uint64_t> promised;
     while (!tokens_.peek().empty()) {
       const std::string word = upper(tokens_.take());
@@ -160,7 +160,7 @@ class CnsParser {
 
   const InputFile& file_;
   Tokens tokens_;
-  Table table_;
+  ColumnTable table_;
   std::vector<Entry> entries_;
   std::size_t rows_ = 0;
 };
@@ -168,7 +168,7 @@ class CnsParser {
 }  // namespace
 
 RawData parse_cns(const InputFile& file, const Labels& labels) {
-  const Table table = CnsParser(file).parse_all();
+  const ColumnTable table = CnsParser(file).parse_all();
   RawData raw;
   raw.result.format = "CNS";
   raw.usual_free_code = 1;  // CNS numbers its test sets from 1.

@@ -23,7 +23,7 @@ RawData parse_crystfel(const InputFile& file, const Labels& labels) {
   if (const auto last = std::ranges::find(names, "nmeas"); last != names.end())
     names.resize(std::clamp<std::size_t>(split_words(without_comment(lines.line())).size(),
                                          last + 1 - names.begin(), names.size()));
-  const Table table = read_rows(file, lines, names, "End of reflections");
+  const ColumnTable table = read_rows(file, lines, names, "End of reflections");
   extract(file, table, choose_columns(file, table, labels, raw.result), raw);
   return raw;
 }

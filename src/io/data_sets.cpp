@@ -27,7 +27,8 @@ struct SetCensus {
   std::size_t shared = 0;  ///< Reflections that several sets have.
 };
 
-SetCensus take_census(const InputFile& file, const RowSets& rows, const Table& table, const RawData& raw) {
+SetCensus take_census(const InputFile& file, const RowSets& rows, const ColumnTable& table,
+                      const RawData& raw) {
   const gemmi::SpaceGroup* stated = find_space_group(raw.crystal);
   const gemmi::SpaceGroup& group = stated != nullptr ? *stated : gemmi::get_spacegroup_p1();
   const gemmi::ReciprocalAsu asu(&group);
@@ -84,7 +85,7 @@ std::vector<bool> parts_of(std::size_t best, const RowSets& rows, const SetCensu
   return kept;
 }
 
-void keep_rows(const RowSets& rows, const std::vector<bool>& kept, Table& table) {
+void keep_rows(const RowSets& rows, const std::vector<bool>& kept, ColumnTable& table) {
   const std::size_t width = table.columns.size();
   std::size_t end = 0;
   for (std::size_t i = 0; i < table.values.size(); ++i)
@@ -118,8 +119,8 @@ void refuse_data_set(const InputFile& file, const std::string& wanted, const std
   file.fail(fmt::format("has no data set '{}'; give --dataset from: {}", printable(wanted), list_sets(sets)));
 }
 
-void keep_one_data_set(const InputFile& file, const RowSets& rows, const std::string& wanted, Table& table,
-                       RawData& raw) {
+void keep_one_data_set(const InputFile& file, const RowSets& rows, const std::string& wanted,
+                       ColumnTable& table, RawData& raw) {
   const std::vector<DataSet>& sets = rows.sets;
   if (sets.empty()) return;
   raw.has_data_sets = true;

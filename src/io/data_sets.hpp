@@ -27,8 +27,8 @@ RowSets group_rows(const InputFile& file, std::size_t rows,
 
 /// Removes the rows of all but the `wanted` set or, if that is empty, the best. Sets that are parts of one
 /// measurement stay together. `raw` must know its crystal and whether it is merged, and learns its source.
-void keep_one_data_set(const InputFile& file, const RowSets& rows, const std::string& wanted, Table& table,
-                       RawData& raw);
+void keep_one_data_set(const InputFile& file, const RowSets& rows, const std::string& wanted,
+                       ColumnTable& table, RawData& raw);
 
 [[noreturn]] void refuse_data_set(const InputFile& file, const std::string& wanted,
                                   const std::vector<DataSet>& sets);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t fewest_rows_to_judge = 30;
 
-std::size_t sampling_step(const Table& table) { return 1 + table.rows() / 4000; }
+std::size_t sampling_step(const ColumnTable& table) { return 1 + table.rows() / 4000; }
 
 struct ColumnSums {
   double values = 0;
@@ -22,7 +22,7 @@ struct ColumnSums {
   double signal_to_noise() const { return sigmas > 0 && rows >= fewest_rows_to_judge ? sizes / sigmas : NAN; }
 };
 
-ColumnSums sum_column(const Table& table, const Series& series) {
+ColumnSums sum_column(const ColumnTable& table, const Series& series) {
   ColumnSums sums;
   for (std::size_t row = 0; row < table.rows(); row += sampling_step(table)) {
     const Measurement m{table.at(row, series.value), series.sigma ? table.at(row, *series.sigma) : 1};
@@ -36,7 +36,7 @@ ColumnSums sum_column(const Table& table, const Series& series) {
 }
 
 /// Whether a column follows the size of the mates' difference, and not their sum.
-bool follows_difference(const Table& table, const Series& series, const std::vector<Series>& mates) {
+bool follows_difference(const ColumnTable& table, const Series& series, const std::vector<Series>& mates) {
   const auto on_scale = [&](const Series& mate, std::size_t row) -> double {
     const double value = table.at(row, mate.value);
     if (mate.quantity == series.quantity) return value;
@@ -58,7 +58,8 @@ bool follows_difference(const Table& table, const Series& series, const std::vec
 
 }  // namespace
 
-std::vector<bool> find_differences(const Table& table, const std::vector<std::vector<Series>>& candidates) {
+std::vector<bool> find_differences(const ColumnTable& table,
+                                   const std::vector<std::vector<Series>>& candidates) {
   std::vector<ColumnSums> sums;
   double strongest = 0;
   for (const std::vector<Series>& candidate : candidates)

@@ -20,7 +20,7 @@ struct MarkedSet {
   std::size_t flagged = 0;
 };
 
-MarkedSet read_marked_set(const Table& table, std::size_t column, std::size_t observations) {
+MarkedSet read_marked_set(const ColumnTable& table, std::size_t column, std::size_t observations) {
   std::vector<FlagCode> codes;
   FlagCounts counts{};
   for (std::size_t row = 0; row < table.rows(); ++row)
@@ -45,7 +45,7 @@ bool marks_otherwise(const MarkedSet& a, const MarkedSet& b) {
 
 }  // namespace
 
-std::vector<std::size_t> flag_columns(const Table& table) {
+std::vector<std::size_t> flag_columns(const ColumnTable& table) {
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     const Column& c = table.columns[i];
@@ -57,7 +57,7 @@ std::vector<std::size_t> flag_columns(const Table& table) {
   return found;
 }
 
-std::optional<std::size_t> choose_flag_column(const Table& table, std::size_t observations,
+std::optional<std::size_t> choose_flag_column(const ColumnTable& table, std::size_t observations,
                                               ReflectionFile& result) {
   const std::vector<std::size_t> columns = flag_columns(table);
   if (columns.size() < 2) return columns.empty() ? std::nullopt : std::optional(columns[0]);

@@ -188,7 +188,7 @@ Labels name_columns(const InputFile& file, const LineReader& lines, const Labels
 }
 
 /// A column such as `dataset` or `wavelength_id` says which data set a row belongs to.
-RowSets numbered_sets(const InputFile& file, const Table& table) {
+RowSets numbered_sets(const InputFile& file, const ColumnTable& table) {
   std::vector<std::size_t> columns;
   for (const char* label : {"crystal", "crystal_id", "dataset", "dataset_id", "set", "iset", "wavelength_id"})
     if (const auto column = table.find_label(label)) columns.push_back(*column);
@@ -207,7 +207,7 @@ RawData parse_table(const InputFile& file, LineReader& lines, const Labels& head
   const Labels& labels = options.labels;
   RawData raw;
   raw.result.format = "plain table";
-  Table table = read_rows(file, lines, header.empty() ? name_columns(file, lines, labels) : header, "");
+  ColumnTable table = read_rows(file, lines, header.empty() ? name_columns(file, lines, labels) : header, "");
   keep_one_data_set(file, numbered_sets(file, table), options.dataset, table, raw);
   extract(file, table, choose_columns(file, table, header.empty() ? Labels{} : labels, raw.result), raw);
   if (header.empty() && labels.empty()) {

@@ -90,8 +90,8 @@ StatedCrystal crystal_of_dataset(const gemmi::Mtz& mtz, int dataset) {
   return crystal;
 }
 
-Table read_table(const InputFile& file, const gemmi::Mtz& mtz) {
-  Table table;
+ColumnTable read_table(const InputFile& file, const gemmi::Mtz& mtz) {
+  ColumnTable table;
   for (const gemmi::Mtz::Column& column : mtz.columns) {
     const auto dataset = std::ranges::find(mtz.datasets, column.dataset_id, &gemmi::Mtz::Dataset::id);
     table.columns.push_back({printable(column.label), column.type, column.dataset_id,
@@ -138,7 +138,7 @@ DataSet describe_dataset(const gemmi::Mtz& mtz, int id) {
 
 /// In a merged file, each data set has its own columns. Those of the others lose their names and types.
 void hide_other_datasets(const InputFile& file, const gemmi::Mtz& mtz, const std::string& wanted,
-                         Table& table) {
+                         ColumnTable& table) {
   std::map<int, DataSet> observed;
   for (const std::size_t i : observation_columns(table))
     observed.try_emplace(table.columns[i].dataset, describe_dataset(mtz, table.columns[i].dataset));
@@ -155,7 +155,7 @@ void hide_other_datasets(const InputFile& file, const gemmi::Mtz& mtz, const std
 
 /// In an unmerged file, each batch header names its data set. Returns the one that is kept, if there are any.
 std::optional<int> keep_batches_of_one_dataset(const InputFile& file, const gemmi::Mtz& mtz,
-                                               const std::string& wanted, Table& table, RawData& raw) {
+                                               const std::string& wanted, ColumnTable& table, RawData& raw) {
   constexpr std::size_t words_to_dataset = 21;
   const auto column = table.find_type(column_type::batch);
   std::map<float, int> dataset_of_batch;
@@ -190,7 +190,7 @@ struct Spot {
   }
 };
 
-std::vector<Spot> read_spots(const InputFile& file, const Table& table, const ColumnChoice& choice) {
+std::vector<Spot> read_spots(const InputFile& file, const ColumnTable& table, const ColumnChoice& choice) {
   const auto indices = index_columns(file, table);
   const std::size_t symmetry = *table.find_type(column_type::symmetry);
   const auto batch = table.find_type(column_type::batch);
@@ -239,7 +239,8 @@ void sum_partials(std::vector<Spot>& spots, ReflectionFile& result) {
 
 /// The indices are stored in the asymmetric unit. ISYM is 2n − 1 or, for the Friedel mate, 2n, where
 /// operator n of the header took them there. The original indices let the data merge in any group.
-void extract_unmerged(const InputFile& file, const Table& table, const ColumnChoice& choice, RawData& raw) {
+void extract_unmerged(const InputFile& file, const ColumnTable& table, const ColumnChoice& choice,
+                      RawData& raw) {
   std::vector<gemmi::Op> inverses;
   for (const gemmi::Op& op : raw.crystal.operators) {
     if (std::abs(op.det_rot()) != gemmi::Op::DEN * gemmi::Op::DEN * gemmi::Op::DEN)
@@ -268,7 +269,7 @@ StatedCrystal parse_mtz_crystal(const InputFile& file) { return crystal_of_datas
 
 RawData parse_mtz(const InputFile& file, const ReflectionOptions& options) {
   const gemmi::Mtz mtz = read_headers(file);
-  Table table = read_table(file, mtz);
+  ColumnTable table = read_table(file, mtz);
   RawData raw;
   raw.crystal = crystal_of_dataset(mtz, -1);
   // Some merged files have an ISYM column too, with another meaning, but none has batches.

@@ -23,10 +23,10 @@ float status_value(const std::string& text) {
   return status == "F" ? free_status : status == "O" ? work_status : parse<float>(status).value_or(NAN);
 }
 
-Table read_loop(const InputFile& file, const cif::Loop& loop, std::size_t prefix_length) {
+ColumnTable read_loop(const InputFile& file, const cif::Loop& loop, std::size_t prefix_length) {
   if (loop.width() > limits::max_columns)
     file.fail(fmt::format("has more than the limit of {} columns", limits::max_columns));
-  Table table;
+  ColumnTable table;
   for (const std::string& tag : loop.tags) {
     const std::string label = printable(field(tag, prefix_length, tag.size()));
     table.columns.push_back({label, type_from_label(label)});
@@ -168,7 +168,7 @@ std::vector<ReflectionLoop> loops_with(const InputFile& file, const std::vector<
 /// The first loop with observations or with the `labels`, since a deposition lists the data of its refinement
 /// first. It is read into `table`.
 ReflectionLoop choose_loop(const InputFile& file, const std::vector<ReflectionLoop>& loops,
-                           const Labels& labels, Table& table) {
+                           const Labels& labels, ColumnTable& table) {
   const auto suits = [&](const ReflectionLoop& candidate) {
     table = read_loop(file, *candidate.loop, candidate.prefix.size());
     if (labels.empty()) return has_observations(file, table);
@@ -181,7 +181,7 @@ ReflectionLoop choose_loop(const InputFile& file, const std::vector<ReflectionLo
   return loops[0];
 }
 
-void count_unreliable(const Table& table, ReflectionFile& result) {
+void count_unreliable(const ColumnTable& table, ReflectionFile& result) {
   const auto status = table.find_label("status");
   std::size_t count = 0;
   for (std::size_t row = 0; status && row < table.rows(); ++row)
@@ -196,7 +196,7 @@ RawData parse_reflection_cif(const InputFile& file, const ReflectionOptions& opt
   cif::Document document = parse_cif(file);
   const std::vector<ReflectionLoop> loops = find_loops(document);
   if (loops.empty()) file.fail("has no loop of reflections (_refln)");
-  Table table;
+  ColumnTable table;
   const ReflectionLoop chosen =
       choose_loop(file, options.dataset.empty() ? loops : loops_with(file, loops, options.dataset),
                   options.labels, table);

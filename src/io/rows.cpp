@@ -135,10 +135,11 @@ std::size_t leading_numbers(std::string_view line) {
   return count;
 }
 
-Table read_rows(const InputFile& file, LineReader& lines, const Labels& names, std::string_view end_mark) {
+ColumnTable read_rows(const InputFile& file, LineReader& lines, const Labels& names,
+                      std::string_view end_mark) {
   if (names.size() > limits::max_columns)
     file.fail(fmt::format("has more than the limit of {} columns", limits::max_columns));
-  Table table;
+  ColumnTable table;
   for (const std::string& name : names) table.columns.push_back({printable(name), type_from_label(name)});
   const auto indices = index_columns(file, table);
   const std::string layout = fmt::format("a row of {} numbers that starts with whole indices", names.size());

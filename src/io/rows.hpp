@@ -46,6 +46,7 @@ bool find_scalepack_header(LineReader& lines);
 
 /// Reads a table with the given column labels from the current line on, up to a line that starts with
 /// `end_mark`. If that is empty, a row of zeros or the end of the file ends the table.
-Table read_rows(const InputFile& file, LineReader& lines, const Labels& names, std::string_view end_mark);
+ColumnTable read_rows(const InputFile& file, LineReader& lines, const Labels& names,
+                      std::string_view end_mark);
 
 }  // namespace sixfold::io

@@ -21,7 +21,7 @@ bool erase_part(std::string& text, std::string_view part) {
 }
 
 /// The scale k of I = k F², by which amplitudes of mates join a mean intensity.
-float squared_amplitude_scale(const Table& table, const SeriesReader& intensity,
+float squared_amplitude_scale(const ColumnTable& table, const SeriesReader& intensity,
                               const SeriesReader& amplitude) {
   double intensities = 0;
   double squares = 0;
@@ -42,7 +42,7 @@ Measurement squared(Measurement f, float scale) {
 
 }  // namespace
 
-SeriesReader::SeriesReader(const Table& table, const std::optional<Series>& series)
+SeriesReader::SeriesReader(const ColumnTable& table, const std::optional<Series>& series)
     : table_(table), series_(series) {
   if (!series || series->sigma) return;
   std::vector<float> sizes(table.rows());
@@ -87,12 +87,12 @@ char type_from_label(std::string_view label) {
   return other;
 }
 
-std::optional<std::size_t> Table::find_type(char type) const {
+std::optional<std::size_t> ColumnTable::find_type(char type) const {
   const auto found = std::ranges::find(columns, type, &Column::type);
   return found == columns.end() ? std::nullopt : std::optional<std::size_t>(found - columns.begin());
 }
 
-std::optional<std::size_t> Table::find_label(std::string_view label) const {
+std::optional<std::size_t> ColumnTable::find_label(std::string_view label) const {
   auto found = std::ranges::find(columns, label, &Column::label);
   if (found == columns.end())
     found =
@@ -100,7 +100,7 @@ std::optional<std::size_t> Table::find_label(std::string_view label) const {
   return found == columns.end() ? std::nullopt : std::optional<std::size_t>(found - columns.begin());
 }
 
-std::array<std::size_t, 3> index_columns(const InputFile& file, const Table& table) {
+std::array<std::size_t, 3> index_columns(const InputFile& file, const ColumnTable& table) {
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < table.columns.size(); ++i)
     if (table.columns[i].type == column_type::index) found.push_back(i);
@@ -115,7 +115,7 @@ std::array<std::size_t, 3> index_columns(const InputFile& file, const Table& tab
   return columns;
 }
 
-gemmi::Miller index_at(const InputFile& file, const Table& table, std::size_t row,
+gemmi::Miller index_at(const InputFile& file, const ColumnTable& table, std::size_t row,
                        const std::array<std::size_t, 3>& columns) {
   gemmi::Miller hkl{};
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -128,7 +128,7 @@ gemmi::Miller index_at(const InputFile& file, const Table& table, std::size_t ro
   return hkl;
 }
 
-void extract(const InputFile& file, const Table& table, const ColumnChoice& choice, RawData& raw) {
+void extract(const InputFile& file, const ColumnTable& table, const ColumnChoice& choice, RawData& raw) {
   const auto indices = index_columns(file, table);
   const SeriesReader read_mean(table, choice.mean);
   const SeriesReader read_difference(table, choice.difference);

@@ -27,7 +27,7 @@ struct Column {
 /// The type that a label such as `F_meas_au`, `sigma(I)` or `I(+)` implies.
 char type_from_label(std::string_view label);
 
-struct Table {
+struct ColumnTable {
   std::vector<Column> columns;
   std::vector<float> values;  ///< By rows. NaN where missing.
 
@@ -48,11 +48,11 @@ struct Series {
 /// Reads one series, with stand-in sigmas if it has none.
 class SeriesReader {
  public:
-  SeriesReader(const Table& table, const std::optional<Series>& series);
+  SeriesReader(const ColumnTable& table, const std::optional<Series>& series);
   Measurement operator()(std::size_t row) const;
 
  private:
-  const Table& table_;
+  const ColumnTable& table_;
   std::optional<Series> series_;
   StandInSigma stand_in_;
 };
@@ -67,25 +67,26 @@ struct ColumnChoice {
 };
 
 /// Follows `labels` if there are any. Says in `result` what it chose and what it passed over.
-ColumnChoice choose_columns(const InputFile& file, const Table& table, const Labels& labels,
+ColumnChoice choose_columns(const InputFile& file, const ColumnTable& table, const Labels& labels,
                             ReflectionFile& result);
-bool has_observations(const InputFile& file, const Table& table);
+bool has_observations(const InputFile& file, const ColumnTable& table);
 /// The columns of intensities or amplitudes that are not calculated.
-std::vector<std::size_t> observation_columns(const Table& table);
+std::vector<std::size_t> observation_columns(const ColumnTable& table);
 /// Which of the candidates, each a mean or two mates, are spread like differences: of either sign, far nearer
 /// to the noise than another, or in step with the difference of two mates.
-std::vector<bool> find_differences(const Table& table, const std::vector<std::vector<Series>>& candidates);
+std::vector<bool> find_differences(const ColumnTable& table,
+                                   const std::vector<std::vector<Series>>& candidates);
 
-std::vector<std::size_t> flag_columns(const Table& table);
+std::vector<std::size_t> flag_columns(const ColumnTable& table);
 /// A usable test set, then flags for most of the column `observations`, then its own data set's, then the
 /// first. Warns of columns that mark another test set.
-std::optional<std::size_t> choose_flag_column(const Table& table, std::size_t observations,
+std::optional<std::size_t> choose_flag_column(const ColumnTable& table, std::size_t observations,
                                               ReflectionFile& result);
 
-std::array<std::size_t, 3> index_columns(const InputFile& file, const Table& table);
-gemmi::Miller index_at(const InputFile& file, const Table& table, std::size_t row,
+std::array<std::size_t, 3> index_columns(const InputFile& file, const ColumnTable& table);
+gemmi::Miller index_at(const InputFile& file, const ColumnTable& table, std::size_t row,
                        const std::array<std::size_t, 3>& columns);
 /// Adds the rows of the chosen columns to `raw`.
-void extract(const InputFile& file, const Table& table, const ColumnChoice& choice, RawData& raw);
+void extract(const InputFile& file, const ColumnTable& table, const ColumnChoice& choice, RawData& raw);
 
 }  // namespace sixfold::io

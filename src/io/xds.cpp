@@ -115,7 +115,7 @@ RawData parse_xds(const InputFile& file, const ReflectionOptions& options) {
     return raw;
   }
   lines.next();
-  Table table = read_rows(file, lines, items, "!END_OF_DATA");
+  ColumnTable table = read_rows(file, lines, items, "!END_OF_DATA");
   if (const auto column = table.find_label("ISET")) {
     const auto id_of = [&](std::size_t row) { return fmt::to_string(table.at(row, *column)); };
     const auto describe = [&](std::size_t row) {

@@ -1,5 +1,5 @@
-sixfold_module(job PUBLIC sixfold_compute sixfold_report
-  PRIVATE sixfold_mr sixfold_io sixfold_maps fmt::fmt nlohmann_json::nlohmann_json
-  TEST_DEPENDS sixfold_simulate sixfold_mr sixfold_io sixfold_options fmt::fmt nlohmann_json::nlohmann_json
-    ZLIB::ZLIB)
+sixfold_module(job PUBLIC sixfold_compute sixfold_crystal
+  PRIVATE sixfold_mr sixfold_io sixfold_maps fmt::fmt
+  TEST_DEPENDS sixfold_runner sixfold_simulate sixfold_mr sixfold_io sixfold_options fmt::fmt
+    nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_subdirectory(options)

@@ -1,7 +1,6 @@
 #include "reframe.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "sixfold/crystal/indexing.hpp"
 #include "sixfold/crystal/symmetry.hpp"
@@ -53,11 +52,14 @@ std::optional<Vec3> matching_origin(const gemmi::SpaceGroup& from, const Mat33& 
 
 }  // namespace
 
-bool move_into_frame(const ModelFile& reference, std::vector<Placement>& placements, Result& result) {
-  const gemmi::UnitCell cell = result.data.cell;
-  const gemmi::SpaceGroup& group = *result.data.space_group;
-  if (reference.space_group == nullptr)
-    return move_onto_reference(placements, *reference.structure, cell, group).has_value();
+std::optional<Frame> on_reference(const Frame& frame, const ModelFile& reference) {
+  const gemmi::UnitCell& cell = frame.dataset.data.cell;
+  const gemmi::SpaceGroup& group = *frame.dataset.data.space_group;
+  if (reference.space_group == nullptr) {
+    std::vector<Placement> moved = frame.placements;
+    if (!move_onto_reference(moved, *reference.structure, cell, group)) return {};
+    return Frame{frame.dataset, std::move(moved)};
+  }
 
   double best_share = 0;
   std::optional<Indexing> best;
@@ -68,7 +70,7 @@ bool move_into_frame(const ModelFile& reference, std::vector<Placement>& placeme
     if (!origin) continue;
     const gemmi::Transform move{indexing.cell.orth.mat.multiply(change).multiply(cell.frac.mat),
                                 indexing.cell.orth.mat.multiply(*origin)};
-    std::vector<Placement> moved = placements;
+    std::vector<Placement> moved = frame.placements;
     for (Placement& placement : moved) placement.to_crystal = move.combine(placement.to_crystal);
     const double share =
         move_onto_reference(moved, *reference.structure, indexing.cell, *reference.space_group).value_or(0);
@@ -77,17 +79,8 @@ bool move_into_frame(const ModelFile& reference, std::vector<Placement>& placeme
     best = indexing;
     best_placements = std::move(moved);
   }
-  if (!best) return false;
-  placements = std::move(best_placements);
-  reindex(result.data, result.observations, *best, *reference.space_group);
-  Indexing overall = *best;
-  // The data may have been reindexed once already: h″ = h·M₁·M₂.
-  const Mat33 both =
-      coordinate_change(best->op).multiply(coordinate_change(gemmi::parse_triplet(result.reindex))).inverse();
-  for (int i = 0; i < 9; ++i)
-    overall.op.rot[i / 3][i % 3] = static_cast<int>(std::lround(both[i / 3][i % 3] * Op::DEN));
-  result.reindex = overall.name();
-  return true;
+  if (!best) return {};
+  return Frame{reindexed(frame.dataset, *best, *reference.space_group), std::move(best_placements)};
 }
 
 }  // namespace sixfold

@@ -1,15 +1,22 @@
 // Moving an answer onto a reference structure, in whichever indexing that has.
 #pragma once
 
-#include <span>
+#include <optional>
+#include <vector>
 
+#include "sixfold/crystal/dataset.hpp"
 #include "sixfold/io/read_model.hpp"
 #include "sixfold/model/placement.hpp"
-#include "sixfold/report/result.hpp"
 
 namespace sixfold {
 
-/// Reindexes the result's data if need be. False, and nothing is changed, if no indexing and origin fit.
-bool move_into_frame(const ModelFile& reference, std::vector<Placement>& placements, Result& result);
+/// Placements, with the data in the same indexing and space group.
+struct Frame {
+  Dataset dataset;
+  std::vector<Placement> placements;
+};
+
+/// Nothing if no indexing and origin fit.
+std::optional<Frame> on_reference(const Frame& frame, const ModelFile& reference);
 
 }  // namespace sixfold

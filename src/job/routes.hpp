@@ -1,42 +1,37 @@
-// The two ways to an answer, each set up on the host first so that it can be planned before anything is
-// uploaded.
+// The two ways to a placement. Each prepares its own models and data on the host first, so that it can be
+// planned before anything is uploaded.
 #pragma once
 
 #include <deque>
 
-#include "inputs.hpp"
-#include "run_record.hpp"
-#include "sixfold/crystal/indexing.hpp"
+#include "prepare.hpp"
+#include "sixfold/job/job.hpp"
 #include "sixfold/mr/rigid_body/contents.hpp"
 #include "sixfold/mr/rigid_body/crystal.hpp"
-#include "sixfold/mr/rigid_body/solution.hpp"
+#include "sixfold/mr/search/search.hpp"
 
 namespace sixfold {
 
-struct JobContext {
-  const Request& request;
-  Hardware& hardware;
-  const Monitor& monitor;
-  RunRecord& record;
-};
-
-std::optional<Scheduler::Clock::time_point> deadline_of(const JobContext& job);
-double resolution_of(const Result& result);
-
-/// Waits for the cards, runs `work` with them, and records the plan and the times.
-void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
-                    const std::function<void(Scheduler&)>& work);
-
+/// `inputs` and `job` must outlive a route.
 class SearchRoute {
  public:
-  /// May reindex the result's data to a fixed part's, and assigns their free flags. Throws InputError.
-  SearchRoute(const Request& request, const Inputs& inputs, Result& result, ThreadPool& threads);
+  /// Throws InputError.
+  SearchRoute(const Inputs& inputs, const Dataset& dataset, const JobContext& job);
 
   SizesOn sizes() const;
-  /// `frame` is a structure on whose origin to write the answer, if any fits.
-  void run(const JobContext& job, const Inputs& inputs, const ModelFile* frame, Result& result);
+  /// Those that the job's settings give.
+  SearchOptions options() const;
+  /// `frame` is a structure on whose origin to write the answer, if it fits and there is no reference.
+  RigidResult run(const SearchOptions& options, const ModelFile* frame = nullptr);
 
  private:
+  Body noted_body(const ModelFile& file, AtomChoice choice, const char* role,
+                  std::optional<BColumn> b_column);
+
+  const Inputs& inputs_;
+  const JobContext& job_;
+  Remarks remarks_;
+  Dataset dataset_;  ///< In the fixed part's indexing, with its free flags.
   Bodies bodies_;
   Contents contents_;
   std::optional<Pose> fixed_;
@@ -45,32 +40,25 @@ class SearchRoute {
 
 class ValidationRoute {
  public:
-  /// For the first model, in each of `indexings`; there is at least one.
-  ValidationRoute(const Request& request, const Inputs& inputs, std::span<const Indexing> indexings,
-                  const Result& result);
+  /// For `model`, in each of `indexings`; there is at least one. Throws InputError.
+  ValidationRoute(const Inputs& inputs, InputModel model, const Dataset& dataset,
+                  std::span<const Indexing> indexings, const JobContext& job);
 
   SizesOn sizes() const;
-  void run(const JobContext& job, const Inputs& inputs, Result& result);
+  RigidResult run();
 
  private:
   struct Indexed {
-    std::string name;
-    ReflectionData data;
-    Observations observations;
-    std::string free_flag_note;
-    std::optional<Crystal> crystal;
+    FlaggedDataset flagged;
+    Crystal crystal;
   };
 
+  const Inputs& inputs_;
+  const JobContext& job_;
+  InputModel model_;
+  Remarks remarks_;
   Bodies bodies_;
-  std::vector<std::string> model_notes_;
-  std::string crowding_;  ///< A warning, if the model leaves no room for solvent.
   std::deque<Indexed> indexed_;
 };
-
-/// The indexings in which a model's cell fits the data; none if it has no cell.
-std::vector<Indexing> indexings_that_fit(const ModelFile& model, const ReflectionData& data);
-/// A placed model's pose in a cell that may differ a little from its own: its centre keeps its fractional
-/// place.
-Pose carried_pose(int body, const Bodies& bodies, const ModelFile& model, const gemmi::UnitCell& cell);
 
 }  // namespace sixfold

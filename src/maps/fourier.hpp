@@ -9,7 +9,7 @@
 #include <span>
 
 #include "grid.hpp"
-#include "sixfold/maps/finish.hpp"
+#include "sixfold/maps/model_fit.hpp"
 
 namespace sixfold {
 

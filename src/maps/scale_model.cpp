@@ -133,9 +133,9 @@ ShellSums sum_shell(Shell shell, double sigma_a, const ReflectionData& data,
 }
 
 void add_statistics(const std::vector<Shell>& shells, const std::vector<ShellSums>& sums,
-                    const std::vector<Amplitude>& amplitudes, Finish& finish) {
+                    const std::vector<Amplitude>& amplitudes, ModelFit& fit) {
   const auto d_of = [&](std::uint32_t i) { return 1 / std::sqrt(double{amplitudes[i].s2}); };
-  const auto observed = [&](std::uint32_t i) { return finish.terms[i].reflection >= 0; };
+  const auto observed = [&](std::uint32_t i) { return fit.terms[i].reflection >= 0; };
   ShellSums total;
   for (const ShellSums& sum : sums) total.add(sum);
   // Half a shell short of a whole number of shells, so that the rows come out even.
@@ -147,49 +147,47 @@ void add_statistics(const std::vector<Shell>& shells, const std::vector<ShellSum
     while (end < shells.size() && (sum.count() < per_row || left - sum.count() < per_row / 2))
       sum.add(sums[end++]);
     left -= sum.count();
-    finish.shells.push_back({d_of(*std::ranges::find_if(shells[begin], observed)),
-                             d_of(shells[end - 1].back()), sum.count(), sum.work.r(), sum.free.r(),
-                             sum.mean_of(sum.sigma_a), sum.mean_of(sum.figure_of_merit)});
+    fit.shells.push_back({d_of(*std::ranges::find_if(shells[begin], observed)), d_of(shells[end - 1].back()),
+                          sum.count(), sum.work.r(), sum.free.r(), sum.mean_of(sum.sigma_a),
+                          sum.mean_of(sum.figure_of_merit)});
   }
-  finish.r_work = total.work.r();
-  finish.r_free = total.free.r();
-  finish.work_reflections = total.work.count;
-  finish.free_reflections = total.free.count;
-  finish.figure_of_merit = total.mean_of(total.figure_of_merit);
+  fit.r_work = total.work.r();
+  fit.r_free = total.free.r();
+  fit.work_reflections = total.work.count;
+  fit.free_reflections = total.free.count;
+  fit.figure_of_merit = total.mean_of(total.figure_of_merit);
 }
 
 }  // namespace
 
-Finish scale_model(const gemmi::Structure& model, const ReflectionData& data,
-                   const Observations& observations, ThreadPool& threads) {
-  Finish finish;
-  if (data.reflections.empty()) return finish;
+ModelFit scale_model(const gemmi::Structure& model, const ReflectionData& data,
+                     const Observations& observations, ThreadPool& threads) {
+  ModelFit fit;
+  if (data.reflections.empty()) return fit;
   const double d_min = 1 / std::sqrt(double{std::ranges::max(observations.values, {}, &Observation::s2).s2});
-  finish.terms = list_terms(data, observations, d_min);
+  fit.terms = list_terms(data, observations, d_min);
   const std::vector<Site> sites = list_sites(model, data.cell);
 
   std::vector<Amplitude> amplitudes;
   std::vector<std::uint32_t> order;
   std::vector<Complex> f_atoms;
   std::vector<Complex> f_mask;
-  run_together(threads,
-               {[&] { f_atoms = atomic_structure_factors(sites, data, d_min, finish.terms, threads); },
-                [&] { f_mask = solvent_structure_factors(sites, data, d_min, finish.terms, threads); },
-                [&] {
-                  amplitudes = list_amplitudes(finish.terms, data, observations);
-                  order = order_by_resolution(amplitudes);
-                }});
+  run_together(threads, {[&] { f_atoms = atomic_structure_factors(sites, data, d_min, fit.terms, threads); },
+                         [&] { f_mask = solvent_structure_factors(sites, data, d_min, fit.terms, threads); },
+                         [&] {
+                           amplitudes = list_amplitudes(fit.terms, data, observations);
+                           order = order_by_resolution(amplitudes);
+                         }});
   const std::vector<Shell> shells = cut_into_shells(order, amplitudes);
-  fit_scales(data, amplitudes, shells, f_atoms, f_mask, finish, threads);
+  fit_scales(data, amplitudes, shells, f_atoms, f_mask, fit, threads);
 
-  const std::vector<double> sigma_a =
-      weigh_terms(shells, data, observations, amplitudes, finish.terms, threads);
+  const std::vector<double> sigma_a = weigh_terms(shells, data, observations, amplitudes, fit.terms, threads);
   std::vector<ShellSums> sums(shells.size());
   threads.for_each(shells.size(), [&](std::size_t n) {
-    sums[n] = sum_shell(shells[n], sigma_a[n], data, amplitudes, finish.terms);
+    sums[n] = sum_shell(shells[n], sigma_a[n], data, amplitudes, fit.terms);
   });
-  add_statistics(shells, sums, amplitudes, finish);
-  return finish;
+  add_statistics(shells, sums, amplitudes, fit);
+  return fit;
 }
 
 }  // namespace sixfold

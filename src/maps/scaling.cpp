@@ -217,12 +217,12 @@ ShellScale scale_shell(Shell shell, const std::vector<Parts>& parts,
 
 void fit_scales(const ReflectionData& data, const std::vector<Amplitude>& amplitudes,
                 const std::vector<Shell>& shells, const std::vector<Complex>& f_atoms,
-                const std::vector<Complex>& f_mask, Finish& finish, ThreadPool& threads) {
-  const ScaleProblem problem(data, finish.terms, amplitudes, f_atoms, f_mask);
+                const std::vector<Complex>& f_mask, ModelFit& fit, ThreadPool& threads) {
+  const ScaleProblem problem(data, fit.terms, amplitudes, f_atoms, f_mask);
   const Vector p = minimize(problem, problem.start(shells, threads), threads);
-  finish.k_solvent = p[kSolventDensity];
-  finish.b_solvent = p[kSolventB];
-  finish.b_scale = problem.cartesian_b(p).elements_pdb();
+  fit.k_solvent = p[kSolventDensity];
+  fit.b_solvent = p[kSolventB];
+  fit.b_scale = problem.cartesian_b(p).elements_pdb();
 
   threads.for_each(shells.size(), [&](std::size_t n) {
     std::vector<Parts> parts;
@@ -230,7 +230,7 @@ void fit_scales(const ReflectionData& data, const std::vector<Amplitude>& amplit
     for (const std::uint32_t i : shells[n]) parts.push_back(problem.model(p, i));
     const ShellScale scale = scale_shell(shells[n], parts, amplitudes);
     for (std::size_t j = 0; j < parts.size(); ++j)
-      finish.terms[shells[n][j]].f_model = Complex(scale.k * parts[j].total(scale.solvent_factor));
+      fit.terms[shells[n][j]].f_model = Complex(scale.k * parts[j].total(scale.solvent_factor));
   });
 }
 

@@ -18,9 +18,9 @@ struct Amplitude {
 inline double modulus(std::complex<double> f) { return std::sqrt(f.real() * f.real() + f.imag() * f.imag()); }
 
 /// Fits Fm = k·exp(−sᵀBs/4)·(Fc + k_sol·exp(−B_sol·s²/4)·F_mask) to the fitted amplitudes by least squares,
-/// then corrects k and k_sol in each shell. Sets `f_model` of the terms, and the parameters, in `finish`.
+/// then corrects k and k_sol in each shell. Sets `f_model` of the terms, and the parameters, in `fit`.
 void fit_scales(const ReflectionData& data, const std::vector<Amplitude>& amplitudes,
                 const std::vector<Shell>& shells, const std::vector<Complex>& f_atoms,
-                const std::vector<Complex>& f_mask, Finish& finish, ThreadPool& threads);
+                const std::vector<Complex>& f_mask, ModelFit& fit, ThreadPool& threads);
 
 }  // namespace sixfold

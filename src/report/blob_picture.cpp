@@ -55,8 +55,8 @@ struct View {
 /// Looks at the blob's broad side, with its long axis level.
 View view_of(const Result& result, const MapFeature& blob) {
   constexpr int kReach = 5;
-  const DensityMap& map = result.finish->difference_map;
-  View view{result.data.cell, blob.position, {}};
+  const DensityMap& map = result.fit->difference_map;
+  View view{result.dataset.data.cell, blob.position, {}};
   gemmi::SMat33<double> spread{};
   for (int x = -kReach; x <= kReach; ++x) {
     for (int y = -kReach; y <= kReach; ++y) {
@@ -152,7 +152,7 @@ std::vector<ShownAtom> atoms_in(const View& view, const Result& result) {
   const std::vector<Site> sites = list_sites(*result.model, view.cell);
   const gemmi::Fractional centre = view.cell.fractionalize(view.centre);
   std::vector<ShownAtom> atoms;
-  for (const gemmi::FTransform& op : symmetry_transforms(result.data.space_group->operations())) {
+  for (const gemmi::FTransform& op : symmetry_transforms(result.dataset.data.space_group->operations())) {
     for (const Site& site : sites) {
       const gemmi::Vec3 offset = shortest_offset(view.cell, op.apply(site.position) - centre);
       const gemmi::Vec3 place = view.axes.left_multiply(offset);
@@ -239,8 +239,8 @@ BlobPictures blob_pictures(const Result& result, const MapFeature& blob) {
         -kScale * kHalfWidth, -kScale * kHalfHeight, 2 * kScale * kHalfWidth, 2 * kScale * kHalfHeight, name,
         sticks, mesh, labels);
   };
-  const Mesh difference(result.finish->difference_map, view, kHalfWidth - 1, kHalfDepth);
-  const Mesh weighted(result.finish->weighted_map, view, kHalfHeight, kHalfDepth / 2);
+  const Mesh difference(result.fit->difference_map, view, kHalfWidth - 1, kHalfDepth);
+  const Mesh weighted(result.fit->weighted_map, view, kHalfHeight, kHalfDepth / 2);
   return {picture("Difference", difference.contours(-kDifferenceContour, "#ff5470") +
                                     difference.contours(kDifferenceContour, "#3ee67c")),
           picture("Weighted", weighted.contours(kWeightedContour, "#4fb0ff"))};

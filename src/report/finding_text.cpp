@@ -96,7 +96,7 @@ std::string reason_by_search_rule(const SearchFinding& finding, const std::strin
   return {};
 }
 
-std::string reason_of(const SearchFinding& finding, const std::string& group) {
+std::string reason_by_rule(const SearchFinding& finding, const std::string& group) {
   if (finding.fixed_part_rule == FixedPartRule::NoDoubt) return reason_by_search_rule(finding, group);
   const FixedPartEvidence& fixed = *finding.evidence.fixed_part;
   if (finding.fixed_part_rule == FixedPartRule::Unsupported) {
@@ -108,7 +108,7 @@ std::string reason_of(const SearchFinding& finding, const std::string& group) {
                      other ? "in" : "elsewhere in", other.value_or(group));
 }
 
-std::string next_step_of(const SearchFinding& finding) {
+std::string next_step_by_rule(const SearchFinding& finding) {
   if (finding.fixed_part_rule == FixedPartRule::BetterElsewhere)
     return "Give the fixed part as a --model instead.";
   if (finding.fixed_part_rule == FixedPartRule::Unsupported)
@@ -151,7 +151,7 @@ std::string next_step_of(const SearchFinding& finding) {
   return {};
 }
 
-std::string reason_of(const ValidationFinding& finding, const std::string& /*group*/) {
+std::string reason_by_rule(const ValidationFinding& finding, const std::string& /*group*/) {
   const ValidationEvidence& e = finding.evidence;
   const std::string figures = llg_and_tfz(e.llg, e.copies.front().tfz);
   const Rival rival = e.rival.value_or(Rival{});
@@ -188,21 +188,21 @@ std::string reason_of(const ValidationFinding& finding, const std::string& /*gro
   return {};
 }
 
-std::string next_step_of(const ValidationFinding& finding) {
+std::string next_step_by_rule(const ValidationFinding& finding) {
   if (finding.rule == ValidationRule::Solved) return "Look at the difference map, and refine the model.";
   if (finding.rule == ValidationRule::ChainUnsupported)
     return "Give the other chains as --fixed to `sixfold mr`, and search for that one.";
-  return "Place the model by molecular replacement, with `sixfold mr` or `sixfold run`.";
+  return kPlaceByMolecularReplacement;
 }
 
 }  // namespace
 
 std::string reason_for(const Finding& finding, const std::string& space_group) {
-  return std::visit([&](const auto& one) { return reason_of(one, space_group); }, finding);
+  return std::visit([&](const auto& one) { return reason_by_rule(one, space_group); }, finding);
 }
 
 std::string next_step_for(const Finding& finding) {
-  return std::visit([](const auto& one) { return next_step_of(one); }, finding);
+  return std::visit([](const auto& one) { return next_step_by_rule(one); }, finding);
 }
 
 std::string description_of(const Alternative& alternative) {

@@ -15,8 +15,8 @@ void write_map(const Result& result, const DensityMap& map, const char* name, St
   constexpr int kFloatMode = 2;
   constexpr int kFirstLabelWord = 57;
   gemmi::GridMeta grid;
-  grid.unit_cell = result.data.cell;
-  grid.spacegroup = result.data.space_group;
+  grid.unit_cell = result.dataset.data.cell;
+  grid.spacegroup = result.dataset.data.space_group;
   grid.nu = map.size[0];
   grid.nv = map.size[1];
   grid.nw = map.size[2];
@@ -33,11 +33,11 @@ void write_map(const Result& result, const DensityMap& map, const char* name, St
 }  // namespace
 
 void write_weighted_map(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
-  write_map(result, result.finish->weighted_map, "2mFo-DFc", file);
+  write_map(result, result.fit->weighted_map, "2mFo-DFc", file);
 }
 
 void write_difference_map(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
-  write_map(result, result.finish->difference_map, "mFo-DFc", file);
+  write_map(result, result.fit->difference_map, "mFo-DFc", file);
 }
 
 }  // namespace sixfold

@@ -36,19 +36,19 @@ std::string beyond_pdb_columns(const gemmi::Residue& residue) {
 
 /// How well the model fits, if that is known.
 std::optional<gemmi::RefinementInfo> fit_of(const Result& result) {
-  if (!result.finish || result.finish->shells.empty()) return {};
-  const Finish& finish = *result.finish;
-  gemmi::RefinementInfo fit;
+  if (!result.fit || result.fit->shells.empty()) return {};
+  const ModelFit& fit = *result.fit;
+  gemmi::RefinementInfo info;
   const auto rounded = [](double value, double unit) { return std::round(value * unit) / unit; };
-  fit.id = "X-RAY DIFFRACTION";
-  fit.resolution_high = rounded(finish.shells.back().d_min, 1e3);
-  fit.resolution_low = rounded(finish.shells.front().d_max, 1e3);
-  fit.reflection_count = static_cast<int>(finish.work_reflections + finish.free_reflections);
-  fit.work_set_count = static_cast<int>(finish.work_reflections);
-  fit.rfree_set_count = static_cast<int>(finish.free_reflections);
-  fit.r_work = rounded(finish.r_work.value_or(NAN), 1e4);
-  fit.r_free = rounded(finish.r_free.value_or(NAN), 1e4);
-  return fit;
+  info.id = "X-RAY DIFFRACTION";
+  info.resolution_high = rounded(fit.shells.back().d_min, 1e3);
+  info.resolution_low = rounded(fit.shells.front().d_max, 1e3);
+  info.reflection_count = static_cast<int>(fit.work_reflections + fit.free_reflections);
+  info.work_set_count = static_cast<int>(fit.work_reflections);
+  info.rfree_set_count = static_cast<int>(fit.free_reflections);
+  info.r_work = rounded(fit.r_work.value_or(NAN), 1e4);
+  info.r_free = rounded(fit.r_free.value_or(NAN), 1e4);
+  return info;
 }
 
 /// In the wwPDB's words, by which other programs find the numbers.
@@ -79,8 +79,8 @@ std::string remarks_on(const gemmi::RefinementInfo& fit) {
 gemmi::Structure structure_to_write(const Result& result) {
   gemmi::Structure structure = *result.model;
   structure.name = "placed_model";
-  structure.cell = result.data.cell;
-  structure.spacegroup_hm = result.data.space_group->xhm();
+  structure.cell = result.dataset.data.cell;
+  structure.spacegroup_hm = result.dataset.data.space_group->xhm();
   structure.setup_cell_images();
   gemmi::setup_entities(structure);
   return structure;
@@ -140,13 +140,19 @@ std::string beyond_pdb_format(const gemmi::Structure& model) {
   return serials > kMostPdbSerials ? "more than 99,999 atoms" : "";
 }
 
+std::vector<Warning> missing_pdb_files(const Result& result) {
+  const std::string excess = result.model ? beyond_pdb_format(*result.model) : "";
+  if (excess.empty()) return {};
+  return {warnings::NoPdbFile{"_model", excess}};
+}
+
 void write_model_pdb(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
   std::string header = fmt::format("TITLE     {:<70}\n", verdict_mark(result));
   if (const auto fit = fit_of(result)) header += remarks_on(*fit);
-  for (const std::string& line : wrap_words(to_ascii(result.reason), kRemarkWidth))
+  for (const std::string& line : wrap_words(to_ascii(reason_of(result)), kRemarkWidth))
     header += fmt::format("REMARK  99 {:<69.69}\n", line);
   gemmi::Structure structure = structure_to_write(result);
-  structure.spacegroup_hm = result.data.space_group->pdb_name();
+  structure.spacegroup_hm = result.dataset.data.space_group->pdb_name();
   gemmi::PdbWriteOptions options;
   options.use_link_id = true;
   options.conect_records = options.preserve_serial = !structure.conect_map.empty();
@@ -164,7 +170,7 @@ void write_model_cif(const Result& result, StagedFile& file, ThreadPool& /*threa
   }
   gemmi::cif::Block block = gemmi::make_mmcif_block(structure);
   gemmi::cif::ItemSpan(block.items, "_struct.")
-      .set_pair("_struct.pdbx_model_details", gemmi::cif::quote(to_ascii(result.reason)));
+      .set_pair("_struct.pdbx_model_details", gemmi::cif::quote(to_ascii(reason_of(result))));
   std::ostringstream text;
   gemmi::cif::write_cif_block_to_stream(text, block);
   file.write(text.view());

@@ -30,14 +30,12 @@ struct OutputKind {
 };
 
 bool always(const Result& /*result*/) { return true; }
-bool has_model(const Result& result) { return result.model && result.data.space_group != nullptr; }
+bool has_model(const Result& result) { return result.model && result.dataset.data.space_group != nullptr; }
 bool has_pdb_model(const Result& result) {
   return has_model(result) && beyond_pdb_format(*result.model).empty();
 }
-bool has_maps(const Result& result) {
-  return has_model(result) && result.finish && !result.finish->shells.empty();
-}
-bool has_hklf(const Result& result) { return has_maps(result) && fits_hklf_format(*result.finish); }
+bool has_maps(const Result& result) { return has_model(result) && result.fit && !result.fit->shells.empty(); }
+bool has_hklf(const Result& result) { return has_maps(result) && fits_hklf_format(*result.fit); }
 bool has_search(const Result& result) { return !result.copies.empty() || !result.steps.empty(); }
 
 template <std::string (*Render)(const Result&)>
@@ -123,13 +121,6 @@ void remove_earlier_output(const fs::path& path) {
 
 }  // namespace
 
-const char* name_of(Verdict verdict) {
-  constexpr std::array kNames{"solved", "partial", "uncertain", "no_solution", "error"};
-  return kNames.at(static_cast<std::size_t>(verdict));
-}
-
-const char* name_of(Route route) { return route == Route::RigidBody ? "rigid_body" : "mr"; }
-
 std::string verdict_mark(const Result& result) {
   return std::string("sixfold verdict: ") + name_of(result.verdict);
 }
@@ -153,7 +144,9 @@ void withdraw_verdict(const fs::path& prefix, const Protection& protection) {
 void write_failure(const fs::path& prefix, const Protection& protection, const std::string& message) {
   Outputs outputs(prefix, protection);
   ThreadPool threads(1);
-  outputs.stage({.reason = with_base_names(message, prefix, protection.inputs)}, threads);
+  Result failed;
+  failed.error_reason = with_base_names(message, prefix, protection.inputs);
+  outputs.stage(failed, threads);
   outputs.commit("{}");
 }
 

@@ -24,7 +24,7 @@ struct TracePoint {
 
 /// Every `stride`th Cα or phosphorus, with the ends of each unbroken stretch.
 std::vector<TracePoint> trace_of(const Result& result, std::size_t copies) {
-  std::vector<Site> sites = list_sites(*result.model, result.data.cell);
+  std::vector<Site> sites = list_sites(*result.model, result.dataset.data.cell);
   std::erase_if(sites, [](const Site& site) {
     const gemmi::Atom& atom = *site.atom;
     return !(atom.element == gemmi::El::C && atom.name == "CA") && atom.name != "P";
@@ -133,14 +133,15 @@ std::string draw_cell(const gemmi::Vec3& corner, const gemmi::Transform& view, i
 }  // namespace
 
 std::string packing_picture(const Result& result, int axis) {
-  if (!result.model || result.data.space_group == nullptr) return "";
-  const std::vector<gemmi::FTransform> symmetry = symmetry_transforms(result.data.space_group->operations());
+  if (!result.model || result.dataset.data.space_group == nullptr) return "";
+  const std::vector<gemmi::FTransform> symmetry =
+      symmetry_transforms(result.dataset.data.space_group->operations());
   const std::vector<TracePoint> trace = trace_of(result, symmetry.size());
   if (trace.empty()) return "";
   gemmi::Fractional centre;
   for (const TracePoint& point : trace) centre += point.position / trace.size();
   const gemmi::Vec3 corner = centre - centre.wrap_to_unit();
-  const gemmi::Transform view = view_along(axis, result.data.cell, corner, trace);
+  const gemmi::Transform view = view_along(axis, result.dataset.data.cell, corner, trace);
 
   std::string svg = fmt::format(
       R"(<svg class="packing" viewBox="0 0 {0} {0}" role="img" aria-label="The packing along {1}">)", kSide,

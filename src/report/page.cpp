@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kBlobsPictured = 3;
 
-std::string render(const Table& table) {
+std::string render(const ReportTable& table) {
   if (table.rows.empty()) return "";
   const auto cell = [&](const char* tag, std::size_t column, const std::string& text) {
     return fmt::format("<{0}{1}>{2}</{0}>", tag, table.alignment[column] == 'r' ? R"( class="r")" : "",
@@ -40,7 +40,7 @@ std::string enclose(const std::string& before, const std::string& content, const
   return content.empty() ? "" : before + content + after;
 }
 
-std::string titled(const Table& table) {
+std::string titled(const ReportTable& table) {
   return enclose("<div><h3>" + table.title + "</h3>", render(table), "</div>");
 }
 std::string folded(const std::string& summary, const std::string& content) {
@@ -66,19 +66,19 @@ std::string alternatives_section(const Result& result, ThreadPool& /*threads*/) 
 }
 
 std::string agreement_section(const Result& result, ThreadPool& /*threads*/) {
-  if (!result.finish) return "";
+  if (!result.fit) return "";
   const std::string chains = enclose("<div>", render(chains_table(result)),
                                      note("The map has the model's own phases, so even a wrong chain "
                                           "correlates with it. Compare the chains with each other.") +
                                          "</div>");
   return enclose(note("The model is not refined, so R can be high for a right placement. The verdict does "
                       "not rest on it."),
-                 row(figure(r_chart(result.finish->shells)) + chains),
+                 row(figure(r_chart(result.fit->shells)) + chains),
                  folded("R by shell, as a table", render(shells_table(result))));
 }
 
 std::string data_section(const Result& result, ThreadPool& /*threads*/) {
-  return row(figure(wilson_chart(result.observations.statistics.wilson), "Wilson curve") +
+  return row(figure(wilson_chart(result.dataset.observations.statistics.wilson), "Wilson curve") +
              render(data_table(result)));
 }
 
@@ -106,7 +106,7 @@ std::string packing_section(const Result& result, ThreadPool& threads) {
 }
 
 std::string describe_blob(const Result& result, std::size_t i) {
-  const MapFeature& blob = result.finish->blobs[i];
+  const MapFeature& blob = result.fit->blobs[i];
   const BlobPictures pictures = blob_pictures(result, blob);
   return fmt::format("<h3>Blob {}: {:.0f} Å³, {:.1f} Å from {}</h3>", i + 1, blob.volume, blob.distance,
                      escape_html(blob.nearest_residue)) +
@@ -116,8 +116,8 @@ std::string describe_blob(const Result& result, std::size_t i) {
 }
 
 std::string density_section(const Result& result, ThreadPool& threads) {
-  if (!result.finish || !result.model) return "";
-  std::vector<std::string> blobs(std::min(result.finish->blobs.size(), kBlobsPictured));
+  if (!result.fit || !result.model) return "";
+  std::vector<std::string> blobs(std::min(result.fit->blobs.size(), kBlobsPictured));
   threads.for_each(blobs.size(), [&](std::size_t i) { blobs[i] = describe_blob(result, i); });
   std::string html = render(blobs_table(result));
   for (const std::string& blob : blobs) html += blob;
@@ -153,37 +153,38 @@ constexpr std::array kSections{
 };
 
 std::string key_figures(const Result& result) {
-  if (result.copies.empty() || result.data.space_group == nullptr) return "";
+  if (result.copies.empty() || result.dataset.data.space_group == nullptr) return "";
   std::string html;
   const auto add = [&](const char* label, const std::string& value) {
     html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", label, value);
   };
-  add("Space group", escape_html(result.data.space_group->xhm()));
-  if (result.reindex != "h,k,l") add("Reindexed by", escape_html(result.reindex));
+  add("Space group", escape_html(result.dataset.data.space_group->xhm()));
+  if (const std::string name = result.dataset.indexing.name(); name != "h,k,l")
+    add("Reindexed by", escape_html(name));
   add("Copies", std::to_string(result.copies.size()));
   add("LLG", format_number(result.llg, 0));
   add("TFZ", format_number(result.tfz, 1));
-  if (const std::optional<Finish>& finish = result.finish) {
-    add("R-work", format_number(finish->r_work, 3));
-    add("R-free", format_number(finish->r_free, 3));
-    if (result.verdict == Verdict::Solved && !finish->blobs.empty())
-      add("Top blob", fmt::format(R"(<a href="#density">{:.0f} Å³</a>)", finish->blobs.front().volume));
+  if (const std::optional<ModelFit>& fit = result.fit) {
+    add("R-work", format_number(fit->r_work, 3));
+    add("R-free", format_number(fit->r_free, 3));
+    if (result.verdict == Verdict::Solved && !fit->blobs.empty())
+      add("Top blob", fmt::format(R"(<a href="#density">{:.0f} Å³</a>)", fit->blobs.front().volume));
   }
   return R"(<dl class="figures">)" + html + "</dl>";
 }
 
 std::string header(const Result& result) {
-  std::string warnings;
-  for (const std::string& warning : result.warnings) warnings += "<li>" + escape_html(warning) + "</li>";
+  std::string items;
+  for (const std::string& warning : warnings_of(result)) items += "<li>" + escape_html(warning) + "</li>";
   return fmt::format(R"(<header class="{}"><h1>{}</h1><p class="reason">{}</p>{}{}{}</header>)",
-                     name_of(result.verdict), verdict_title(result.verdict), escape_html(result.reason),
-                     enclose("<p><b>Next step:</b> ", escape_html(result.next_step), "</p>"),
+                     name_of(result.verdict), verdict_title(result.verdict), escape_html(reason_of(result)),
+                     enclose("<p><b>Next step:</b> ", escape_html(next_step_of(result)), "</p>"),
                      key_figures(result),
-                     enclose(R"(<ul class="warnings" aria-label="Warnings">)", warnings, "</ul>"));
+                     enclose(R"(<ul class="warnings" aria-label="Warnings">)", items, "</ul>"));
 }
 
 std::string head(const Result& result) {
-  const auto data = std::ranges::find(result.inputs, "data", &InputSummary::role);
+  const auto data = std::ranges::find(result.remarks.inputs, "data", &InputSummary::role);
   return fmt::format(R"(<head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -191,7 +192,7 @@ std::string head(const Result& result) {
 <title>{}{} · sixfold</title>
 <style>{}</style></head>)",
                      verdict_title(result.verdict),
-                     data == result.inputs.end() ? "" : ": " + escape_html(data->name), kPageStyle);
+                     data == result.remarks.inputs.end() ? "" : ": " + escape_html(data->name), kPageStyle);
 }
 
 }  // namespace

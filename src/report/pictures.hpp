@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sixfold/report/result.hpp"
+#include "sixfold/job/result.hpp"
 
 namespace sixfold {
 

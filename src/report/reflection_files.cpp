@@ -62,13 +62,13 @@ void fill_row(const Result& result, const MapTerm& term, float* cell) {
     *cell++ = value ? gemmi::deg(std::arg(*value)) : NAN;
   };
   const bool observed = term.reflection >= 0;
-  const Reflection reflection = observed ? result.data.reflections[term.reflection] : Reflection();
+  const Reflection reflection = observed ? result.dataset.data.reflections[term.reflection] : Reflection();
   for (const int index : term.hkl) *cell++ = index;
   *cell++ = reflection.flag == FreeFlag::Free ? 0 : 1;
-  *cell++ = observed ? result.observations.values[term.reflection].f : NAN;
-  *cell++ = observed ? result.observations.values[term.reflection].sigma_f : NAN;
-  if (result.data.quantity == Quantity::Intensity) put_measurement(reflection.mean);
-  if (result.data.has_bijvoet_pairs) {
+  *cell++ = observed ? result.dataset.observations.values[term.reflection].f : NAN;
+  *cell++ = observed ? result.dataset.observations.values[term.reflection].sigma_f : NAN;
+  if (result.dataset.data.quantity == Quantity::Intensity) put_measurement(reflection.mean);
+  if (result.dataset.data.has_bijvoet_pairs) {
     put_measurement(reflection.plus);
     put_measurement(reflection.minus);
   }
@@ -76,7 +76,7 @@ void fill_row(const Result& result, const MapTerm& term, float* cell) {
   *cell++ = term.figure_of_merit;
   put_complex(term.weighted);
   put_complex(term.difference);
-  if (result.data.has_bijvoet_pairs) put_complex(term.anomalous);
+  if (result.dataset.data.has_bijvoet_pairs) put_complex(term.anomalous);
 }
 
 struct Intensity {
@@ -122,15 +122,15 @@ void append_field(std::string& text, double value) {
 }  // namespace
 
 void write_mtz(const Result& result, StagedFile& file, ThreadPool& threads) {
-  const std::vector<MapTerm>& terms = result.finish->terms;
+  const std::vector<MapTerm>& terms = result.fit->terms;
   gemmi::Mtz mtz(true);
   mtz.title = verdict_mark(result);
   mtz.history = {fmt::format("From sixfold {}. FreeR_flag 0 is the test set.", kProgramVersion)};
   mtz.sort_order = {1, 2, 3, 0, 0};
-  mtz.set_spacegroup(result.data.space_group);
-  carry_over_source(result.data.source, mtz);
-  mtz.set_cell_for_all(result.data.cell);
-  declare_columns(mtz, result.data);
+  mtz.set_spacegroup(result.dataset.data.space_group);
+  carry_over_source(result.dataset.data.source, mtz);
+  mtz.set_cell_for_all(result.dataset.data.cell);
+  declare_columns(mtz, result.dataset.data);
   mtz.nreflections = static_cast<int>(terms.size());
   mtz.data.resize(terms.size() * mtz.columns.size());
   threads.for_ranges(terms.size(), kRowsPerTask, [&](std::size_t begin, std::size_t end) {
@@ -141,22 +141,22 @@ void write_mtz(const Result& result, StagedFile& file, ThreadPool& threads) {
   file.write(bytes);
 }
 
-bool fits_hklf_format(const Finish& finish) {
-  return std::ranges::all_of(finish.terms,
+bool fits_hklf_format(const ModelFit& fit) {
+  return std::ranges::all_of(fit.terms,
                              [](const MapTerm& term) { return std::ranges::min(term.hkl) >= -999; });
 }
 
 void write_hklf(const Result& result, StagedFile& file, ThreadPool& threads) {
-  const std::vector<MapTerm>& terms = result.finish->terms;
-  const double scale = hklf_scale(result.data);
+  const std::vector<MapTerm>& terms = result.fit->terms;
+  const double scale = hklf_scale(result.dataset.data);
   std::vector<std::string> pieces(terms.size() / kRowsPerTask + 1);
   threads.for_ranges(terms.size(), kRowsPerTask, [&](std::size_t begin, std::size_t end) {
     std::string text;
     for (std::size_t i = begin; i < end; ++i) {
       if (terms[i].reflection < 0) continue;
-      const Reflection& reflection = result.data.reflections[terms[i].reflection];
+      const Reflection& reflection = result.dataset.data.reflections[terms[i].reflection];
       const auto [h, k, l] = reflection.hkl;
-      const auto [value, sigma] = intensity_of(result.data, reflection);
+      const auto [value, sigma] = intensity_of(result.dataset.data, reflection);
       fmt::format_to(std::back_inserter(text), FMT_COMPILE("{:4}{:4}{:4}"), h, k, l);
       append_field(text, scale * value);
       append_field(text, std::max(scale * sigma, 0.01));

@@ -109,14 +109,14 @@ Json describe_shell(const RShell& shell) {
   return json;
 }
 
-Json describe_scaling(const Finish& finish) {
+Json describe_scaling(const ModelFit& fit) {
   Json json;
-  json["k_solvent"] = number(finish.k_solvent, 3);
-  json["b_solvent"] = number(finish.b_solvent, 1);
-  json["b_scale"] = numbers(finish.b_scale, 2);
-  json["work_reflections"] = finish.work_reflections;
-  json["free_reflections"] = finish.free_reflections;
-  json["figure_of_merit"] = number(finish.figure_of_merit, 3);
+  json["k_solvent"] = number(fit.k_solvent, 3);
+  json["b_solvent"] = number(fit.b_solvent, 1);
+  json["b_scale"] = numbers(fit.b_scale, 2);
+  json["work_reflections"] = fit.work_reflections;
+  json["free_reflections"] = fit.free_reflections;
+  json["figure_of_merit"] = number(fit.figure_of_merit, 3);
   return json;
 }
 
@@ -188,11 +188,11 @@ Json describe_twinning(const Twinning& twinning) {
 }
 
 Json describe_data(const Result& result) {
-  const DataStatistics& statistics = result.observations.statistics;
+  const DataStatistics& statistics = result.dataset.observations.statistics;
   if (statistics.reflections == 0) return nullptr;
   Json json;
-  json["quantity"] = result.data.quantity == Quantity::Intensity ? "intensity" : "amplitude";
-  json["bijvoet_pairs"] = result.data.has_bijvoet_pairs;
+  json["quantity"] = result.dataset.data.quantity == Quantity::Intensity ? "intensity" : "amplitude";
+  json["bijvoet_pairs"] = result.dataset.data.has_bijvoet_pairs;
   json["d_max"] = number(statistics.d_max, 3);
   json["d_min"] = number(statistics.d_min, 3);
   json["reflections"] = statistics.reflections;
@@ -215,35 +215,35 @@ Json describe_input(const InputSummary& input) {
 }
 
 void add_headline(Json& json, const Result& result) {
-  const gemmi::SpaceGroup* group = result.data.space_group;
-  const gemmi::UnitCell& cell = result.data.cell;
+  const gemmi::SpaceGroup* group = result.dataset.data.space_group;
+  const gemmi::UnitCell& cell = result.dataset.data.cell;
   const std::array parameters{cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma};
   json["verdict"] = name_of(result.verdict);
-  json["reason"] = result.reason;
-  json["next_step"] = text_or_null(result.next_step);
+  json["reason"] = reason_of(result);
+  json["next_step"] = text_or_null(next_step_of(result));
   json["route"] = result.route ? Json(name_of(*result.route)) : Json();
-  json["route_reason"] = text_or_null(result.route_reason);
+  json["route_reason"] = text_or_null(route_reason_of(result));
   json["space_group"] = group != nullptr ? Json(group->xhm()) : Json();
   json["cell"] = group != nullptr ? numbers(parameters, 4) : Json();
-  json["reindex"] = group != nullptr ? Json(result.reindex) : Json();
+  json["reindex"] = group != nullptr ? Json(result.dataset.indexing.name()) : Json();
   json["llg"] = number(result.llg, 3);
   json["tfz"] = number(result.tfz, 3);
-  json["r_work"] = result.finish ? number(result.finish->r_work, 4) : Json();
-  json["r_free"] = result.finish ? number(result.finish->r_free, 4) : Json();
+  json["r_work"] = result.fit ? number(result.fit->r_work, 4) : Json();
+  json["r_free"] = result.fit ? number(result.fit->r_free, 4) : Json();
   json["expected_llg"] = number(result.expected_llg, 1);
   json["llg_d_min"] = number(result.llg_d_min, 3);
   json["solvent_share"] = number(result.solvent_share, 3);
   json["time_limit_reached"] = result.time_limit_reached;
 }
 
-void add_finish(Json& json, const std::optional<Finish>& finish) {
-  const Finish none;
-  const Finish& lists = finish ? *finish : none;
+void add_maps(Json& json, const std::optional<ModelFit>& fit) {
+  const ModelFit none;
+  const ModelFit& lists = fit ? *fit : none;
   json["blobs"] = list_of(lists.blobs, describe_feature);
   json["anomalous_peaks"] = list_of(lists.anomalous_peaks, describe_feature);
   json["chain_fits"] = list_of(lists.chain_fits, describe_chain_fit);
   json["shells"] = list_of(lists.shells, describe_shell);
-  json["scaling"] = finish ? describe_scaling(*finish) : Json();
+  json["scaling"] = fit ? describe_scaling(*fit) : Json();
 }
 
 }  // namespace
@@ -255,12 +255,12 @@ std::string result_json(const Result& result) {
   add_headline(json, result);
   json["copies"] = list_of(result.copies, describe_copy);
   json["alternatives"] = list_of(result.alternatives, describe_alternative);
-  json["warnings"] = result.warnings;
-  add_finish(json, result.finish);
+  json["warnings"] = warnings_of(result);
+  add_maps(json, result.fit);
   json["null_distribution"] = describe_null(result.null_distribution);
   json["steps"] = list_of(result.steps, describe_step);
   json["data"] = describe_data(result);
-  json["inputs"] = list_of(result.inputs, describe_input);
+  json["inputs"] = list_of(result.remarks.inputs, describe_input);
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

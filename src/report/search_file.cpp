@@ -80,7 +80,8 @@ void add_poses(Group group, const std::vector<PlacedCopy>& copies) {
 void add_result(Group root, const Result& result) {
   root.createAttribute("format", 1);
   root.createAttribute("verdict", std::string(name_of(result.verdict)));
-  if (result.data.space_group != nullptr) root.createAttribute("space_group", result.data.space_group->xhm());
+  if (result.dataset.data.space_group != nullptr)
+    root.createAttribute("space_group", result.dataset.data.space_group->xhm());
   add_poses(add_group(root, "poses"), result.copies);
   Group null = add_group(root, "null");
   null.createAttribute("llg", result.null_distribution.llg);

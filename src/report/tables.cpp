@@ -46,14 +46,14 @@ std::string translation_of(const gemmi::Transform& transform) {
   return triple(transform.vec.x, transform.vec.y, transform.vec.z, 2);
 }
 
-void add_fact(Table& table, const char* label, const std::string& value) {
+void add_fact(ReportTable& table, const char* label, const std::string& value) {
   table.rows.push_back({label, value});
 }
 
-Table features_table(const char* title, const std::vector<MapFeature>& features) {
-  Table table{title,
-              {"#", "Height (rms)", "Volume (Å³)", "x, y, z (Å)", "Nearest residue", "Distance (Å)"},
-              "rrrrlr"};
+ReportTable features_table(const char* title, const std::vector<MapFeature>& features) {
+  ReportTable table{title,
+                    {"#", "Height (rms)", "Volume (Å³)", "x, y, z (Å)", "Nearest residue", "Distance (Å)"},
+                    "rrrrlr"};
   for (std::size_t i = 0; i < std::min(features.size(), kFeaturesShown); ++i) {
     const MapFeature& feature = features[i];
     table.rows.push_back({std::to_string(i + 1), format_number(feature.height, 1),
@@ -64,7 +64,7 @@ Table features_table(const char* title, const std::vector<MapFeature>& features)
   return table;
 }
 
-std::string describe_gain(const Result& result) {
+std::string describe_llg(const Result& result) {
   std::string text = format_number(result.llg, 1);
   if (result.llg_d_min) text += " to " + format_number(result.llg_d_min, 2) + " Å";
   if (result.expected_llg) text += " (expected " + format_number(result.expected_llg, 0) + ")";
@@ -93,40 +93,41 @@ const char* verdict_title(Verdict verdict) {
   return kTitles.at(static_cast<std::size_t>(verdict));
 }
 
-Table solution_table(const Result& result) {
-  Table table{"Result", {}, "ll"};
+ReportTable solution_table(const Result& result) {
+  ReportTable table{"Result", {}, "ll"};
   if (result.route) {
     add_fact(table, "Route", *result.route == Route::RigidBody ? "rigid-body fit" : "molecular replacement");
-    if (!result.route_reason.empty()) add_fact(table, "Why", result.route_reason);
+    if (const std::string reason = route_reason_of(result); !reason.empty()) add_fact(table, "Why", reason);
   }
-  if (result.data.space_group != nullptr) {
-    const gemmi::UnitCell& cell = result.data.cell;
-    add_fact(table, "Space group", result.data.space_group->xhm());
+  if (result.dataset.data.space_group != nullptr) {
+    const gemmi::UnitCell& cell = result.dataset.data.cell;
+    add_fact(table, "Space group", result.dataset.data.space_group->xhm());
     add_fact(table, "Cell",
              fmt::format("{:.2f} {:.2f} {:.2f} Å, {:.2f} {:.2f} {:.2f}°", cell.a, cell.b, cell.c, cell.alpha,
                          cell.beta, cell.gamma));
-    add_fact(table, "Indexing", result.reindex == "h,k,l" ? "as given" : "changed by " + result.reindex);
+    const std::string indexing = result.dataset.indexing.name();
+    add_fact(table, "Indexing", indexing == "h,k,l" ? "as given" : "changed by " + indexing);
   }
-  if (result.llg) add_fact(table, "LLG", describe_gain(result));
+  if (result.llg) add_fact(table, "LLG", describe_llg(result));
   if (result.tfz) add_fact(table, "TFZ", format_number(result.tfz, 1));
   if (result.solvent_share) add_fact(table, "Solvent", percent(*result.solvent_share));
-  if (const std::optional<Finish>& finish = result.finish) {
+  if (const std::optional<ModelFit>& fit = result.fit) {
     add_fact(table, "R-work",
-             fmt::format("{} ({} reflections)", format_number(finish->r_work, 3), finish->work_reflections));
+             fmt::format("{} ({} reflections)", format_number(fit->r_work, 3), fit->work_reflections));
     add_fact(table, "R-free",
-             fmt::format("{} ({} reflections)", format_number(finish->r_free, 3), finish->free_reflections));
-    add_fact(table, "Figure of merit", format_number(finish->figure_of_merit, 2));
-    add_fact(table, "Bulk solvent",
-             fmt::format("{:.2f} e/Å³, B {:.0f} Å²", finish->k_solvent, finish->b_solvent));
+             fmt::format("{} ({} reflections)", format_number(fit->r_free, 3), fit->free_reflections));
+    add_fact(table, "Figure of merit", format_number(fit->figure_of_merit, 2));
+    add_fact(table, "Bulk solvent", fmt::format("{:.2f} e/Å³, B {:.0f} Å²", fit->k_solvent, fit->b_solvent));
   }
   if (result.time_limit_reached) add_fact(table, "Time limit", "reached: this is the best found so far");
   return table;
 }
 
-Table copies_table(const Result& result) {
-  Table table{"Copies placed",
-              {"#", "Model", "Chains", "LLG", "TFZ", "rms (Å)", "Clashes", "Euler angles (°)", "Shift (Å)"},
-              "rllrrrrrr"};
+ReportTable copies_table(const Result& result) {
+  ReportTable table{
+      "Copies placed",
+      {"#", "Model", "Chains", "LLG", "TFZ", "rms (Å)", "Clashes", "Euler angles (°)", "Shift (Å)"},
+      "rllrrrrrr"};
   for (std::size_t i = 0; i < result.copies.size(); ++i) {
     const PlacedCopy& copy = result.copies[i];
     table.rows.push_back({std::to_string(i + 1), copy.model + (copy.fixed ? " (fixed)" : ""),
@@ -141,24 +142,24 @@ Table copies_table(const Result& result) {
   return table;
 }
 
-Table blobs_table(const Result& result) {
-  return result.finish ? features_table("Unexplained difference density", result.finish->blobs) : Table();
+ReportTable blobs_table(const Result& result) {
+  return result.fit ? features_table("Unexplained difference density", result.fit->blobs) : ReportTable();
 }
 
-Table anomalous_table(const Result& result) {
-  return result.finish ? features_table("Anomalous peaks", result.finish->anomalous_peaks) : Table();
+ReportTable anomalous_table(const Result& result) {
+  return result.fit ? features_table("Anomalous peaks", result.fit->anomalous_peaks) : ReportTable();
 }
 
-Table chains_table(const Result& result) {
-  Table table{"Fit of each chain to the map", {"Chain", "Atoms", "Correlation"}, "lrr"};
-  if (!result.finish) return table;
-  for (const ChainFit& fit : result.finish->chain_fits)
+ReportTable chains_table(const Result& result) {
+  ReportTable table{"Fit of each chain to the map", {"Chain", "Atoms", "Correlation"}, "lrr"};
+  if (!result.fit) return table;
+  for (const ChainFit& fit : result.fit->chain_fits)
     table.rows.push_back({fit.chain, std::to_string(fit.atoms), format_number(fit.correlation, 3)});
   return table;
 }
 
-Table null_table(const Result& result) {
-  Table table{
+ReportTable null_table(const Result& result) {
+  ReportTable table{
       "The fit against wrong positions", {"Position", "Count", "Best LLG", "Mean", "Spread"}, "lrrrr"};
   const auto add_sample = [&](const char* label, const std::vector<double>& values) {
     if (values.empty()) return;
@@ -175,8 +176,8 @@ Table null_table(const Result& result) {
   return table;
 }
 
-Table alternatives_table(const Result& result) {
-  Table table{"Alternatives", {"Space group", "Indexing", "LLG", "Candidate"}, "llrl"};
+ReportTable alternatives_table(const Result& result) {
+  ReportTable table{"Alternatives", {"Space group", "Indexing", "LLG", "Candidate"}, "llrl"};
   for (const Alternative& alternative : result.alternatives) {
     table.rows.push_back({alternative.space_group, alternative.reindex, format_number(alternative.llg, 1),
                           description_of(alternative) + (alternative.chosen ? " (chosen)" : "")});
@@ -184,11 +185,11 @@ Table alternatives_table(const Result& result) {
   return table;
 }
 
-Table shells_table(const Result& result) {
-  Table table{
+ReportTable shells_table(const Result& result) {
+  ReportTable table{
       "R by resolution", {"Resolution (Å)", "Reflections", "R-work", "R-free", "σA", "FOM"}, "rrrrrr"};
-  if (!result.finish) return table;
-  for (const RShell& shell : result.finish->shells) {
+  if (!result.fit) return table;
+  for (const RShell& shell : result.fit->shells) {
     table.rows.push_back({fmt::format("{:.2f}–{:.2f}", shell.d_max, shell.d_min),
                           std::to_string(shell.reflections), format_number(shell.r_work, 3),
                           format_number(shell.r_free, 3), format_number(shell.sigma_a, 2),
@@ -197,15 +198,16 @@ Table shells_table(const Result& result) {
   return table;
 }
 
-Table data_table(const Result& result) {
-  Table table{"Data", {}, "ll"};
-  const DataStatistics& statistics = result.observations.statistics;
+ReportTable data_table(const Result& result) {
+  ReportTable table{"Data", {}, "ll"};
+  const DataStatistics& statistics = result.dataset.observations.statistics;
   if (statistics.reflections == 0) return table;
   add_fact(table, "Resolution", fmt::format("{:.2f}–{:.2f} Å", statistics.d_max, statistics.d_min));
-  add_fact(table, "Reflections",
-           fmt::format("{} {}{}; outliers: {}", statistics.reflections,
-                       result.data.quantity == Quantity::Intensity ? "intensities" : "amplitudes",
-                       result.data.has_bijvoet_pairs ? ", with Bijvoet pairs" : "", statistics.outliers));
+  add_fact(
+      table, "Reflections",
+      fmt::format("{} {}{}; outliers: {}", statistics.reflections,
+                  result.dataset.data.quantity == Quantity::Intensity ? "intensities" : "amplitudes",
+                  result.dataset.data.has_bijvoet_pairs ? ", with Bijvoet pairs" : "", statistics.outliers));
   add_fact(table, "Completeness", percent(statistics.completeness));
   add_fact(table, "Wilson B", format_number(statistics.wilson_b, 1) + " Å²");
   add_fact(table, "Anisotropy", "ΔB " + format_number(statistics.anisotropic_delta_b, 1) + " Å²");
@@ -214,9 +216,9 @@ Table data_table(const Result& result) {
   return table;
 }
 
-Table inputs_table(const Result& result) {
-  Table table{"Inputs", {}, "ll"};
-  for (const InputSummary& input : result.inputs) {
+ReportTable inputs_table(const Result& result) {
+  ReportTable table{"Inputs", {}, "ll"};
+  for (const InputSummary& input : result.remarks.inputs) {
     table.rows.push_back(
         {input.role, input.format.empty() ? input.name : input.name + " (" + input.format + ")"});
     for (const std::string& note : input.notes) add_fact(table, "", note);
@@ -224,10 +226,10 @@ Table inputs_table(const Result& result) {
   return table;
 }
 
-Table steps_table(const Result& result) {
-  Table table{"Search",
-              {"Step", "Model", "Depth", "Resolution (Å)", "Reflections", "Orientations", "Translated"},
-              "rllrrrr"};
+ReportTable steps_table(const Result& result) {
+  ReportTable table{"Search",
+                    {"Step", "Model", "Depth", "Resolution (Å)", "Reflections", "Orientations", "Translated"},
+                    "rllrrrr"};
   for (const SearchStep& step : result.steps) {
     table.rows.push_back({std::to_string(table.rows.size() + 1), step.model, step.depth,
                           format_number(step.d_min, 2), std::to_string(step.reflections),
@@ -237,8 +239,8 @@ Table steps_table(const Result& result) {
   return table;
 }
 
-Table rotation_peaks_table(const SearchStep& step) {
-  Table table{"Rotation peaks", {"#", "Score", "Z", "Euler angles (°)"}, "rrrr"};
+ReportTable rotation_peaks_table(const SearchStep& step) {
+  ReportTable table{"Rotation peaks", {"#", "Score", "Z", "Euler angles (°)"}, "rrrr"};
   for (std::size_t i = 0; i < std::min(step.rotation_peaks.size(), kPeaksShown); ++i) {
     const RotationPeak& peak = step.rotation_peaks[i];
     table.rows.push_back({std::to_string(i + 1), format_number(peak.score, 1), format_number(peak.z, 1),
@@ -247,8 +249,8 @@ Table rotation_peaks_table(const SearchStep& step) {
   return table;
 }
 
-Table translation_peaks_table(const SearchStep& step) {
-  Table table{
+ReportTable translation_peaks_table(const SearchStep& step) {
+  ReportTable table{
       "Translation peaks", {"#", "LLG", "Space group", "Euler angles (°)", "Centre (frac.)"}, "rrlrr"};
   for (std::size_t i = 0; i < std::min(step.translation_peaks.size(), kPeaksShown); ++i) {
     const TranslationPeak& peak = step.translation_peaks[i];

@@ -5,11 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "sixfold/report/result.hpp"
+#include "sixfold/job/result.hpp"
+#include "sixfold/report/text.hpp"
 
 namespace sixfold {
 
-struct Table {
+struct ReportTable {
   std::string title;
   std::vector<std::string> headings;  ///< Empty for a list of labelled facts.
   std::string alignment;              ///< 'l' or 'r' for each column.
@@ -20,19 +21,19 @@ struct Table {
 const char* verdict_title(Verdict verdict);
 
 /// Each has no rows where the result has nothing to say.
-Table solution_table(const Result& result);
-Table copies_table(const Result& result);
-Table blobs_table(const Result& result);
-Table anomalous_table(const Result& result);
-Table chains_table(const Result& result);
-Table null_table(const Result& result);
-Table alternatives_table(const Result& result);
-Table shells_table(const Result& result);
-Table data_table(const Result& result);
-Table inputs_table(const Result& result);
-Table steps_table(const Result& result);
-Table rotation_peaks_table(const SearchStep& step);
-Table translation_peaks_table(const SearchStep& step);
+ReportTable solution_table(const Result& result);
+ReportTable copies_table(const Result& result);
+ReportTable blobs_table(const Result& result);
+ReportTable anomalous_table(const Result& result);
+ReportTable chains_table(const Result& result);
+ReportTable null_table(const Result& result);
+ReportTable alternatives_table(const Result& result);
+ReportTable shells_table(const Result& result);
+ReportTable data_table(const Result& result);
+ReportTable inputs_table(const Result& result);
+ReportTable steps_table(const Result& result);
+ReportTable rotation_peaks_table(const SearchStep& step);
+ReportTable translation_peaks_table(const SearchStep& step);
 
 /// A dash for a value that is not known.
 std::string format_number(std::optional<double> value, int decimals);

@@ -32,7 +32,7 @@ std::string pad(const std::string& cell, std::size_t width, char alignment) {
   return alignment == 'r' ? space + cell : cell + space;
 }
 
-std::string as_text(Table table) {
+std::string as_text(ReportTable table) {
   if (table.rows.empty()) return "";
   const bool is_fact_list = table.headings.empty();
   if (!is_fact_list) table.rows.insert(table.rows.begin(), table.headings);
@@ -59,7 +59,8 @@ std::string as_text(Table table) {
 std::string render_search(const Result& result) {
   std::string text = as_text(steps_table(result));
   for (std::size_t i = 0; i < result.steps.size(); ++i) {
-    for (Table table : {rotation_peaks_table(result.steps[i]), translation_peaks_table(result.steps[i])}) {
+    for (ReportTable table :
+         {rotation_peaks_table(result.steps[i]), translation_peaks_table(result.steps[i])}) {
       if (result.steps.size() > 1) table.title += fmt::format(" of step {}", i + 1);
       text += as_text(table);
     }
@@ -68,17 +69,18 @@ std::string render_search(const Result& result) {
 }
 
 std::string key_figure_lines(const Result& result) {
-  std::string line = result.data.space_group->xhm();
-  if (result.reindex != "h,k,l") line += " (reindexed by " + result.reindex + ")";
+  std::string line = result.dataset.data.space_group->xhm();
+  if (const std::string name = result.dataset.indexing.name(); name != "h,k,l")
+    line += " (reindexed by " + name + ")";
   line += fmt::format(", {} {}", result.copies.size(), result.copies.size() == 1 ? "copy" : "copies");
   const auto add = [&](const char* label, std::optional<double> value, int decimals) {
     if (value) line += fmt::format(", {} {}", label, format_number(value, decimals));
   };
   add("LLG", result.llg, 0);
   add("TFZ", result.tfz, 1);
-  if (result.finish) {
-    add("R-work", result.finish->r_work, 3);
-    add("R-free", result.finish->r_free, 3);
+  if (result.fit) {
+    add("R-work", result.fit->r_work, 3);
+    add("R-free", result.fit->r_free, 3);
   }
   return line;
 }
@@ -87,10 +89,10 @@ std::string key_figure_lines(const Result& result) {
 
 std::string text_report(const Result& result) {
   std::string text = fmt::format("Verdict:   {}\n", verdict_title(result.verdict));
-  text += paragraph("Reason:    ", result.reason);
-  text += paragraph("Next step: ", result.next_step);
-  if (!result.warnings.empty()) text += heading("Warnings");
-  for (const std::string& warning : result.warnings) text += paragraph("  - ", warning);
+  text += paragraph("Reason:    ", reason_of(result));
+  text += paragraph("Next step: ", next_step_of(result));
+  if (!result.remarks.warnings.empty()) text += heading("Warnings");
+  for (const std::string& warning : warnings_of(result)) text += paragraph("  - ", warning);
   for (const auto make_table : {solution_table, copies_table, blobs_table, anomalous_table, chains_table,
                                 null_table, alternatives_table, shells_table, data_table})
     text += as_text(make_table(result));
@@ -100,16 +102,17 @@ std::string text_report(const Result& result) {
 }
 
 std::string text_summary(const Result& result) {
-  std::string text = fmt::format("{}: {}\n", verdict_title(result.verdict), printable(result.reason));
-  if (!result.copies.empty() && result.data.space_group != nullptr)
+  std::string text = fmt::format("{}: {}\n", verdict_title(result.verdict), printable(reason_of(result)));
+  if (!result.copies.empty() && result.dataset.data.space_group != nullptr)
     text += "  " + printable(key_figure_lines(result)) + "\n";
   // The difference map of a doubtful placement shows nothing real.
-  if (result.verdict == Verdict::Solved && result.finish && !result.finish->blobs.empty()) {
-    const MapFeature& blob = result.finish->blobs.front();
+  if (result.verdict == Verdict::Solved && result.fit && !result.fit->blobs.empty()) {
+    const MapFeature& blob = result.fit->blobs.front();
     text += fmt::format("  Top unexplained blob: {:.0f} Å³, {:.1f} rms high, {:.1f} Å from {}\n", blob.volume,
                         blob.height, blob.distance, printable(blob.nearest_residue));
   }
-  if (!result.next_step.empty()) text += "  Next step: " + printable(result.next_step) + "\n";
+  if (const std::string step = next_step_of(result); !step.empty())
+    text += "  Next step: " + printable(step) + "\n";
   return text;
 }
 

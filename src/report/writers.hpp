@@ -3,8 +3,9 @@
 
 #include <string>
 
+#include "sixfold/job/result.hpp"
 #include "sixfold/report/atomic_file.hpp"
-#include "sixfold/report/result.hpp"
+#include "sixfold/report/text.hpp"
 
 namespace sixfold {
 
@@ -13,7 +14,7 @@ constexpr const char* kProgramVersion = SIXFOLD_REPORT_VERSION;
 /// Like "sixfold verdict: solved": the mark that every file with a title carries.
 std::string verdict_mark(const Result& result);
 
-bool fits_hklf_format(const Finish& finish);
+bool fits_hklf_format(const ModelFit& fit);
 
 using Writer = void(const Result& result, StagedFile& file, ThreadPool& threads);
 Writer write_model_pdb;

@@ -1,3 +1,4 @@
+add_subdirectory(runner)
 add_subdirectory(batch)
 add_subdirectory(server)
 sixfold_tests(service DEPENDS sixfold_server sixfold_scripted_worker sixfold_report nlohmann_json::nlohmann_json)

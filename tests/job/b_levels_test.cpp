@@ -57,10 +57,10 @@ TEST_CASE("a model's B factors keep their differences, and take the crystal's le
   gemmi::Structure model = *job.crystal.placed_model;
   change_b(model.models[0].chains[0], 1, GENERATE(0, 45));
   job.use_model(model, GENERATE(Task::Validate, Task::MolecularReplacement));
-  const Outcome outcome = job.run();
-  REQUIRE(outcome.result.verdict == Verdict::Solved);
+  const Result result = job.run();
+  REQUIRE(result.verdict == Verdict::Solved);
   const gemmi::Chain written = job.written_model().models[0].chains.at(0);
-  check_shifted_alike(model.models[0].chains[0], written, outcome.result.copies.at(0).b_shift);
+  check_shifted_alike(model.models[0].chains[0], written, result.copies.at(0).b_shift);
   CHECK(std::fabs(mean_b(written) - mean_b(job.crystal.structure->models[0].chains[0])) < 3);
 }
 
@@ -69,10 +69,10 @@ TEST_CASE("B factors that spread too widely for the crystal's level are not flat
   gemmi::Structure model = *job.crystal.placed_model;
   change_b(model.models[0].chains[0], 9, 0);
   job.use_model(model, Task::Validate);
-  const Outcome outcome = job.run();
+  const Result result = job.run();
   const gemmi::Chain written = job.written_model().models[0].chains.at(0);
-  check_shifted_alike(model.models[0].chains[0], written, outcome.result.copies.at(0).b_shift);
-  CHECK(outcome.result.copies[0].b_shift < -50);
+  check_shifted_alike(model.models[0].chains[0], written, result.copies.at(0).b_shift);
+  CHECK(result.copies[0].b_shift < -50);
   CHECK(std::ranges::min(b_factors(written)) > 0.99);
 }
 
@@ -87,8 +87,8 @@ TEST_CASE("each body's level of B is fitted") {
     change_b(model.models[0].chains[1], 1, 60);
     job.use_model(model, Task::Validate);
   }
-  const Outcome outcome = job.run();
-  REQUIRE(outcome.result.verdict == Verdict::Solved);
+  const Result result = job.run();
+  REQUIRE(result.verdict == Verdict::Solved);
   const gemmi::Structure written = job.written_model();
   REQUIRE(written.models[0].chains.size() == 2);
   for (const gemmi::Chain& chain : written.models[0].chains)

@@ -78,23 +78,22 @@ HardwareOptions one_cpu_thread() { return {.device = DeviceChoice::Cpu, .threads
 CrystalCase::CrystalCase(const SimulationRecipe& recipe)
     : crystal(simulate_crystal(recipe)),
       files(write_simulation(crystal, folder / "crystal")),
-      request{.task = Task::MolecularReplacement,
+      request{.settings = {.task = Task::MolecularReplacement, .depth = Depth::Quick},
               .data = files.data,
-              .prefix = folder / "out" / "job",
-              .depth = Depth::Quick} {
+              .prefix = folder / "out" / "job"} {
   for (std::size_t i = 0; i < recipe.components.size(); ++i)
-    request.models.push_back({files.search_models[i], recipe.components[i].copies});
+    request.models.push_back({files.search_models[i], {recipe.components[i].copies}});
 }
 
-Outcome CrystalCase::run(const HardwareOptions& options, const Monitor& monitor) const {
+Result CrystalCase::run(const HardwareOptions& options, const Monitor& monitor) const {
   Hardware hardware(options);
-  Outcome outcome = run_job(request, hardware, monitor);
-  UNSCOPED_INFO(name_of(outcome.result.verdict) << ": " << outcome.result.reason);
-  return outcome;
+  Result result = run_request(request, hardware, monitor);
+  UNSCOPED_INFO(name_of(result.verdict) << ": " << reason_of(result));
+  return result;
 }
 
 void CrystalCase::use_model(const gemmi::Structure& model, Task task) {
-  request.task = task;
+  request.settings.task = task;
   request.models = {{write_model(model, "model.pdb")}};
 }
 
@@ -116,11 +115,11 @@ int CrystalCase::right_chains(double tolerance) const {
   return count_right_chains(written_model(), *crystal.structure, tolerance);
 }
 
-void CrystalCase::check_solved(const Outcome& outcome, double tolerance) const {
-  INFO(name_of(outcome.result.verdict) << ": " << outcome.result.reason);
-  REQUIRE(outcome.result.model);
-  CHECK(outcome.result.verdict == Verdict::Solved);
-  CHECK(outcome.exit_code == ExitCode::Solved);
+void CrystalCase::check_solved(const Result& result, double tolerance) const {
+  INFO(name_of(result.verdict) << ": " << reason_of(result));
+  REQUIRE(result.model);
+  CHECK(result.verdict == Verdict::Solved);
+  CHECK(exit_code_of(result) == ExitCode::Solved);
   const auto chains = static_cast<int>(crystal.structure->models[0].chains.size());
   CHECK(static_cast<int>(written_model().models[0].chains.size()) == chains);
   CHECK(right_chains(tolerance) == chains);

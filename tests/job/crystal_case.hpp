@@ -6,7 +6,8 @@
 
 #include <gemmi/model.hpp>
 
-#include "sixfold/job/job.hpp"
+#include "sixfold/report/text.hpp"
+#include "sixfold/service/run_request.hpp"
 #include "sixfold/simulate/simulate.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -22,7 +23,7 @@ struct CrystalCase {
   explicit CrystalCase(const SimulationRecipe& recipe);
 
   /// Runs `request`. Its verdict and reason are shown if a later check fails.
-  Outcome run(const HardwareOptions& options = one_cpu_thread(), const Monitor& monitor = {}) const;
+  Result run(const HardwareOptions& options = one_cpu_thread(), const Monitor& monitor = {}) const;
   /// Makes `request` a job of `task` with this model alone.
   void use_model(const gemmi::Structure& model, Task task);
   std::filesystem::path write_model(const gemmi::Structure& model, const std::string& name) const;
@@ -33,7 +34,7 @@ struct CrystalCase {
   /// The written chains that lie on a true one, on one allowed origin; none if the group is not the true one.
   int right_chains(double tolerance = 1.5) const;
   /// Checks the verdict, the exit code, and that every chain of the crystal is placed, and no other.
-  void check_solved(const Outcome& outcome, double tolerance = 1.5) const;
+  void check_solved(const Result& result, double tolerance = 1.5) const;
   /// The content of each output but PREFIX_run.json.
   std::map<std::string, std::string> result_files() const;
 

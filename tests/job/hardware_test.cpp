@@ -8,7 +8,9 @@
 #include "crystal_case.hpp"
 #include "sixfold/compute/cpu_device.hpp"
 #include "sixfold/compute/gpu_device.hpp"
-#include "sixfold/job/screen.hpp"
+#include "sixfold/job/load.hpp"
+#include "sixfold/job/plans.hpp"
+#include "sixfold/report/run_text.hpp"
 
 using namespace sixfold;
 using namespace sixfold::testing;
@@ -59,7 +61,7 @@ void check_same_bytes(const std::vector<HardwareOptions>& others, DeviceChoice d
   // GPUs share out only work that takes some milliseconds.
   const bool on_gpu = device == DeviceChoice::Gpu;
   CrystalCase job(small_recipe(on_gpu ? "P 31 2 1" : "P 31", {{on_gpu ? 150 : 40, 2}}));
-  if (on_gpu) job.request.depth = Depth::Full;
+  if (on_gpu) job.request.settings.depth = Depth::Full;
   const bool is_search = GENERATE(true, false);
   if (!is_search) job.use_model(*job.crystal.placed_model, Task::Validate);
   job.check_solved(job.run({device, {}, 1}));
@@ -68,9 +70,9 @@ void check_same_bytes(const std::vector<HardwareOptions>& others, DeviceChoice d
   for (const HardwareOptions& options : others) {
     INFO(options.virtual_cards.size()
          << " cards, " << options.threads << " threads " << options.faults << options.instruction_set);
-    const Outcome outcome = job.run(options);
+    job.run(options);
     check_same_files(job.result_files(), expected);
-    check_cards(Json::parse(outcome.run_json).at("cards"), options, is_search);
+    check_cards(Json::parse(read_file(job.output("_run.json"))).at("cards"), options, is_search);
   }
 }
 
@@ -90,12 +92,15 @@ std::filesystem::path write_library(const CrystalCase& job) {
   return job.folder / "library";
 }
 
-Outcome screen(const CrystalCase& job, const std::filesystem::path& library,
-               const HardwareOptions& options = one_cpu_thread()) {
+Result screen(const CrystalCase& job, const std::filesystem::path& library,
+              const HardwareOptions& options = one_cpu_thread()) {
   Hardware hardware(options);
-  Outcome outcome = screen_library(job.request, library, hardware).best;
-  UNSCOPED_INFO(outcome.result.reason);
-  return outcome;
+  Request request = job.request;
+  request.models.clear();
+  request.library = library;
+  Result result = run_request(request, hardware);
+  UNSCOPED_INFO(reason_of(result));
+  return result;
 }
 
 }  // namespace
@@ -119,25 +124,25 @@ TEST_CASE("with no GPU left, auto finishes on the CPU and gpu gives up", "[gpu]"
   skip_without_a_gpu();
   const CrystalCase job(small_recipe());
   job.check_solved(job.run(virtual_cards(DeviceChoice::Auto, 1, "fail:0@2")));
-  CHECK(job.run(virtual_cards(DeviceChoice::Gpu, 1, "fail:0@2")).exit_code == ExitCode::OutOfResources);
+  CHECK(exit_code_of(job.run(virtual_cards(DeviceChoice::Gpu, 1, "fail:0@2"))) == ExitCode::OutOfResources);
 }
 
 TEST_CASE("a GPU gives the CPU's answer with each transform", "[gpu]") {
   skip_without_a_gpu();
   using Kind = TransformMethod::Kind;
   CrystalCase job(small_recipe());
-  job.request.transform =
+  job.request.settings.transform =
       GENERATE(TransformMethod{}, TransformMethod{Kind::Fp64}, TransformMethod{Kind::Int8, 8});
-  const Outcome outcome = job.run({DeviceChoice::Gpu});
-  job.check_solved(outcome);
-  CHECK(std::abs(*outcome.result.llg / *job.run().result.llg - 1) < 0.01);
+  const Result result = job.run({DeviceChoice::Gpu});
+  job.check_solved(result);
+  CHECK(std::abs(*result.llg / *job.run().llg - 1) < 0.01);
 }
 
 TEST_CASE("a job too large for its card is turned away, with the bytes that it needs") {
   const CrystalCase job(small_recipe());
-  const Outcome outcome = job.run({DeviceChoice::Cpu, {}, 1, {kMB / 10}});
-  CHECK(outcome.exit_code == ExitCode::OutOfResources);
-  CHECK(contains(outcome.result.reason, "bytes"));
+  const Result result = job.run({DeviceChoice::Cpu, {}, 1, {kMB / 10}});
+  CHECK(exit_code_of(result) == ExitCode::OutOfResources);
+  CHECK(contains(reason_of(result), "bytes"));
   CHECK(Json::parse(read_file(job.output(".json"))).at("verdict") == "error");
 }
 
@@ -155,10 +160,10 @@ TEST_CASE("the plan is the one that the job follows") {
   const CrystalCase job(small_recipe());
   const HardwareOptions options{DeviceChoice::Cpu, {}, 1, {4000 * kMB, 2000 * kMB, kMB / 10}};
   Hardware hardware(options);
-  const PlanReport report = plan_job(job.request, hardware);
+  const RoutePlans plans = plan_routes(load(job.request), hardware);
   CHECK_FALSE(exists(job.request.prefix.parent_path()));
-  CHECK(contains(report.text, "left out"));
-  const Json plan = Json::parse(report.json);
+  CHECK(contains(plan_text(plans), "left out"));
+  const Json plan = Json::parse(plan_json(plans));
   CHECK(plan.at("beside").is_boolean());
   REQUIRE(plan.at("cards").size() == 3);
   CHECK(plan["cards"][0].at("budget_bytes") == 3200 * kMB);
@@ -166,7 +171,8 @@ TEST_CASE("the plan is the one that the job follows") {
   CHECK(plan["cards"][1].at("transform") == true);
   CHECK(plan["cards"][2].at("transform") == false);
 
-  const Json run = Json::parse(job.run(options).run_json);
+  job.run(options);
+  const Json run = Json::parse(read_file(job.output("_run.json")));
   CHECK(run.at("gpu_bytes") == plan.at("gpu_bytes"));
   CHECK(run.at("seconds").at("search") <= run.at("seconds").at("total"));
   for (int card = 0; card < 3; ++card)
@@ -189,14 +195,14 @@ TEST_CASE("a screen ranks the right model first, lists what it cannot read, and 
   screen(job, library, virtual_cards(DeviceChoice::Cpu, 3));
   check_same_files(job.result_files(), expected);
 
-  job.request.time_limit = 1e-6;
-  CHECK(screen(job, library).exit_code == ExitCode::OutOfResources);
+  job.request.settings.time_limit = 1e-6;
+  CHECK(exit_code_of(screen(job, library)) == ExitCode::OutOfResources);
   CHECK(contains(read_file(job.output("_screen.tsv")), "own.pdb\t\t\t\t\tskipped: the time limit"));
 }
 
 TEST_CASE("a screen of strangers is not solved") {
   const CrystalCase job(small_recipe("P 1 21 1"));
-  const Verdict verdict = screen(job, write_library(job)).result.verdict;
+  const Verdict verdict = screen(job, write_library(job)).verdict;
   CHECK((verdict == Verdict::NoSolution || verdict == Verdict::Uncertain));
 }
 
@@ -207,17 +213,17 @@ TEST_CASE("a screen overwrites no input, and leaves no earlier ranking") {
   SECTION("the ranking's name is that of the data") {
     copy_file(job.files.data, job.output("_screen.tsv"));
     job.request.data = job.output("_screen.tsv");
-    CHECK(screen(job, library).exit_code == ExitCode::BadInput);
+    CHECK(exit_code_of(screen(job, library)) == ExitCode::BadInput);
     CHECK((read_file(job.request.data) == read_file(job.files.data)));
   }
   SECTION("the data cannot be read") {
     job.folder.write("out/job_screen.tsv", "rank\tmodel\tllg\ttfz\tspace_group\tresidues\tnote\n1\tm.pdb\n");
     job.request.data = job.folder / "absent.mtz";
-    CHECK(screen(job, library).exit_code == ExitCode::BadInput);
+    CHECK(exit_code_of(screen(job, library)) == ExitCode::BadInput);
     CHECK_FALSE(exists(job.output("_screen.tsv")));
   }
   SECTION("there is no library") {
-    CHECK(screen(job, job.folder / "absent").exit_code == ExitCode::BadInput);
+    CHECK(exit_code_of(screen(job, job.folder / "absent")) == ExitCode::BadInput);
     CHECK_FALSE(exists(job.output("_screen.tsv")));
   }
 }

@@ -14,19 +14,19 @@ using namespace sixfold::testing;
 
 namespace {
 
-void check_not_believed(const Outcome& outcome) {
-  INFO(outcome.result.reason);
-  CHECK((outcome.result.verdict == Verdict::NoSolution || outcome.result.verdict == Verdict::Uncertain));
-  CHECK(outcome.exit_code ==
-        (outcome.result.verdict == Verdict::NoSolution ? ExitCode::NoSolution : ExitCode::Open));
-  CHECK_FALSE(outcome.result.next_step.empty());
+void check_not_believed(const Result& result) {
+  INFO(reason_of(result));
+  CHECK((result.verdict == Verdict::NoSolution || result.verdict == Verdict::Uncertain));
+  CHECK(exit_code_of(result) ==
+        (result.verdict == Verdict::NoSolution ? ExitCode::NoSolution : ExitCode::Open));
+  CHECK_FALSE(next_step_of(result).empty());
 }
 
 void check_refused(const CrystalCase& job, const std::string& cause) {
-  const Outcome outcome = job.run();
-  CHECK(contains(outcome.result.reason, cause));
-  CHECK(outcome.exit_code == ExitCode::BadInput);
-  CHECK_FALSE(contains(outcome.result.reason, "\n"));
+  const Result result = job.run();
+  CHECK(contains(reason_of(result), cause));
+  CHECK(exit_code_of(result) == ExitCode::BadInput);
+  CHECK_FALSE(contains(reason_of(result), "\n"));
   CHECK(contains(read_file(job.output(".json")), R"("verdict": "error")"));
   CHECK_FALSE(exists(job.output("_model.cif")));
 }
@@ -75,11 +75,11 @@ TEST_CASE("the true group wins from a screwless or wrong-hand label, and every o
        {"P 43 21 2", "P 41 21 2", SpaceGroupChoice::Hand}}));
   CrystalCase job(small_recipe(truth));
   job.request.space_group = label;
-  job.request.try_space_groups = choice;
-  const Outcome outcome = job.run();
-  job.check_solved(outcome);
+  job.request.settings.try_space_groups = choice;
+  const Result result = job.run();
+  job.check_solved(result);
 
-  const std::vector<Alternative>& ranked = outcome.result.alternatives;
+  const std::vector<Alternative>& ranked = result.alternatives;
   CHECK(ranked.front().chosen);
   CHECK(ranked.front().space_group == truth);
   CHECK(std::ranges::count(ranked, label, &Alternative::space_group) == 1);
@@ -101,18 +101,18 @@ TEST_CASE("a wrong group that is insisted on is not solved") {
       {{"P 21 21 21", "P 21 21 2"}, {"P 43 21 2", "P 41 21 2"}, {"P 61", "P 65"}, {"P 1 21 1", "P 1 2 1"}}));
   CrystalCase job(small_recipe(truth, {{.residues = 60, .model_error = 0.2}}));
   job.request.space_group = label;
-  job.request.try_space_groups = SpaceGroupChoice::None;
-  const Outcome outcome = job.run();
-  check_not_believed(outcome);
-  CHECK(outcome.result.data.space_group->xhm() == label);
+  job.request.settings.try_space_groups = SpaceGroupChoice::None;
+  const Result result = job.run();
+  check_not_believed(result);
+  CHECK(result.dataset.data.space_group->xhm() == label);
 }
 
 TEST_CASE("copies=auto finds as many copies as there are") {
   const int copies = GENERATE(1, 2, 3);
   CrystalCase job(small_recipe("P 1 21 1", {{50, copies}}));
-  job.request.models[0].copies.reset();
-  job.request.depth = Depth::Auto;
-  job.request.resolution = 4;
+  job.request.models[0].settings.copies.reset();
+  job.request.settings.depth = Depth::Auto;
+  job.request.settings.resolution = 4;
   job.check_solved(job.run());
 }
 
@@ -120,22 +120,22 @@ TEST_CASE("the sequence says how much of the crystal a model is") {
   CrystalCase job(small_recipe("P 1 21 1", {{.residues = 70}, {.residues = 40}}));
   job.request.models = {{job.files.search_models[0]}};
   job.request.sequences = {job.files.sequence};
-  job.request.depth = Depth::Auto;
-  job.request.resolution = 4;
-  const Outcome outcome = job.run();
-  CHECK(outcome.result.verdict == Verdict::Solved);
-  CHECK(outcome.result.copies.size() == 1);
+  job.request.settings.depth = Depth::Auto;
+  job.request.settings.resolution = 4;
+  const Result result = job.run();
+  CHECK(result.verdict == Verdict::Solved);
+  CHECK(result.copies.size() == 1);
   CHECK(job.right_chains() == 1);
-  CHECK(any_contains(outcome.result.warnings, "--sequence"));
+  CHECK(any_contains(warnings_of(result), "--sequence"));
 }
 
 TEST_CASE("several components are placed on one origin, and each transform gives the written atoms") {
   const CrystalCase job(small_recipe("C 1 2 1", {{40, 2}, {60, 1}}));
-  const Outcome outcome = job.run();
-  job.check_solved(outcome);
-  CHECK(outcome.result.steps.front().model == job.files.search_models[1].filename());
+  const Result result = job.run();
+  job.check_solved(result);
+  CHECK(result.steps.front().model == job.files.search_models[1].filename());
   const gemmi::Structure written = job.written_model();
-  for (const PlacedCopy& copy : outcome.result.copies) {
+  for (const PlacedCopy& copy : result.copies) {
     const gemmi::Structure input = read_pdb(job.folder / copy.model);
     const gemmi::Chain& placed = *written.models[0].find_chain(copy.chains.at(0));
     for (const std::size_t i : {0, 17, 39}) {
@@ -147,10 +147,10 @@ TEST_CASE("several components are placed on one origin, and each transform gives
 
 TEST_CASE("a copy that is not there leaves the answer partial, and is named") {
   CrystalCase job(small_recipe("P 1 21 1", {{.residues = 70}, {.residues = 40, .unrelated = true}}));
-  const Outcome outcome = job.run();
-  CHECK(outcome.result.verdict == Verdict::Partial);
-  CHECK(outcome.exit_code == ExitCode::Open);
-  CHECK(contains(outcome.result.reason, job.files.search_models[1].filename()));
+  const Result result = job.run();
+  CHECK(result.verdict == Verdict::Partial);
+  CHECK(exit_code_of(result) == ExitCode::Open);
+  CHECK(contains(reason_of(result), job.files.search_models[1].filename()));
   CHECK(job.right_chains() == 1);
 }
 
@@ -161,12 +161,12 @@ TEST_CASE("a search goes on from a fixed part, which stays where it is") {
   SECTION("with the data in another group") { job.request.space_group = "P 4"; }
   SECTION("in another indexing") { frame = on_other_axes(frame, indexing = "k,h,-l"); }
   job.request.fixed = job.write_model(first_chain_of(frame), "fixed.pdb");
-  job.request.models = {{job.files.search_models[1], 1}};
-  const Outcome outcome = job.run();
-  REQUIRE(outcome.result.verdict == Verdict::Solved);
-  CHECK(outcome.result.reindex == indexing);
-  CHECK(outcome.result.alternatives.front().reindex == indexing);
-  CHECK(outcome.result.copies.front().fixed);
+  job.request.models = {{job.files.search_models[1], {1}}};
+  const Result result = job.run();
+  REQUIRE(result.verdict == Verdict::Solved);
+  CHECK(result.dataset.indexing.name() == indexing);
+  CHECK(result.alternatives.front().reindex == indexing);
+  CHECK(result.copies.front().fixed);
   CHECK(distance_as_written(first_chain_of(job.written_model()), frame) < 0.01);
   CHECK(count_right_chains(job.written_model(), frame, 1) == 2);
 }
@@ -175,29 +175,29 @@ TEST_CASE("a misplaced fixed part is not called solved") {
   CrystalCase job(small_recipe("P 21 21 21", {{.residues = 40}, {.residues = 60}}));
   job.request.fixed =
       job.write_model(first_chain_of(shifted(*job.crystal.placed_model, {0.13, 0.21, 0.17})), "fixed.pdb");
-  job.request.models = {{job.files.search_models[1], 1}};
-  const Outcome outcome = job.run();
-  CHECK(outcome.result.verdict != Verdict::Solved);
-  CHECK(contains(outcome.result.reason + outcome.result.next_step, "--fixed"));
+  job.request.models = {{job.files.search_models[1], {1}}};
+  const Result result = job.run();
+  CHECK(result.verdict != Verdict::Solved);
+  CHECK(contains(reason_of(result) + next_step_of(result), "--fixed"));
 }
 
 TEST_CASE("a model far worse than its identity promises is placed, and its error is refined") {
   SimulationRecipe recipe = small_recipe("P 21 21 21", {{.residues = 80, .model_error = 1.2}});
   recipe.d_min = 2.6;
   CrystalCase job(recipe);
-  job.request.depth = Depth::Auto;
-  const Outcome outcome = job.run();
-  job.check_solved(outcome, 2);
-  CHECK(outcome.result.copies[0].rms > 0.8);
+  job.request.settings.depth = Depth::Auto;
+  const Result result = job.run();
+  job.check_solved(result, 2);
+  CHECK(result.copies[0].rms > 0.8);
 }
 
 TEST_CASE("a full search translates every orientation, at the resolution asked for") {
   CrystalCase job(small_recipe("P 21 21 21", {{.residues = 40}}));
-  job.request.depth = Depth::Full;
-  job.request.resolution = 4.5;
-  const Outcome outcome = job.run();
-  job.check_solved(outcome);
-  const SearchStep& step = outcome.result.steps.front();
+  job.request.settings.depth = Depth::Full;
+  job.request.settings.resolution = 4.5;
+  const Result result = job.run();
+  job.check_solved(result);
+  const SearchStep& step = result.steps.front();
   CHECK(step.depth == "full");
   CHECK(step.orientations_translated >= std::max<std::size_t>(step.orientation_scores.size(), 500));
   CHECK((step.d_min >= 4.5 && step.d_min < 4.7));
@@ -205,13 +205,13 @@ TEST_CASE("a full search translates every orientation, at the resolution asked f
 
 TEST_CASE("a time limit ends the search with the best so far") {
   CrystalCase job(small_recipe("P 1 21 1", {{.residues = 50, .unrelated = true}}));
-  job.request.depth = GENERATE(Depth::Auto, Depth::Full);
-  job.request.time_limit = 1e-6;
-  const Outcome outcome = job.run();
-  CHECK(outcome.exit_code == ExitCode::OutOfResources);
-  CHECK(outcome.result.time_limit_reached);
-  CHECK(outcome.result.verdict != Verdict::Solved);
-  CHECK(any_contains(outcome.result.warnings, "time limit"));
+  job.request.settings.depth = GENERATE(Depth::Auto, Depth::Full);
+  job.request.settings.time_limit = 1e-6;
+  const Result result = job.run();
+  CHECK(exit_code_of(result) == ExitCode::OutOfResources);
+  CHECK(result.time_limit_reached);
+  CHECK(result.verdict != Verdict::Solved);
+  CHECK(any_contains(warnings_of(result), "time limit"));
   CHECK(exists(job.output("_model.cif")));
 }
 
@@ -220,41 +220,41 @@ TEST_CASE("a search of a large crystal starts no work on the cards once its time
   recipe.cell = {150, 140, 130, 90, 90, 90};
   recipe.d_min = 2.5;
   CrystalCase job(recipe);
-  job.request.time_limit = 1e-6;
+  job.request.settings.time_limit = 1e-6;
   Monitor monitor;
   int rounds = 0;
   monitor.on_progress = [&](std::string_view step, double /*done*/) {
     if (step == "reading") std::this_thread::sleep_for(std::chrono::milliseconds(300));
     rounds += step == "reading" || step == "maps" ? 0 : 1;
   };
-  const Outcome outcome = job.run(one_cpu_thread(), monitor);
+  const Result result = job.run(one_cpu_thread(), monitor);
   CHECK(rounds == 0);
-  CHECK(outcome.exit_code == ExitCode::OutOfResources);
-  CHECK(outcome.result.verdict == Verdict::NoSolution);
-  CHECK(contains(outcome.result.reason, "time limit"));
+  CHECK(exit_code_of(result) == ExitCode::OutOfResources);
+  CHECK(result.verdict == Verdict::NoSolution);
+  CHECK(contains(reason_of(result), "time limit"));
 }
 
 TEST_CASE("copies related by translational NCS are placed together") {
   SimulationRecipe recipe = small_recipe(GENERATE("P 1 21 1", "P 21 21 21"), {{50, 2}});
   recipe.tncs = true;
   const CrystalCase job(recipe);
-  const Outcome outcome = job.run();
-  job.check_solved(outcome);
-  CHECK(outcome.result.observations.statistics.tncs);
-  CHECK(outcome.result.steps.size() == 1);
+  const Result result = job.run();
+  job.check_solved(result);
+  CHECK(result.dataset.observations.statistics.tncs);
+  CHECK(result.steps.size() == 1);
 }
 
 TEST_CASE("a twinned crystal is solved, with a warning that names the law") {
   SimulationRecipe recipe = small_recipe("P 41", {{.residues = 80}});
   recipe.twin_fraction = GENERATE(0.3, 0.5);
   const CrystalCase job(recipe);
-  const Outcome outcome = job.run();
-  REQUIRE(outcome.result.verdict == Verdict::Solved);
+  const Result result = job.run();
+  REQUIRE(result.verdict == Verdict::Solved);
   const int in_other_twin =
       count_right_chains(on_other_axes(job.written_model(), "k,h,-l"), *job.crystal.structure, 1.5);
   CHECK(job.right_chains() + in_other_twin == 1);
-  CHECK(any_contains(outcome.result.warnings, "twin"));
-  CHECK(outcome.result.observations.statistics.twinning.laws.size() == 1);
+  CHECK(any_contains(warnings_of(result), "twin"));
+  CHECK(result.dataset.observations.statistics.twinning.laws.size() == 1);
 }
 
 TEST_CASE("a predicted model is trimmed and placed") {
@@ -266,12 +266,12 @@ TEST_CASE("a predicted model is trimmed and placed") {
 
 TEST_CASE("an ensemble gains more than one of its members") {
   CrystalCase job(small_recipe("P 21 21 21", {{.residues = 60, .model_error = 0.9, .members = 5}}));
-  const Outcome together = job.run();
+  const Result together = job.run();
   job.check_solved(together, 2);
   gemmi::Structure member = *job.crystal.search_models[0];
   member.models.erase(member.models.begin() + 1, member.models.end());
-  job.request.models = {{job.write_model(member, "member.pdb"), 1}};
-  CHECK(*together.result.llg > 1.2 * job.run().result.llg.value());
+  job.request.models = {{job.write_model(member, "member.pdb"), {1}}};
+  CHECK(*together.llg > 1.2 * job.run().llg.value());
 }
 
 TEST_CASE("nucleic acids are placed, alone and with a protein") {
@@ -283,19 +283,19 @@ TEST_CASE("nucleic acids are placed, alone and with a protein") {
 
 TEST_CASE("the domains of a slightly bent model are refined apart") {
   const CrystalCase job(small_recipe("P 1 21 1", {{.residues = 120, .model_error = 0.3, .hinge_deg = 8}}));
-  const Outcome outcome = job.run();
-  job.check_solved(outcome, 0.6);
-  CHECK(outcome.result.copies.at(0).parts.size() == 2);
+  const Result result = job.run();
+  job.check_solved(result, 0.6);
+  CHECK(result.copies.at(0).parts.size() == 2);
 }
 
 TEST_CASE("the domains of a much bent model are searched for apart, and written as one chain") {
   CrystalCase job(small_recipe("P 1 21 1", {{.residues = 120, .model_error = 0.3, .hinge_deg = -40}}));
-  job.request.depth = Depth::Auto;
-  job.request.resolution = 4.5;
-  const Outcome outcome = job.run();
+  job.request.settings.depth = Depth::Auto;
+  job.request.settings.resolution = 4.5;
+  const Result result = job.run();
   // The judge takes a chain as a whole, so both domains must be on one symmetry mate.
-  job.check_solved(outcome, 2);
-  CHECK(outcome.result.finish->r_free.value() < 0.35);
+  job.check_solved(result, 2);
+  CHECK(result.fit->r_free.value() < 0.35);
 }
 
 TEST_CASE("an unrelated model is not solved, and its best placement is written all the same") {
@@ -312,10 +312,10 @@ TEST_CASE("an unrelated model is not solved, and its best placement is written a
     recipe.tncs = true;
   }
   CrystalCase job(recipe);
-  job.request.models[0].copies.reset();
-  const Outcome outcome = job.run();
-  check_not_believed(outcome);
-  CHECK(contains(read_file(job.output("_model.pdb")), name_of(outcome.result.verdict)));
+  job.request.models[0].settings.copies.reset();
+  const Result result = job.run();
+  check_not_believed(result);
+  CHECK(contains(read_file(job.output("_model.pdb")), name_of(result.verdict)));
 }
 
 TEST_CASE("a contradictory request is refused, and leaves nothing of an earlier run") {
@@ -323,7 +323,7 @@ TEST_CASE("a contradictory request is refused, and leaves nothing of an earlier 
   create_directories(job.request.prefix.parent_path());
   job.folder.write("out/job_model.cif", "data_placed_model\n_entry.id 'placed_model'\n");
   SECTION("more copies than the cell holds") {
-    job.request.models[0].copies = 5;
+    job.request.models[0].settings.copies = 5;
     check_refused(job, "cannot hold");
   }
   SECTION("a fixed part in another cell") {
@@ -343,7 +343,7 @@ TEST_CASE("a contradictory request is refused, and leaves nothing of an earlier 
     check_refused(job, "absent.pdb");
   }
   SECTION("validation of a model with no cell") {
-    job.request.task = Task::Validate;
+    job.request.settings.task = Task::Validate;
     check_refused(job, "sixfold mr");
   }
   SECTION("free flags of another crystal") {
@@ -356,7 +356,7 @@ TEST_CASE("an input is never overwritten") {
   CrystalCase job(small_recipe());
   const std::string data = read_file(job.files.data);
   job.request.prefix = job.folder / "crystal";
-  CHECK(job.run().exit_code == ExitCode::BadInput);
+  CHECK(exit_code_of(job.run()) == ExitCode::BadInput);
   CHECK(read_file(job.files.data) == data);
 }
 
@@ -365,10 +365,10 @@ TEST_CASE("the exact transforms give the answer of the FFT") {
   CrystalCase job(small_recipe());
   std::vector<double> gains;
   for (const TransformMethod method : {TransformMethod{Kind::Fp64}, {Kind::Int8, 16}, {Kind::Fft}}) {
-    job.request.transform = method;
-    const Outcome outcome = job.run();
-    job.check_solved(outcome);
-    gains.push_back(outcome.result.llg.value());
+    job.request.settings.transform = method;
+    const Result result = job.run();
+    job.check_solved(result);
+    gains.push_back(result.llg.value());
   }
   CHECK(std::abs(gains[1] - gains[0]) < 0.01);
   CHECK(std::abs(gains[2] / gains[0] - 1) < 0.03);
@@ -379,8 +379,8 @@ TEST_CASE("a dimer whose chains lie otherwise in the crystal is taken apart") {
   gemmi::Structure dimer = *job.crystal.placed_model;
   dimer.models[0].chains[1] = shifted(dimer, {0, 0, 0.3}).models[0].chains[1];
   job.use_model(dimer, Task::Validate);
-  CHECK(job.run().result.verdict == Verdict::Partial);
-  job.request.task = GENERATE(Task::Run, Task::MolecularReplacement);
+  CHECK(job.run().verdict == Verdict::Partial);
+  job.request.settings.task = GENERATE(Task::Run, Task::MolecularReplacement);
   job.check_solved(job.run());
 }
 
@@ -388,16 +388,16 @@ TEST_CASE("a fixed part in the wrong hand is not solved, and the right one is na
   CrystalCase job(small_recipe("P 41", {{60, 2}}));
   job.request.fixed =
       job.write_model(relabelled(first_chain_of(*job.crystal.placed_model), "P 43"), "fixed.pdb");
-  job.request.models[0].copies = 1;
-  const Outcome outcome = job.run();
-  check_not_believed(outcome);
-  CHECK(contains(outcome.result.reason, "P 41"));
+  job.request.models[0].settings.copies = 1;
+  const Result result = job.run();
+  check_not_believed(result);
+  CHECK(contains(reason_of(result), "P 41"));
 }
 
 TEST_CASE("data merged in too high a point group are not solved") {
   CrystalCase job(small_recipe("P 41", {{60, 2}}));
   job.request.space_group = "P 41 2 2";
-  job.request.models[0].copies = 1;
+  job.request.models[0].settings.copies = 1;
   check_not_believed(job.run());
 }
 
@@ -405,7 +405,7 @@ TEST_CASE("one copy too many leaves the right one believed") {
   SimulationRecipe recipe = small_recipe("P 21 21 21", {{.residues = 70}});
   recipe.solvent_share = 0.6;
   CrystalCase job(recipe);
-  job.request.models[0].copies = 2;
-  CHECK(job.run().result.verdict == Verdict::Partial);
+  job.request.models[0].settings.copies = 2;
+  CHECK(job.run().verdict == Verdict::Partial);
   CHECK(job.right_chains() >= 1);
 }

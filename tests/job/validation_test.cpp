@@ -35,13 +35,13 @@ int count_changed_reflections(const CrystalCase& job, const ReflectionData& expe
   return changed;
 }
 
-void check_validated(const CrystalCase& job, const Outcome& outcome, const gemmi::Structure& frame) {
-  INFO(outcome.result.reason);
-  REQUIRE(outcome.result.verdict == Verdict::Solved);
-  CHECK(outcome.exit_code == ExitCode::Solved);
-  CHECK(outcome.result.route == Route::RigidBody);
+void check_validated(const CrystalCase& job, const Result& result, const gemmi::Structure& frame) {
+  INFO(reason_of(result));
+  REQUIRE(result.verdict == Verdict::Solved);
+  CHECK(exit_code_of(result) == ExitCode::Solved);
+  CHECK(result.route == Route::RigidBody);
   CHECK(distance_as_written(job.written_model(), frame) < 0.7);
-  CHECK(outcome.result.finish->r_free.value() < 0.35);
+  CHECK(result.fit->r_free.value() < 0.35);
 }
 
 }  // namespace
@@ -55,19 +55,19 @@ TEST_CASE("a model that stands nearly right is pulled home and validated") {
   INFO(group);
   CrystalCase job(small_recipe(group, {{.residues = 60}}));
   job.use_model(shifted(*job.crystal.placed_model, shift), GENERATE(Task::Validate, Task::Run));
-  const Outcome outcome = job.run();
-  check_validated(job, outcome, *job.crystal.structure);
-  CHECK(outcome.result.reindex == "h,k,l");
-  CHECK(outcome.result.steps.at(0).translation_peaks.at(0).space_group == group);
-  const std::vector<double>& nulls = outcome.result.null_distribution.refined_fits;
+  const Result result = job.run();
+  check_validated(job, result, *job.crystal.structure);
+  CHECK(result.dataset.indexing.name() == "h,k,l");
+  CHECK(result.steps.at(0).translation_peaks.at(0).space_group == group);
+  const std::vector<double>& nulls = result.null_distribution.refined_fits;
   REQUIRE(nulls.size() >= 6);
-  CHECK(std::ranges::max(nulls) < 0.7 * outcome.result.null_distribution.llg);
+  CHECK(std::ranges::max(nulls) < 0.7 * result.null_distribution.llg);
   CHECK(count_changed_reflections(job, job.crystal.data) == 0);
 
   const gemmi::Vec3 input =
       read_pdb(job.request.models[0].file).models[0].chains[0].residues[9].get_ca()->pos;
   const gemmi::Vec3 placed = job.written_model().models[0].chains[0].residues[9].get_ca()->pos;
-  CHECK(outcome.result.copies.at(0).transform.apply(input).dist(placed) < 0.002);
+  CHECK(result.copies.at(0).transform.apply(input).dist(placed) < 0.002);
 }
 
 TEST_CASE("chains that have moved apart are fitted one by one") {
@@ -76,17 +76,17 @@ TEST_CASE("chains that have moved apart are fitted one by one") {
   for (gemmi::Residue& residue : model.models[0].chains[1].residues)
     for (gemmi::Atom& atom : residue.atoms) atom.pos += gemmi::Position(1.2, -0.8, 0.6);
   job.use_model(model, Task::Validate);
-  const Outcome outcome = job.run();
-  check_validated(job, outcome, *job.crystal.structure);
-  CHECK(outcome.result.copies.at(0).parts.size() == 2);
+  const Result result = job.run();
+  check_validated(job, result, *job.crystal.structure);
+  CHECK(result.copies.at(0).parts.size() == 2);
 }
 
 TEST_CASE("a misplaced chain is not called solved") {
   CrystalCase job(small_recipe("P 21 21 21", {{.residues = 80}, {.residues = 30, .unrelated = true}}));
   job.use_model(*job.crystal.placed_model, GENERATE(Task::Validate, Task::Run));
-  const Outcome outcome = job.run();
-  CHECK(outcome.exit_code == ExitCode::Open);
-  CHECK(outcome.result.route == Route::RigidBody);
+  const Result result = job.run();
+  CHECK(exit_code_of(result) == ExitCode::Open);
+  CHECK(result.route == Route::RigidBody);
 }
 
 TEST_CASE("data are reindexed to the model, with their free flags and Bijvoet signs") {
@@ -98,16 +98,16 @@ TEST_CASE("data are reindexed to the model, with their free flags and Bijvoet si
   CrystalCase job(recipe);
   job.request.data = job.write_data(on_other_axes(job.crystal.data, indexing), "reindexed");
   job.use_model(*job.crystal.placed_model, Task::Run);
-  const Outcome outcome = job.run();
-  check_validated(job, outcome, *job.crystal.structure);
+  const Result result = job.run();
+  check_validated(job, result, *job.crystal.structure);
   CHECK(count_changed_reflections(job, job.crystal.data) == 0);
   const ReflectionData given = on_other_axes(job.crystal.data, indexing);
-  CHECK(count_changed_reflections(job, on_other_axes(given, outcome.result.reindex)) == 0);
+  CHECK(count_changed_reflections(job, on_other_axes(given, result.dataset.indexing.name())) == 0);
 
   const auto distance = [&](const MapFeature& feature, const gemmi::Position& truth) {
     return job.crystal.structure->cell.find_nearest_image(feature.position, truth, gemmi::Asu::Any).dist();
   };
-  CHECK(distance(outcome.result.finish->anomalous_peaks.at(0), *job.crystal.heavy_atom) < 1);
+  CHECK(distance(result.fit->anomalous_peaks.at(0), *job.crystal.heavy_atom) < 1);
 }
 
 TEST_CASE("a ligand that the model lacks is the top blob") {
@@ -116,7 +116,7 @@ TEST_CASE("a ligand that the model lacks is the top blob") {
   recipe.d_min = 2.3;
   CrystalCase job(recipe);
   job.use_model(*job.crystal.placed_model, Task::Run);
-  const gemmi::Position blob = job.run().result.finish.value().blobs.at(0).position;
+  const gemmi::Position blob = job.run().fit.value().blobs.at(0).position;
   CHECK(job.crystal.structure->cell.find_nearest_image(blob, *job.crystal.ligand_centre, gemmi::Asu::Any)
             .dist() < 3.5);
 }
@@ -145,16 +145,16 @@ TEST_CASE("a model in the wrong hand or on a wrong origin fails validation, and 
   SECTION("a wrong origin") { model = shifted(model, {0.5, 0, 0}); }
   SECTION("a shift along one axis") { model = shifted(model, {0, 0, 0.2}); }
   job.use_model(model, Task::Validate);
-  const Outcome validated = job.run();
-  CHECK(validated.exit_code == ExitCode::NoSolution);
-  CHECK_FALSE(validated.result.alternatives.front().chosen);
-  CHECK(validated.result.alternatives.front().space_group == "P 41 21 2");
+  const Result validated = job.run();
+  CHECK(exit_code_of(validated) == ExitCode::NoSolution);
+  CHECK_FALSE(validated.alternatives.front().chosen);
+  CHECK(validated.alternatives.front().space_group == "P 41 21 2");
 
-  job.request.task = Task::Run;
-  const Outcome searched = job.run();
+  job.request.settings.task = Task::Run;
+  const Result searched = job.run();
   job.check_solved(searched);
-  CHECK(searched.result.route == Route::MolecularReplacement);
-  CHECK(contains(searched.result.route_reason, "Validation failed"));
+  CHECK(searched.route == Route::MolecularReplacement);
+  CHECK(contains(route_reason_of(searched), "Validation failed"));
 }
 
 TEST_CASE("data and a model that cannot belong together get a verdict, and finite maps") {
@@ -171,11 +171,11 @@ TEST_CASE("data and a model that cannot belong together get a verdict, and finit
   }
   CrystalCase job(recipe);
   job.use_model(*job.crystal.placed_model, Task::Validate);
-  const Outcome outcome = job.run();
-  CHECK((outcome.result.verdict == Verdict::NoSolution || outcome.result.verdict == Verdict::Uncertain));
+  const Result result = job.run();
+  CHECK((result.verdict == Verdict::NoSolution || result.verdict == Verdict::Uncertain));
   const auto is_finite = [](float value) { return std::isfinite(value); };
-  CHECK(std::ranges::all_of(outcome.result.finish.value().weighted_map.values, is_finite));
-  CHECK(std::ranges::all_of(outcome.result.finish.value().difference_map.values, is_finite));
+  CHECK(std::ranges::all_of(result.fit.value().weighted_map.values, is_finite));
+  CHECK(std::ranges::all_of(result.fit.value().difference_map.values, is_finite));
 }
 
 TEST_CASE("a model far too large for the cell gets a verdict from validation") {
@@ -183,7 +183,7 @@ TEST_CASE("a model far too large for the cell gets a verdict from validation") {
   gemmi::Structure model = *simulate_crystal(small_recipe("P 21 21 21", {{.residues = 150}})).structure;
   model.cell = job.crystal.data.cell;
   job.use_model(model, GENERATE(Task::Validate, Task::Run));
-  CHECK(job.run().exit_code == ExitCode::NoSolution);
+  CHECK(exit_code_of(job.run()) == ExitCode::NoSolution);
 }
 
 TEST_CASE("a model of another crystal form is not validated, and a run searches with it") {
@@ -191,13 +191,13 @@ TEST_CASE("a model of another crystal form is not validated, and a run searches 
   gemmi::Structure model = relabelled(*job.crystal.placed_model, "P 41");
   model.cell = gemmi::UnitCell(60, 60, 40, 90, 90, 90);
   job.use_model(model, Task::Validate);
-  const Outcome validated = job.run();
-  CHECK(validated.exit_code == ExitCode::NoSolution);
-  CHECK(contains(validated.result.reason, "cell"));
-  job.request.task = Task::Run;
-  const Outcome searched = job.run();
+  const Result validated = job.run();
+  CHECK(exit_code_of(validated) == ExitCode::NoSolution);
+  CHECK(contains(reason_of(validated), "cell"));
+  job.request.settings.task = Task::Run;
+  const Result searched = job.run();
   job.check_solved(searched);
-  CHECK(searched.result.route == Route::MolecularReplacement);
+  CHECK(searched.route == Route::MolecularReplacement);
 }
 
 TEST_CASE("the answer is written on the reference's origin and axes") {
@@ -211,25 +211,25 @@ TEST_CASE("the answer is written on the reference's origin and axes") {
   const gemmi::Structure reference = on_other_axes(shifted(*job.crystal.structure, origin), indexing);
   job.request.reference = job.write_model(reference, "reference.pdb");
   if (GENERATE(false, true)) job.use_model(*job.crystal.placed_model, Task::Validate);
-  const Outcome outcome = job.run();
-  REQUIRE(outcome.result.verdict == Verdict::Solved);
+  const Result result = job.run();
+  REQUIRE(result.verdict == Verdict::Solved);
   CHECK(distance_as_written(job.written_model(), reference) < 0.7);
   CHECK(job.written_model().cell.approx(reference.cell, 0.01));
-  CHECK(outcome.result.finish->r_free.value() < 0.35);
-  CHECK(count_changed_reflections(job, on_other_axes(job.crystal.data, outcome.result.reindex)) == 0);
-  CHECK(outcome.result.alternatives.front().reindex == outcome.result.reindex);
+  CHECK(result.fit->r_free.value() < 0.35);
+  CHECK(count_changed_reflections(job, on_other_axes(job.crystal.data, result.dataset.indexing.name())) == 0);
+  CHECK(result.alternatives.front().reindex == result.dataset.indexing.name());
 }
 
 TEST_CASE("a reference in another setting of the group moves the screw axes too") {
   CrystalCase job(small_recipe("P 21 21 2"));
   const gemmi::Structure reference = relabelled(on_other_axes(*job.crystal.structure, "l,h,k"), "P 2 21 21");
   job.request.reference = job.write_model(reference, "reference.pdb");
-  const Outcome outcome = job.run();
-  REQUIRE(outcome.result.verdict == Verdict::Solved);
+  const Result result = job.run();
+  REQUIRE(result.verdict == Verdict::Solved);
   CHECK(job.written_model().spacegroup_hm == "P 2 21 21");
-  CHECK(contains(outcome.result.reason, "P 2 21 21"));
+  CHECK(contains(reason_of(result), "P 2 21 21"));
   CHECK(distance_as_written(job.written_model(), reference) < 0.7);
-  CHECK(outcome.result.finish->r_free.value() < 0.35);
+  CHECK(result.fit->r_free.value() < 0.35);
 }
 
 TEST_CASE("a fixed part moves to the reference with the rest") {
@@ -239,7 +239,7 @@ TEST_CASE("a fixed part moves to the reference with the rest") {
   const gemmi::Structure reference = shifted(*job.crystal.structure, {0.5, 0, 0.5});
   job.request.fixed = job.write_model(fixed, "fixed.pdb");
   job.request.reference = job.write_model(reference, "reference.pdb");
-  job.request.models[0].copies = 1;
+  job.request.models[0].settings.copies = 1;
   job.check_solved(job.run());
   CHECK(distance_as_written(job.written_model(), reference) < 0.7);
 }
@@ -247,9 +247,9 @@ TEST_CASE("a fixed part moves to the reference with the rest") {
 TEST_CASE("a reference that does not fit earns a warning, and changes nothing") {
   CrystalCase job(small_recipe());
   job.request.reference = job.write_model(*simulate_crystal(small_recipe("P 41")).structure, "other.pdb");
-  const Outcome outcome = job.run();
-  job.check_solved(outcome);
-  CHECK(any_contains(outcome.result.warnings, "other.pdb"));
+  const Result result = job.run();
+  job.check_solved(result);
+  CHECK(any_contains(warnings_of(result), "other.pdb"));
 }
 
 TEST_CASE("free flags are taken from another file, in whichever indexing that has") {
@@ -261,22 +261,22 @@ TEST_CASE("free flags are taken from another file, in whichever indexing that ha
   job.request.data = job.write_data(on_other_axes(job.crystal.data, "k,h,-l"), "reindexed");
   SECTION("in a validation") { job.use_model(*job.crystal.placed_model, Task::Validate); }
   SECTION("in a search") { job.request.reference = job.files.truth; }
-  REQUIRE(job.run().result.verdict == Verdict::Solved);
+  REQUIRE(job.run().verdict == Verdict::Solved);
   CHECK(count_changed_reflections(job, donor) == 0);
 }
 
 TEST_CASE("free reflections have no part in R-work or in the last LLG") {
   CrystalCase job(small_recipe("P 21 21 21", {{.residues = 60}}));
   job.use_model(*job.crystal.placed_model, Task::Validate);
-  const Result plain = job.run().result;
+  const Result plain = job.run();
   // Each free reflection takes the intensity of the one before, which is of much the same resolution.
   ReflectionData data = job.crystal.data;
   for (std::size_t i = 1; i < data.reflections.size(); ++i) {
     if (data.reflections[i].flag == FreeFlag::Free) data.reflections[i].mean = data.reflections[i - 1].mean;
   }
   job.request.data = job.write_data(data, "scrambled");
-  const Result scrambled = job.run().result;
-  CHECK(std::abs(*scrambled.finish->r_work - *plain.finish->r_work) < 0.005);
+  const Result scrambled = job.run();
+  CHECK(std::abs(*scrambled.fit->r_work - *plain.fit->r_work) < 0.005);
   CHECK(std::abs(*scrambled.llg / *plain.llg - 1) < 0.05);
-  CHECK(*scrambled.finish->r_free > *plain.finish->r_free + 0.15);
+  CHECK(*scrambled.fit->r_free > *plain.fit->r_free + 0.15);
 }

@@ -304,13 +304,13 @@ TEST_CASE("a validated model is written with every field and record that it had"
   SimulationRecipe recipe = small_recipe(group, {{.residues = 45, .copies = copies, .model_error = 0.2}});
   recipe.seed = seed;
   CrystalCase job(recipe);
-  job.request.task = Task::Validate;
+  job.request.settings.task = Task::Validate;
   for (const char* name : {"given.pdb", "given.cif"}) {
     CAPTURE(seed, name);
     job.request.models = {{write_embellished(job, *job.crystal.placed_model, seed, name)}};
-    const Outcome outcome = job.run();
-    REQUIRE(outcome.result.verdict == Verdict::Solved);
-    check_copy(job, job.folder / name, outcome.result.copies.at(0), Kept::Everything);
+    const Result result = job.run();
+    REQUIRE(result.verdict == Verdict::Solved);
+    check_copy(job, job.folder / name, result.copies.at(0), Kept::Everything);
     CHECK(any_contains(facts_of(job.written_model(), "A", false), " mate"));
   }
 }
@@ -323,21 +323,21 @@ TEST_CASE("each copy that a search places has the records, under its own name") 
   half.models[0].chains.pop_back();
   if (GENERATE(false, true)) {
     job.request.fixed = write_embellished(job, half, 6, "fixed_" + name);
-    job.request.models[0].copies = 1;
+    job.request.models[0].settings.copies = 1;
   }
-  const Outcome outcome = job.run();
-  REQUIRE(outcome.result.copies.size() == 2);
-  for (const PlacedCopy& copy : outcome.result.copies)
+  const Result result = job.run();
+  REQUIRE(result.copies.size() == 2);
+  for (const PlacedCopy& copy : result.copies)
     check_copy(job, job.folder / copy.model, copy, copy.fixed ? Kept::Everything : Kept::Polymer);
 }
 
 TEST_CASE("domains that were placed apart keep the records of their chain") {
   CrystalCase job(small_recipe("P 21 21 21", {{.residues = 120, .model_error = 0.2, .hinge_deg = 15}}));
   job.request.models[0].file = write_embellished(job, *job.crystal.search_models[0], 7, "given.pdb");
-  const Outcome outcome = job.run();
-  REQUIRE_FALSE(outcome.result.copies.empty());
-  REQUIRE_FALSE(outcome.result.copies[0].parts.empty());
-  check_copy(job, job.folder / "given.pdb", outcome.result.copies[0], Kept::PolymerInParts);
+  const Result result = job.run();
+  REQUIRE_FALSE(result.copies.empty());
+  REQUIRE_FALSE(result.copies[0].parts.empty());
+  check_copy(job, job.folder / "given.pdb", result.copies[0], Kept::PolymerInParts);
 }
 
 TEST_CASE("both model files give the R factors and resolution, and a model with no sequence is valid PDBx") {
@@ -345,16 +345,16 @@ TEST_CASE("both model files give the R factors and resolution, and a model with 
   gemmi::Structure model = *job.crystal.placed_model;
   gemmi::clear_sequences(model);
   job.use_model(model, Task::Validate);
-  const Outcome outcome = job.run();
-  const Finish& finish = outcome.result.finish.value();
+  const Result result = job.run();
+  const ModelFit& fit = result.fit.value();
   double d_min = HUGE_VAL;
   for (const Reflection& reflection : job.crystal.data.reflections)
     d_min = std::min(d_min, job.crystal.data.cell.calculate_d(reflection.hkl));
   for (const char* suffix : {"_model.pdb", "_model.cif"}) {
     const gemmi::Structure written = read_either(job.output(suffix));
     REQUIRE(written.meta.refinement.size() == 1);
-    CHECK(std::abs(written.meta.refinement[0].r_work - finish.r_work.value()) < 1e-4);
-    CHECK(std::abs(written.meta.refinement[0].r_free - finish.r_free.value()) < 1e-4);
+    CHECK(std::abs(written.meta.refinement[0].r_work - fit.r_work.value()) < 1e-4);
+    CHECK(std::abs(written.meta.refinement[0].r_free - fit.r_free.value()) < 1e-4);
     CHECK(std::abs(written.resolution - d_min) < 0.006);
   }
   CHECK_FALSE(contains(read_file(job.output("_model.pdb")), "SEQRES"));
@@ -370,9 +370,9 @@ TEST_CASE("a warning says why no PDB file is written") {
   gemmi::assign_subchains(model, true);
   std::ostringstream text;
   gemmi::cif::write_cif_to_stream(text, gemmi::make_mmcif_document(model));
-  job.request.task = Task::Validate;
+  job.request.settings.task = Task::Validate;
   job.request.models = {{job.folder.write("long.cif", text.str())}};
-  CHECK(any_contains(job.run().result.warnings, "cannot hold the residue name A1LXK"));
+  CHECK(any_contains(warnings_of(job.run()), "cannot hold the residue name A1LXK"));
   CHECK_FALSE(std::filesystem::exists(job.output("_model.pdb")));
   CHECK(contains(read_file(job.output("_model.cif")), "A1LXK"));
 }

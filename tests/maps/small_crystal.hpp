@@ -7,7 +7,7 @@
 #include <gemmi/sfcalc.hpp>
 
 #include "sixfold/core/random.hpp"
-#include "sixfold/maps/finish.hpp"
+#include "sixfold/maps/model_fit.hpp"
 
 namespace sixfold::test {
 
@@ -48,16 +48,16 @@ struct SmallCrystal {
     }
   }
 
-  Finish finish() const {
+  ModelFit fit() const {
     ThreadPool threads(1);
-    return finish_model(model, data, observations, threads);
+    return make_maps(model, data, observations, threads);
   }
 
   /// Like R, but with phases.
-  double error_of(const Finish& finish) const {
+  double error_of(const ModelFit& fit) const {
     double error = 0;
     double total = 0;
-    for (const MapTerm& term : finish.terms) {
+    for (const MapTerm& term : fit.terms) {
       error += std::abs(std::complex<double>(term.f_model) - factors.at(term.reflection));
       total += std::abs(factors.at(term.reflection));
     }

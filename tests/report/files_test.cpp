@@ -13,8 +13,8 @@
 #include <hdf5.h>
 #include <unistd.h>
 
+#include "sixfold/job/result.hpp"
 #include "sixfold/report/outputs.hpp"
-#include "sixfold/report/result.hpp"
 #include "sixfold/simulate/simulate.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -40,7 +40,13 @@ Result full_result(int thread_count = 1) {
   ThreadPool threads(thread_count);
   auto model = std::make_shared<gemmi::Structure>(*crystal().placed_model);
   for (gemmi::Chain& chain : model->models[0].chains) chain.name = kMarkup;
-  Result result{.verdict = Verdict::Solved, .reason = kMarkup, .next_step = kMarkup, .llg = 900, .tfz = 30};
+  ValidationFinding finding{.rule = ValidationRule::ChainUnsupported, .chains = {kMarkup}};
+  finding.evidence.copies.emplace_back();
+  Result result{{.verdict = Verdict::Solved,
+                 .finding = finding,
+                 .route_reason = why::SearchImpossible{kMarkup},
+                 .llg = 900,
+                 .tfz = 30}};
   result.copies = {{.model = kMarkup, .transform = {{}, {4, 5, 6}}, .chains = {kMarkup}}};
   result.alternatives = {{Alternative::Kind::BestPlacement, "P 41", "h,k,l", 900, true},
                          {Alternative::Kind::BestInSpaceGroup, "P 43", "h,k,l", 300}};
@@ -51,11 +57,10 @@ Result full_result(int thread_count = 1) {
                    .translation_peaks = {{{1, 0, 0, 0}, {0.1, 0.2, 0}, "P 41", 900}}},
                   {}};
   result.null_distribution = {900, {-30, -10, 5}, {20, 25}};
-  result.inputs = {{"data", std::string("</title>") + kMarkup, "MTZ", {kMarkup}}};
-  result.warnings = {kMarkup};
-  result.data = crystal().data;
-  result.observations = prepare_observations(result.data, threads);
-  result.finish = finish_model(*model, result.data, result.observations, threads);
+  result.remarks.inputs = {{"data", std::string("</title>") + kMarkup, "MTZ", {kMarkup}}};
+  result.remarks.warnings = {kMarkup};
+  result.dataset = prepare_dataset(crystal().data, threads);
+  result.fit = make_maps(*model, result.dataset.data, result.dataset.observations, threads);
   result.model = model;
   return result;
 }
@@ -85,7 +90,7 @@ TEST_CASE("The MTZ file gives back R, and its coefficients give back the maps") 
   const Result result = full_result();
   write_all(folder / "p", result);
   const gemmi::Mtz mtz = gemmi::read_mtz_file(folder / "p.mtz");
-  CHECK(mtz.spacegroup == result.data.space_group);
+  CHECK(mtz.spacegroup == result.dataset.data.space_group);
   for (const char* label : {"SIGF", "I", "SIGI", "I(+)", "SIGI(-)", "PHIC", "FOM", "FAN", "PHAN"})
     CHECK(mtz.column_with_label(label) != nullptr);
   double error = 0;
@@ -95,12 +100,12 @@ TEST_CASE("The MTZ file gives back R, and its coefficients give back the maps") 
     error += std::fabs(mtz.get_column_with_label("F")[i] - mtz.get_column_with_label("FC")[i]);
     total += mtz.get_column_with_label("F")[i];
   }
-  CHECK(error / total == Approx(*result.finish->r_free));
+  CHECK(error / total == Approx(*result.fit->r_free));
 
   for (const auto& [name, f, phi] :
        {std::array{"p_2fofc.ccp4", "FWT", "PHWT"}, {"p_fofc.ccp4", "DELFWT", "PHDELWT"}}) {
     const gemmi::Ccp4<float> map = gemmi::read_ccp4_map(folder / name, true);
-    CHECK(map.grid.spacegroup == result.data.space_group);
+    CHECK(map.grid.spacegroup == result.dataset.data.space_group);
     const gemmi::FPhiProxy coefficients(gemmi::MtzDataProxy{mtz}, mtz.get_column_with_label(f).idx,
                                         mtz.get_column_with_label(phi).idx);
     const auto expected =
@@ -117,19 +122,20 @@ TEST_CASE("The SHELX file holds the intensities in fixed columns, at any scale")
   Result result = full_result();
   const float strongest = GENERATE(5e-3F, 4e4F, 9.9e6F, 7e11F);
   const auto intensity = [](const Reflection& reflection) { return reflection.mean.value; };
-  const float factor = strongest / intensity(std::ranges::max(result.data.reflections, {}, intensity));
-  for (Reflection& reflection : result.data.reflections)
+  const float factor =
+      strongest / intensity(std::ranges::max(result.dataset.data.reflections, {}, intensity));
+  for (Reflection& reflection : result.dataset.data.reflections)
     reflection.mean = {reflection.mean.value * factor, reflection.mean.sigma * factor};
-  result.data.reflections[100].mean.value = -strongest / 11;
+  result.dataset.data.reflections[100].mean.value = -strongest / 11;
   write_all(folder / "p", result);
 
   const double scale = strongest < 1 ? 1e6 : strongest < 1e7 ? 1 : 1e-5;
   std::istringstream lines(read_file(folder / "p.hkl"));
   std::string line;
   std::size_t wrong = 0;
-  for (const MapTerm& term : result.finish->terms) {
+  for (const MapTerm& term : result.fit->terms) {
     if (term.reflection < 0) continue;
-    const Reflection& reflection = result.data.reflections[term.reflection];
+    const Reflection& reflection = result.dataset.data.reflections[term.reflection];
     std::getline(lines, line);
     const auto field = [&](int start, int width) { return std::stod(line.substr(start, width)); };
     const bool right = line.size() == 32 && field(0, 4) == term.hkl[0] && field(4, 4) == term.hkl[1] &&

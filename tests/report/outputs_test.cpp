@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "sixfold/core/errors.hpp"
+#include "sixfold/job/result.hpp"
 #include "sixfold/report/atomic_file.hpp"
 #include "sixfold/report/html.hpp"
-#include "sixfold/report/result.hpp"
 #include "sixfold/report/text.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -41,14 +41,19 @@ Result result_with_one_atom(const std::string& chain_name = "A") {
 
   Result result;
   result.verdict = Verdict::Uncertain;
-  result.reason = "The gain to 2 Å is too small.";
-  result.next_step = "Try another model.";
+  result.finding = SearchFinding{.verdict = Verdict::Uncertain, .rule = SearchRule::NothingPlaced};
   result.route = Route::MolecularReplacement;
   result.llg = 31.25;
-  result.data.cell = {30, 40, 50, 90, 90, 90};
-  result.data.space_group = gemmi::find_spacegroup_by_name("P 21 21 21");
+  result.dataset.data.cell = {30, 40, 50, 90, 90, 90};
+  result.dataset.data.space_group = gemmi::find_spacegroup_by_name("P 21 21 21");
   result.copies = {{.model = "m.pdb", .transform = {gemmi::Mat33(0, -1, 0, 1, 0, 0, 0, 0, 1), {4, 5, 6}}}};
   result.model = model;
+  return result;
+}
+
+Result failed_for(const std::string& reason) {
+  Result result;
+  result.error_reason = reason;
   return result;
 }
 
@@ -85,7 +90,7 @@ class FileSizeLimit {
 };
 
 TEST_CASE("PREFIX.json has the promised keys, with null for what is unknown") {
-  const auto failure = nlohmann::json::parse(result_json({.reason = "bad \xff byte"}));
+  const auto failure = nlohmann::json::parse(result_json(failed_for("bad \xff byte")));
   CHECK(failure.at("format") == 1);
   CHECK(failure.at("verdict") == "error");
   for (const char* key : {"route", "space_group", "cell", "reindex", "llg", "tfz", "r_work", "r_free"})
@@ -136,7 +141,7 @@ TEST_CASE("No file of an earlier run is left") {
   write(folder / "p", result_with_one_atom());
   folder.write(".p_model.cif.partial", "left by a kill");
   folder.write("p_notes.txt", "the user's");
-  write(folder / "p", {.reason = "failed"});
+  write(folder / "p", failed_for("failed"));
   for (const std::string& name : names_in(folder)) CHECK_THAT(name, !ContainsSubstring("model"));
   CHECK(read_file(folder / "p_notes.txt") == "the user's");
   CHECK_THAT(read_file(folder / "p.json"), ContainsSubstring("failed"));
@@ -197,8 +202,9 @@ TEST_CASE("A full disk is a resource error that leaves no file, and spares an ol
 
 TEST_CASE("The text report and the summary start with the verdict") {
   const Result result = result_with_one_atom();
-  CHECK_THAT(text_report(result), StartsWith("Verdict:   Uncertain\nReason:    The gain to 2 Å is too "
-                                             "small.\nNext step: Try another model.\n"));
+  CHECK_THAT(text_report(result),
+             StartsWith("Verdict:   Uncertain\nReason:    No placement was found that packs "
+                        "in the cell.\nNext step: Run again with --depth full. "));
   CHECK_THAT(text_summary(result), StartsWith("Uncertain: ") && ContainsSubstring("1 copy, LLG 31"));
 }
 

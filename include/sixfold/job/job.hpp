@@ -1,36 +1,29 @@
-// One whole job: read, prepare, plan, search or validate, finish, write.
+// One whole job, from inputs to result. It reads and writes no file.
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include <functional>
+#include <span>
 
 #include "sixfold/compute/hardware.hpp"
 #include "sixfold/core/monitor.hpp"
-#include "sixfold/job/request.hpp"
-#include "sixfold/report/result.hpp"
+#include "sixfold/job/inputs.hpp"
+#include "sixfold/job/result.hpp"
+#include "sixfold/job/run_record.hpp"
 
 namespace sixfold {
 
-enum class ExitCode { Solved = 0, Internal = 1, BadInput = 2, NoSolution = 3, Open = 4, OutOfResources = 5 };
-
-struct Outcome {
-  Result result;
-  ExitCode exit_code = ExitCode::Internal;
-  std::uint64_t gpu_bytes = 0;  ///< The most that the plan holds on any card.
-  std::string run_json;         ///< The text of PREFIX_run.json, less its checksums.
-  std::string failure;          ///< For the terminal: the reason of an `error`, with whole paths.
+struct JobContext {
+  Hardware& hardware;
+  const Monitor& monitor;
+  RunRecord& record;  ///< The time limit counts from its start.
 };
 
-/// Throws only Cancelled. Any other failure gives the verdict `error`, with the message as its reason,
-/// and PREFIX.json if that can be written.
-Outcome run_job(const Request& request, Hardware& hardware, const Monitor& monitor = {});
+/// Throws InputError, ResourceError or Cancelled.
+Result run_job(const Inputs& inputs, const JobContext& job);
 
-struct PlanReport {
-  std::string text;
-  std::string json;
-};
-
-/// The per-card plans for MR and for validation, without running them. Throws InputError or ResourceError.
-PlanReport plan_job(const Request& request, Hardware& hardware);
+/// Ranks every model of `library` by a quick search, tells `on_ranked`, and searches with the best. The
+/// models of `inputs` are not used. Throws as run_job does.
+Result screen_library(const Inputs& inputs, const ModelLibrary& library, const JobContext& job,
+                      const std::function<void(std::span<const RankedModel>)>& on_ranked = {});
 
 }  // namespace sixfold

@@ -1,56 +1,50 @@
-// What to compute, and on which hardware.
+// A job as a user asks for it: files and options.
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "sixfold/crystal/symmetry.hpp"
-#include "sixfold/model/body.hpp"
-#include "sixfold/mr/search/depth.hpp"
-#include "sixfold/mr/transform/transform.hpp"
+#include "sixfold/job/settings.hpp"
 
 namespace sixfold {
 
-enum class Task { Run, MolecularReplacement, Validate };
-
 struct ModelRequest {
   std::filesystem::path file;
-  std::optional<int> copies;  ///< Empty for `auto`.
-  double identity = 1;
-  std::optional<double> rms;        ///< In Å; overrides the estimate from identity.
-  std::optional<BColumn> b_column;  ///< Empty to judge by its values.
+  ModelSettings settings;
 };
 
 /// Empty paths and strings mean "not given".
 struct Request {
-  Task task = Task::Run;
+  JobSettings settings;
   std::filesystem::path data;
   std::vector<ModelRequest> models;
-  std::filesystem::path prefix;  ///< With none, no file is written.
+  std::filesystem::path library;  ///< For a screen: a folder of models to rank, in place of `models`.
+  std::filesystem::path prefix;   ///< With none, no file is written.
+  bool overwrite = false;         ///< Replace the user's files under the prefix, unless they are inputs.
 
   std::filesystem::path fixed;
   std::vector<std::filesystem::path> sequences;  ///< Their masses add up.
   std::filesystem::path reference;
   std::filesystem::path free_from;
+
   std::optional<std::array<double, 6>> cell;
   std::string space_group;
   std::vector<std::string> labels;
-
-  SpaceGroupChoice try_space_groups = SpaceGroupChoice::All;
-  Depth depth = Depth::Auto;
-  std::optional<double> resolution;  ///< Of the search, in Å.
-  std::optional<double> time_limit;  ///< In seconds.
-  TransformMethod transform;
-  int models_tried = 1;           ///< In a screen: raises the bar for `solved`.
-  bool auto_goes_to_full = true;  ///< Not in a screen, whose best model is often first by chance.
-
   std::string dataset;            ///< Of a data file that holds several.
   std::optional<int> free_value;  ///< The flag that marks the test set.
-  bool overwrite = false;         ///< Replace the user's files under the prefix, unless they are inputs.
 };
+
+/// Those that it names. Batch folders keep their checksums in this order.
+inline std::vector<std::filesystem::path> input_paths(const Request& request) {
+  std::vector<std::filesystem::path> paths{request.data, request.fixed};
+  paths.insert(paths.end(), request.sequences.begin(), request.sequences.end());
+  paths.insert(paths.end(), {request.reference, request.free_from, request.library});
+  for (const ModelRequest& model : request.models) paths.push_back(model.file);
+  std::erase(paths, std::filesystem::path());
+  return paths;
+}
 
 }  // namespace sixfold

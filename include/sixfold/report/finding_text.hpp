@@ -7,6 +7,9 @@
 
 namespace sixfold {
 
+inline constexpr const char* kPlaceByMolecularReplacement =
+    "Place the model by molecular replacement, with `sixfold mr` or `sixfold run`.";
+
 /// `space_group` is the solution's, on the axes that it is written on.
 std::string reason_for(const Finding& finding, const std::string& space_group);
 std::string next_step_for(const Finding& finding);

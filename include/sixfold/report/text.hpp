@@ -3,10 +3,23 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sixfold {
 
 struct Result;
+enum class Route;
+enum class Verdict;
+
+/// As in PREFIX.json: "solved", "no_solution" and so on.
+const char* name_of(Verdict verdict);
+const char* name_of(Route route);
+
+/// The sentences under the keys of these names in PREFIX.json. All but the reason may be empty.
+std::string reason_of(const Result& result);
+std::string next_step_of(const Result& result);
+std::string route_reason_of(const Result& result);
+std::vector<std::string> warnings_of(const Result& result);
 
 /// The content of PREFIX_report.txt.
 std::string text_report(const Result& result);

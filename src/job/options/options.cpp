@@ -1,6 +1,7 @@
 #include "sixfold/job/options/options.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <CLI/CLI.hpp>
 #include <fmt/ranges.h>
@@ -15,6 +16,7 @@ namespace fs = std::filesystem;
 using Text = const std::string&;
 
 const std::vector<std::string> device_names{"auto", "cpu", "gpu"};
+const std::vector<std::string> task_names{"run", "mr", "validate"};
 
 const CLI::App& innermost_command(const CLI::App& app) {
   const CLI::App* command = &app;
@@ -78,21 +80,47 @@ void add_search_options(CLI::App& command, Request& request, const fs::path& bas
       command, "--try-space-groups", "all|hand|none",
       "Groups to try besides the data's: all with its point group (the default), or its other hand",
       [&](Text text) {
-        request.try_space_groups = static_cast<SpaceGroupChoice>(parse_choice(text, {"all", "hand", "none"}));
+        request.settings.try_space_groups =
+            static_cast<SpaceGroupChoice>(parse_choice(text, {"all", "hand", "none"}));
       });
   add_value_option(
       command, "--depth", "auto|quick|full",
-      "How many orientations to translate; auto deepens while the verdict is open",
-      [&](Text text) { request.depth = static_cast<Depth>(parse_choice(text, {"auto", "quick", "full"})); });
+      "How many orientations to translate; auto deepens while the verdict is open", [&](Text text) {
+        request.settings.depth = static_cast<Depth>(parse_choice(text, {"auto", "quick", "full"}));
+      });
   add_value_option(command, "--resolution", "D",
                    "The search's resolution in angstroms; by default, from the expected LLG",
-                   [&](Text text) { request.resolution = parse_number(text, 0.3, 100); });
+                   [&](Text text) { request.settings.resolution = parse_number(text, 0.3, 100); });
   add_value_option(command, "--time-limit", "SECONDS",
                    "Stop searching after this long, and write the best so far",
-                   [&](Text text) { request.time_limit = parse_number(text, 0.001, 1e9); });
+                   [&](Text text) { request.settings.time_limit = parse_number(text, 0.001, 1e9); });
   add_value_option(command, "--transform", "fft|fp64|int8[:N]",
                    "How the molecular transform is computed; N is the number of moduli, from 2 to 20",
-                   [&](Text text) { request.transform = parse_transform(text); });
+                   [&](Text text) { request.settings.transform = parse_transform(text); });
+}
+
+void add_optional_job_options(CLI::App& command, Request& request, const fs::path& base) {
+  const std::string group = command.option_defaults()->get_group();
+  add_data_options(command, request, base);
+  add_search_options(command, request, base);
+  command.option_defaults()->group(group);
+}
+
+/// Parses `words`, which begin with the name of `command`, once that has the options of its inputs.
+void parse_one_job(CLI::App& command, const std::vector<std::string>& words, Request& request,
+                   const fs::path& base) {
+  add_prefix_option(command, request.prefix, false, base);
+  add_overwrite_option(command, request.overwrite);
+  HardwareOptions hardware;
+  add_hardware_options(command, hardware);
+  parse_words(*command.get_parent(), words);
+  if (const std::vector<std::string> given = hardware_words(hardware); !given.empty())
+    throw InputError(given[0] + " is shared by all jobs; give it to the batch or the server, not to one job");
+}
+
+CLI::App& add_only_command(CLI::App& app, Text name) {
+  app.set_help_flag();
+  return *app.require_subcommand(1)->add_subcommand(name);
 }
 
 std::vector<int> parse_cards(Text text) {
@@ -112,11 +140,7 @@ CLI::Option* add_value_option(CLI::App& command, Text name, Text placeholder, Te
                               std::function<void(Text)> read) {
   const auto read_all = [name = name.substr(name.rfind(',') + 1),
                          read = std::move(read)](const CLI::results_t& values) {
-    try {
-      std::ranges::for_each(values, read);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", name, error.what()));
-    }
+    naming_errors(name, [&] { std::ranges::for_each(values, read); });
     return true;
   };
   return command.add_option(name, CLI::callback_t(read_all), help)->type_name(placeholder)->take_all();
@@ -163,10 +187,7 @@ void add_job_options(CLI::App& command, Request& request, const fs::path& base) 
                    [&request, base](Text text) { request.data = parse_path(text, base); })
       ->required()
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-  const std::string group = command.option_defaults()->get_group();
-  add_data_options(command, request, base);
-  add_search_options(command, request, base);
-  command.option_defaults()->group(group);
+  add_optional_job_options(command, request, base);
 }
 
 void add_model_option(CLI::App& command, Request& request, const fs::path& base) {
@@ -181,12 +202,7 @@ void add_model_option(CLI::App& command, Request& request, const fs::path& base)
 void add_prefix_option(CLI::App& command, fs::path& prefix, bool required, const fs::path& base) {
   add_value_option(command, "-o,--output", "PREFIX",
                    "The start of the output files' names; its folder is created",
-                   [&prefix, base](Text text) {
-                     prefix = parse_path(text, base);
-                     if (!prefix.has_filename() || prefix.filename() == "." || prefix.filename() == "..")
-                       throw InputError(fmt::format("'{}' is a folder; add a name, as in {}", text,
-                                                    (fs::path(text) / "result").string()));
-                   })
+                   [&prefix, base](Text text) { prefix = parse_prefix(text, base); })
       ->required(required);
 }
 
@@ -208,19 +224,37 @@ void parse_words(CLI::App& app, const std::vector<std::string>& words) {
 Request parse_job_words(const std::vector<std::string>& words, const fs::path& base) {
   if (words.empty()) throw InputError("a job starts with run, mr or validate");
   Request request;
-  request.task = static_cast<Task>(parse_choice(words[0], {"run", "mr", "validate"}));
+  request.settings.task = static_cast<Task>(parse_choice(words[0], task_names));
   CLI::App app;
-  app.set_help_flag();
-  CLI::App& command = *app.require_subcommand(1)->add_subcommand(words[0]);
+  CLI::App& command = add_only_command(app, words[0]);
   add_job_options(command, request, base);
   add_model_option(command, request, base);
-  add_prefix_option(command, request.prefix, false, base);
-  add_overwrite_option(command, request.overwrite);
-  HardwareOptions hardware;
-  add_hardware_options(command, hardware);
-  parse_words(app, words);
-  if (const std::vector<std::string> given = hardware_words(hardware); !given.empty())
-    throw InputError(given[0] + " is shared by all jobs; give it to the batch or the server, not to one job");
+  parse_one_job(command, words, request, base);
+  return request;
+}
+
+Request with_option_words(Request request, const std::vector<std::string>& words) {
+  naming_errors("DATA", [&] { parse_path(request.data); });
+  for (const ModelRequest& model : request.models) {
+    naming_errors("--model", [&] {
+      check_model_settings(model.settings);
+      parse_path(model.file);
+    });
+  }
+  if (!request.prefix.empty()) naming_errors("--output", [&] { parse_prefix(request.prefix); });
+
+  const std::vector<ModelRequest> models = std::exchange(request.models, {});
+  const fs::path prefix = request.prefix;
+  std::vector<std::string> line{task_names[static_cast<int>(request.settings.task)]};
+  line.insert(line.end(), words.begin(), words.end());
+  CLI::App app;
+  CLI::App& command = add_only_command(app, line[0]);
+  add_optional_job_options(command, request, {});
+  add_model_option(command, request);
+  command.get_option("--model")->required(models.empty());
+  parse_one_job(command, line, request, {});
+  request.models.insert(request.models.end(), models.begin(), models.end());
+  if (!prefix.empty()) request.prefix = prefix;
   return request;
 }
 

@@ -42,17 +42,40 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return rows.back().back();
 }
 
-void read_model_setting(std::string_view key, std::string_view value, ModelRequest& model) {
-  const std::size_t setting = parse_choice(key, {"copies", "identity", "rms", "b"});
-  try {
-    if (setting == 0 && value != "auto") model.copies = parse_integer(value, 1, 1000);
-    if (setting == 1) model.identity = parse_number(value, 0.01, 1);
-    if (setting == 2) model.rms = parse_number(value, 0.01, 10);
-    if (setting == 3) model.b_column = static_cast<BColumn>(parse_choice(value, {"plddt", "rmsd", "b"}));
-  } catch (const InputError& error) {
-    constexpr std::array hints{", or auto", " (write 35% as 0.35)", " (in Å)", ""};
-    throw InputError(fmt::format("{}: {}{}", key, error.what(), hints[setting]));
+/// The values that a number may have.
+struct NumberRange {
+  double low;
+  double high;
+  bool whole = false;
+  const char* hint = "";
+
+  /// `shown` is the value as the user gave it.
+  double checked(std::optional<double> value, std::string_view shown) const {
+    if (value && *value >= low && *value <= high) return *value;
+    const auto bound = [&](double number) {
+      return fmt::format(fmt::runtime(whole ? "{:.0f}" : "{}"), number);
+    };
+    throw InputError(fmt::format("'{}' is not a {}number from {} to {}{}", shown, whole ? "whole " : "",
+                                 bound(low), bound(high), hint));
   }
+  double parsed(std::string_view text) const {
+    return checked(whole ? std::optional<double>(whole_text_as<int>(text)) : whole_text_as<double>(text),
+                   text);
+  }
+};
+
+constexpr NumberRange copies_range{1, 1000, true, ", or auto"};
+constexpr NumberRange identity_range{0.01, 1, false, " (write 35% as 0.35)"};
+constexpr NumberRange rms_range{0.01, 10, false, " (in Å)"};
+
+void read_model_setting(std::string_view key, std::string_view value, ModelSettings& model) {
+  const std::size_t setting = parse_choice(key, {"copies", "identity", "rms", "b"});
+  naming_errors(key, [&] {
+    if (setting == 0 && value != "auto") model.copies = static_cast<int>(copies_range.parsed(value));
+    if (setting == 1) model.identity = identity_range.parsed(value);
+    if (setting == 2) model.rms = rms_range.parsed(value);
+    if (setting == 3) model.b_column = parse_b_column(value);
+  });
 }
 
 std::uint64_t parse_bytes(std::string_view text) {
@@ -96,17 +119,12 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
 }
 
 double parse_number(std::string_view text, double low, double high) {
-  const std::optional<double> value = whole_text_as<double>(text);
-  if (!value || std::isnan(*value) || *value < low || *value > high)
-    throw InputError(fmt::format("'{}' is not a number from {} to {}", text, low, high));
-  return *value;
+  return NumberRange{low, high}.parsed(text);
 }
 
 int parse_integer(std::string_view text, int low, int high) {
-  const std::optional<int> value = whole_text_as<int>(text);
-  if (!value || *value < low || *value > high)
-    throw InputError(fmt::format("'{}' is not a whole number from {} to {}", text, low, high));
-  return *value;
+  return static_cast<int>(
+      NumberRange{static_cast<double>(low), static_cast<double>(high), true}.parsed(text));
 }
 
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices) {
@@ -144,11 +162,33 @@ ModelRequest parse_model(std::string text, const std::filesystem::path& base) {
     const std::string key = text.substr(comma + 1, equals - comma - 1);
     if (gemmi::in_vector(key, keys)) throw InputError(key + " is given twice");
     keys.push_back(key);
-    read_model_setting(key, text.substr(equals + 1), model);
+    read_model_setting(key, text.substr(equals + 1), model.settings);
     text.resize(comma);
   }
   model.file = base / text;
   return model;
+}
+
+void check_model_settings(const ModelSettings& settings) {
+  const auto check = [](const char* key, const NumberRange& range, std::optional<double> value) {
+    if (value) naming_errors(key, [&] { range.checked(value, fmt::to_string(*value)); });
+  };
+  check("rms", rms_range, settings.rms);
+  check("copies", copies_range, settings.copies);
+  check("identity", identity_range, settings.identity);
+}
+
+BColumn parse_b_column(std::string_view text) {
+  return static_cast<BColumn>(parse_choice(text, {"plddt", "rmsd", "b"}));
+}
+
+std::filesystem::path parse_prefix(const std::string& text, const std::filesystem::path& base) {
+  std::filesystem::path prefix = parse_path(text, base);
+  if (!prefix.has_filename() || prefix.filename() == "." || prefix.filename() == "..") {
+    throw InputError(fmt::format("'{}' is a folder; add a name, as in {}", text,
+                                 (std::filesystem::path(text) / "result").string()));
+  }
+  return prefix;
 }
 
 TransformMethod parse_transform(std::string_view text) {

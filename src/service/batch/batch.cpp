@@ -53,7 +53,7 @@ void reject_threats_to_inputs(Campaign& campaign, const std::vector<fs::path>& i
         if (named != by_target.end()) refuse_to_replace_input(output, named->second);
       }
     } catch (const InputError& error) {
-      campaign.conclude(*job, failed_outcome({kExitBadInput, error.what()}));
+      campaign.conclude(*job, failed_outcome({ExitCode::BadInput, error.what()}));
     }
   }
 }

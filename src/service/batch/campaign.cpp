@@ -24,7 +24,7 @@ bool begin(Campaign& campaign, Ledger& ledger, BatchJob& job) {
     if (!job.fault.empty()) throw InputError(job.fault);
     return true;
   } catch (const InputError& error) {
-    campaign.conclude(job, ledger.end(job, {kExitBadInput, error.what()}, campaign.monitor));
+    campaign.conclude(job, ledger.end(job, {ExitCode::BadInput, error.what()}, campaign.monitor));
     return false;
   }
 }

@@ -7,7 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include "sixfold/job/options/options.hpp"
+#include "sixfold/job/result.hpp"
 #include "sixfold/report/outputs.hpp"
+#include "sixfold/report/text.hpp"
 #include "sixfold/service/batch/system.hpp"
 
 namespace sixfold {
@@ -50,10 +52,10 @@ Headline headline_of(Json& json) {
   return headline;
 }
 
-int exit_code_of(const std::string& verdict, bool time_limit_reached) {
-  if (time_limit_reached) return kExitResources;
-  if (verdict == "solved") return kExitSolved;
-  return verdict == "no_solution" ? kExitNoSolution : kExitOpen;
+Verdict verdict_named(const std::string& name) {
+  for (const Verdict verdict : {Verdict::Solved, Verdict::Partial, Verdict::NoSolution})
+    if (name == name_of(verdict)) return verdict;
+  return Verdict::Uncertain;
 }
 
 /// The files beside reflections from which the reader may take a cell or a space group.
@@ -74,10 +76,7 @@ void add_companions(const fs::path& reflections, std::vector<fs::path>& inputs) 
 
 JobFiles files_of(const JobWords& job) {
   const Request request = parse_job_words(job.words, job.folder);
-  JobFiles files{request.prefix, {request.data, request.fixed, request.reference, request.free_from}};
-  files.inputs.insert(files.inputs.begin() + 2, request.sequences.begin(), request.sequences.end());
-  for (const ModelRequest& model : request.models) files.inputs.push_back(model.file);
-  std::erase(files.inputs, fs::path());
+  JobFiles files{request.prefix, input_paths(request)};
   files.protection = {files.inputs, request.overwrite};
   add_companions(request.data, files.inputs);
   if (!request.free_from.empty()) add_companions(request.free_from, files.inputs);
@@ -97,7 +96,7 @@ std::optional<JobOutcome> finished_outcome(const fs::path& prefix) {
     Json json = Json::parse(*text);
     Headline headline = headline_of(json);
     if (headline.verdict == "error") return std::nullopt;
-    const int code = exit_code_of(headline.verdict, json["time_limit_reached"] == true);
+    const ExitCode code = exit_code_of(verdict_named(headline.verdict), json["time_limit_reached"] == true);
     return JobOutcome{code, std::move(headline)};
   } catch (const Json::exception&) {
     return std::nullopt;  // Cut short by a power failure, or not a result at all.
@@ -106,7 +105,7 @@ std::optional<JobOutcome> finished_outcome(const fs::path& prefix) {
 
 JobOutcome settle(const JobFiles& files, const JobExit& ending) {
   if (std::optional<JobOutcome> outcome = finished_outcome(files.prefix)) return std::move(*outcome);
-  if (ending.failure.empty()) return failed_outcome({kExitInternal, "the job's result has disappeared"});
+  if (ending.failure.empty()) return failed_outcome({ExitCode::Internal, "the job's result has disappeared"});
   JobOutcome outcome =
       failed_outcome({ending.code, with_base_names(ending.failure, files.prefix, files.inputs)});
   try {

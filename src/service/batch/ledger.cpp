@@ -98,8 +98,8 @@ std::optional<JobOutcome> Ledger::lasting_outcome(const BatchJob& job) {
   std::optional<JobOutcome> known = outcome_in(record, job);
   if (!known) return known;
   // If it left no file, the output was at fault, and the fingerprint says nothing of that.
-  const bool input_was_bad = known->exit_code == kExitBadInput && !record.files.empty();
-  if (known->failed() ? input_was_bad : known->exit_code != kExitResources) return known;
+  const bool input_was_bad = known->exit_code == ExitCode::BadInput && !record.files.empty();
+  if (known->failed() ? input_was_bad : known->exit_code != ExitCode::OutOfResources) return known;
   forget(job);
   return std::nullopt;
 }
@@ -140,7 +140,7 @@ JobOutcome Ledger::end(const BatchJob& job, const JobExit& ending, const Monitor
     forget(job);
     return result;
   }
-  Fields line{std::to_string(result.exit_code), result.failed() ? result.headline.reason : ""};
+  Fields line{field_of(result.exit_code), result.failed() ? result.headline.reason : ""};
   Fields checksums;
   for (const fs::path& path : output_paths(job.files.prefix)) {
     if (!began || !has_content(path)) continue;
@@ -167,7 +167,7 @@ Ledger::Record Ledger::read(const BatchJob& job) const {
   const Fields& second = lines[1];
   if (second.size() == 1) record.stamps = second[0];
   if (second.size() > 1) {
-    record.ending = {parse_field<int>(second[0]).value_or(kExitInternal), second[1]};
+    record.ending = {parse_exit_code(second[0]), second[1]};
     record.files.assign(second.begin() + 2, second.end());
   }
   if (!lines[2].empty()) record.result = lines[2][0];

@@ -110,9 +110,10 @@ BatchResult tally(std::span<const BatchJob> jobs) {
   }
   result.tally =
       fmt::format("{} job{}: {}", jobs.size(), jobs.size() == 1 ? "" : "s", fmt::join(counts, ", "));
-  for (const int code : {kExitOpen, kExitNoSolution, kExitBadInput, kExitResources, kExitInternal}) {
+  using enum ExitCode;
+  for (const ExitCode code : {Open, NoSolution, BadInput, OutOfResources, Internal}) {
     const auto has_code = [&](const BatchJob& job) {
-      return (job.outcome ? job.outcome->exit_code : kExitResources) == code;
+      return (job.outcome ? job.outcome->exit_code : OutOfResources) == code;
     };
     if (std::ranges::any_of(jobs, has_code)) result.exit_code = code;
   }

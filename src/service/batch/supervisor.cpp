@@ -29,9 +29,9 @@ using Kind = JobEvent::Kind;
 constexpr int kMostFailedStarts = 3;
 
 JobExit describe_death(int status) {
-  if (!WIFSIGNALED(status)) return {kExitInternal, fmt::format("exit status {}", WEXITSTATUS(status))};
-  if (WTERMSIG(status) == SIGKILL) return {kExitResources, "killed, perhaps for lack of memory"};
-  return {kExitInternal, fmt::format("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)))};
+  if (!WIFSIGNALED(status)) return {ExitCode::Internal, fmt::format("exit status {}", WEXITSTATUS(status))};
+  if (WTERMSIG(status) == SIGKILL) return {ExitCode::OutOfResources, "killed, perhaps for lack of memory"};
+  return {ExitCode::Internal, fmt::format("signal {}, {}", WTERMSIG(status), strsignal(WTERMSIG(status)))};
 }
 
 class WorkerProcess {
@@ -202,7 +202,7 @@ class Supervisor::State {
 
   void take_greeting(const Fields& message) {
     if (message.at(0) == "unable") {
-      if (parse_field<int>(message.at(1)) == kExitBadInput) throw InputError(message.at(2));
+      if (parse_exit_code(message.at(1)) == ExitCode::BadInput) throw InputError(message.at(2));
       throw ResourceError(message.at(2));
     }
     if (message.at(1) != kWorkerProtocol) {
@@ -257,12 +257,12 @@ class Supervisor::State {
     } else if (message[0] == "cancelled") {
       finish(job, {.kind = Kind::Cancelled});
     } else {
-      take_exit(job, {parse_field<int>(message.at(2)).value_or(kExitInternal), message.at(3)});
+      take_exit(job, {parse_exit_code(message.at(2)), message.at(3)});
     }
   }
 
   void take_exit(Place job, JobExit ending) {
-    const bool doubtful = !ending.failure.empty() && ending.code != kExitBadInput;
+    const bool doubtful = !ending.failure.empty() && ending.code != ExitCode::BadInput;
     worker_->spoilt = worker_->spoilt || doubtful;
     if (doubtful && !job->suspected && !job->since_cancel) {
       suspect(*job, ending.failure);

@@ -6,7 +6,6 @@
 #include <fstream>
 #include <map>
 #include <mutex>
-#include <new>
 #include <thread>
 
 #include <malloc.h>
@@ -37,7 +36,7 @@ class Worker {
       return started.jobs;
     } catch (const std::exception&) {
       const JobExit failure = current_failure();
-      send({"unable", std::to_string(failure.code), failure.failure});
+      send({"unable", field_of(failure.code), failure.failure});
       return 0;
     }
   }
@@ -107,7 +106,7 @@ class Worker {
     } catch (const std::exception&) {
       ending = current_failure();
     }
-    return {"ended", order.key, std::to_string(ending.code), ending.failure};
+    return {"ended", order.key, field_of(ending.code), ending.failure};
   }
 
   const WorkerEngine& engine_;
@@ -121,20 +120,6 @@ class Worker {
 
 }  // namespace
 
-JobExit current_failure() {
-  try {
-    throw;
-  } catch (const InputError& error) {
-    return {kExitBadInput, error.what()};
-  } catch (const ResourceError& error) {
-    return {kExitResources, error.what()};
-  } catch (const std::bad_alloc&) {
-    return {kExitResources, "out of memory"};
-  } catch (const std::exception& error) {
-    return {kExitInternal, error.what()};
-  }
-}
-
 void run_worker(const WorkerEngine& engine) {
   // If the supervisor died before this line, the closed socket says so instead.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -142,7 +127,7 @@ void run_worker(const WorkerEngine& engine) {
   std::ofstream("/proc/self/oom_score_adj") << 500;
   Worker worker(engine);
   const int jobs = worker.start();
-  if (jobs == 0) _exit(kExitResources);
+  if (jobs == 0) _exit(number_of(ExitCode::OutOfResources));
   for (int i = 0; i < jobs; ++i) std::thread([&worker] { worker.run_orders(); }).detach();
   worker.take_orders();
   // Jobs may be under way. Their files are renamed into place, so stopping here leaves none half written.

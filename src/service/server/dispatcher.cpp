@@ -53,7 +53,7 @@ void Dispatcher::start(const JobRecord& record) {
       throw InputError("a link in the output prefix has changed; submit the job again");
     withdraw_result(files);
   } catch (const InputError& error) {
-    return finish(record.id, failed_outcome({kExitBadInput, error.what()}));
+    return finish(record.id, failed_outcome({ExitCode::BadInput, error.what()}));
   }
   if (!queue_.start(record.id)) return;
   running_[record.id] = std::move(files);

@@ -84,7 +84,7 @@ JobRecord record_of(const Rows& row) {
                    .started = row.number("started"),
                    .ended = row.number("ended")};
   if (!row.number("exit_code")) return record;
-  record.outcome = {static_cast<int>(row.integer("exit_code")),
+  record.outcome = {static_cast<ExitCode>(row.integer("exit_code")),
                     {.verdict = row.text("verdict"),
                      .reason = row.text("reason"),
                      .llg = row.number("llg"),
@@ -253,8 +253,9 @@ void Queue::finish(std::int64_t id, const JobOutcome& outcome) {
   database_.run(
       "UPDATE jobs SET state = ?, ended = ?, exit_code = ?, verdict = ?, reason = ?, llg = ?, tfz = ?, "
       "r_free = ? WHERE id = ?",
-      {name_of(outcome.failed() ? JobState::Failed : JobState::Done), now(), std::int64_t{outcome.exit_code},
-       headline.verdict, headline.reason, headline.llg, headline.tfz, headline.r_free, id});
+      {name_of(outcome.failed() ? JobState::Failed : JobState::Done), now(),
+       std::int64_t{number_of(outcome.exit_code)}, headline.verdict, headline.reason, headline.llg,
+       headline.tfz, headline.r_free, id});
   steps_.erase(id);
   ++statistics_.verdicts[headline.verdict];
   if (const JobRecord record = get(id); record.started) {

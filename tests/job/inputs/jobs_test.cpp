@@ -4,7 +4,8 @@
 #include <gemmi/to_pdb.hpp>
 
 #include "io/checks.hpp"
-#include "sixfold/job/job.hpp"
+#include "sixfold/report/text.hpp"
+#include "sixfold/service/run_request.hpp"
 #include "sixfold/simulate/simulate.hpp"
 
 using namespace sixfold;
@@ -36,15 +37,16 @@ class Crystal {
         files(write_simulation(simulated, folder / "crystal")) {}
 
   Request search(std::string_view content) const {
-    return {.task = Task::MolecularReplacement,
+    return {.settings = {.task = Task::MolecularReplacement},
             .data = folder.write("data.x", content),
-            .models = {{files.search_models[0], 1}},
+            .models = {{files.search_models[0], {1}}},
             .reference = files.truth};
   }
 
   Request validation(std::string_view content) const {
-    return {
-        .task = Task::Validate, .data = folder.write("data.x", content), .models = {{files.placed_model}}};
+    return {.settings = {.task = Task::Validate},
+            .data = folder.write("data.x", content),
+            .models = {{files.placed_model}}};
   }
 
   ScratchFolder folder;
@@ -54,16 +56,16 @@ class Crystal {
 };
 
 Result solved(const Request& request) {
-  const Outcome outcome = run_job(request, cpu());
-  INFO(outcome.result.reason);
-  REQUIRE(outcome.exit_code == ExitCode::Solved);
-  return outcome.result;
+  const Result result = run_request(request, cpu());
+  INFO(reason_of(result));
+  REQUIRE(exit_code_of(result) == ExitCode::Solved);
+  return result;
 }
 
 std::string refused(const Request& request) {
-  const Outcome outcome = run_job(request, cpu());
-  CHECK(outcome.exit_code == ExitCode::BadInput);
-  return outcome.result.reason;
+  const Result result = run_request(request, cpu());
+  CHECK(exit_code_of(result) == ExitCode::BadInput);
+  return reason_of(result);
 }
 
 /// The rms distance of CA atoms in fractional coordinates, measured in the first structure's cell. No
@@ -107,10 +109,10 @@ TEST_CASE("one crystal in every reflection form gives the same placement") {
     }
     const Result result = solved(request);
     if (!first) first = result;
-    CHECK(result.data.space_group == crystal.data.space_group);
+    CHECK(result.dataset.data.space_group == crystal.data.space_group);
     CHECK(distance(*result.model, *crystal.simulated.placed_model) < 0.25);
     CHECK(distance(*result.model, *first->model) < 0.1);
-    CHECK(result.finish->anomalous_peaks.empty() != form.has(Pairs));
+    CHECK(result.fit->anomalous_peaks.empty() != form.has(Pairs));
   }
 }
 
@@ -123,18 +125,18 @@ TEST_CASE("every convention for free flags gives the same R-free, and new flags 
     return solved(crystal.validation(
         mtz_bytes(crystal.data, value_columns("I", "JQ") + MtzColumns{{"FREE", 'I', flag}})));
   };
-  const double r_free = with_flags(0, 1, 19).finish->r_free.value();
-  CHECK(with_flags(0, 1, 1).finish->r_free == r_free);
-  CHECK(with_flags(1, 0, 1).finish->r_free == r_free);
+  const double r_free = with_flags(0, 1, 19).fit->r_free.value();
+  CHECK(with_flags(0, 1, 1).fit->r_free == r_free);
+  CHECK(with_flags(1, 0, 1).fit->r_free == r_free);
   const std::string cif = cif_header(crystal.data) +
                           cif_loop("_refln", {"status", "intensity_meas", "intensity_sigma"}) +
                           rows_text(crystal.data, "{0} {1} {2} {9} {3} {4}\n", "f", "o");
-  CHECK(solved(crystal.validation(cif)).finish->r_free.value() == Approx(r_free).margin(1e-4));
+  CHECK(solved(crystal.validation(cif)).fit->r_free.value() == Approx(r_free).margin(1e-4));
 
   const Result fresh = with_flags(1, 1, 1);
-  CHECK(fresh.finish->r_free == with_flags(0, 0, 1).finish->r_free);
-  std::string said = fmt::to_string(fmt::join(fresh.warnings, " "));
-  for (const InputSummary& input : fresh.inputs) said += fmt::to_string(fmt::join(input.notes, " "));
+  CHECK(fresh.fit->r_free == with_flags(0, 0, 1).fit->r_free);
+  std::string said = fmt::to_string(fmt::join(warnings_of(fresh), " "));
+  for (const InputSummary& input : fresh.remarks.inputs) said += fmt::to_string(fmt::join(input.notes, " "));
   CHECK_THAT(said, ContainsSubstring("new", Catch::CaseSensitive::No));
 }
 
@@ -146,9 +148,9 @@ TEST_CASE("negative intensities give small amplitudes, and leave the fit alone")
   for (Reflection& r : data.reflections)
     if (data.cell.calculate_d(r.hkl) < 2.83) r.mean.value = -r.mean.sigma / 2;
   const Result result = solved(crystal.validation(full_mtz(data)));
-  CHECK(std::ranges::all_of(result.observations.values,
+  CHECK(std::ranges::all_of(result.dataset.observations.values,
                             [](const Observation& o) { return o.f >= 0 && std::isfinite(o.f); }));
-  CHECK(result.observations.values[100].f < std::sqrt(6600.0));
+  CHECK(result.dataset.observations.values[100].f < std::sqrt(6600.0));
   CHECK(distance(*result.model, *clean.model) < 0.05);
 }
 
@@ -191,10 +193,10 @@ TEST_CASE("data in another indexing or setting return to the model's, with their
     const ReflectionData expected = read_bytes(full_mtz(crystal.data)).data;
     const Result result =
         solved(crystal.validation(full_mtz(reindexed(crystal.data, c.change, c.new_group))));
-    CHECK(result.reindex != "h,k,l");
-    CHECK(result.data.space_group == crystal.data.space_group);
-    CHECK(result.data.cell.approx(crystal.data.cell, 1e-2));
-    CHECK(difference(result.data, expected, Flags | Pairs) == "none");
+    CHECK(result.dataset.indexing.name() != "h,k,l");
+    CHECK(result.dataset.data.space_group == crystal.data.space_group);
+    CHECK(result.dataset.data.cell.approx(crystal.data.cell, 1e-2));
+    CHECK(difference(result.dataset.data, expected, Flags | Pairs) == "none");
     CHECK(distance(*result.model, *crystal.simulated.placed_model) < 0.25);
   }
 }
@@ -232,14 +234,14 @@ TEST_CASE("a model that is no crystal goes to a search, and data without a cell 
   const std::string text = gemmi::make_pdb_string(model);
   REQUIRE_THAT(text, ContainsSubstring("CRYST1    1.000    1.000    1.000"));
   Request request = crystal.search(full_mtz(crystal.data));
-  request.task = Task::Run;
+  request.settings.task = Task::Run;
   request.models[0].file = crystal.folder.write("model.pdb", text);
   CHECK(solved(request).route == Route::MolecularReplacement);
-  request.task = Task::Validate;
+  request.settings.task = Task::Validate;
   CHECK_THAT(refused(request), ContainsSubstring("mr"));
 
   const Result borrowed = solved(crystal.validation(shelx_text(crystal.data)));
-  CHECK_THAT(fmt::to_string(fmt::join(borrowed.warnings, " ")), ContainsSubstring("the model's is used"));
+  CHECK_THAT(fmt::to_string(fmt::join(warnings_of(borrowed), " ")), ContainsSubstring("the model's is used"));
 }
 
 TEST_CASE("jobs that cannot be done are refused, naming the file or option") {
@@ -255,7 +257,7 @@ TEST_CASE("jobs that cannot be done are refused, naming the file or option") {
              ContainsSubstring("chiral") && ContainsSubstring("--space-group"));
 
   Request crowded = crystal.search(full_mtz(crystal.data));
-  crowded.models[0].copies = 6;
+  crowded.models[0].settings.copies = 6;
   CHECK_THAT(refused(crowded), ContainsSubstring("copies"));
 
   Request swapped = crystal.search(full_mtz(crystal.data));

@@ -1,6 +1,7 @@
 // What a job passes on from its data file, and what it says of the data.
 #include "io/checks.hpp"
-#include "sixfold/job/job.hpp"
+#include "sixfold/report/text.hpp"
+#include "sixfold/service/run_request.hpp"
 #include "sixfold/simulate/simulate.hpp"
 
 using namespace sixfold;
@@ -21,14 +22,14 @@ SimulatedCrystal heavy_atom_crystal(const char* group, std::uint64_t seed) {
 Result validate_bytes(const SimulatedCrystal& crystal, const std::string& bytes,
                       const ScratchFolder& folder) {
   Hardware hardware({.device = DeviceChoice::Cpu});
-  const Outcome outcome = run_job({.task = Task::Validate,
-                                   .data = folder.write("data.x", bytes),
-                                   .models = {{write_simulation(crystal, folder / "crystal").placed_model}},
-                                   .prefix = folder / "out"},
-                                  hardware);
-  INFO(outcome.result.reason);
-  REQUIRE(outcome.exit_code == ExitCode::Solved);
-  return outcome.result;
+  const Result result = run_request({.settings = {.task = Task::Validate},
+                                     .data = folder.write("data.x", bytes),
+                                     .models = {{write_simulation(crystal, folder / "crystal").placed_model}},
+                                     .prefix = folder / "out"},
+                                    hardware);
+  INFO(reason_of(result));
+  REQUIRE(exit_code_of(result) == ExitCode::Solved);
+  return result;
 }
 
 std::string random_name(Random& random) {
@@ -77,7 +78,7 @@ TEST_CASE("swapped Bijvoet pairs get a warning") {
   const SimulatedCrystal crystal = heavy_atom_crystal("P 21", 1);
   const auto warnings = [&](const ReflectionData& data) {
     const Result result = validate_bytes(crystal, mtz_bytes(data, mate_columns("I", "KM")), ScratchFolder());
-    return fmt::to_string(fmt::join(result.warnings, " "));
+    return fmt::to_string(fmt::join(warnings_of(result), " "));
   };
   ReflectionData data = crystal.data;
   CHECK_THAT(warnings(data), !ContainsSubstring("swapped"));

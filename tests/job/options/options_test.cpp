@@ -33,18 +33,18 @@ TEST_CASE("every job option reaches the request, with paths resolved against the
                "--dataset|peak|--free-value|3|--resolution|3.5|--time-limit|60|--transform|int8:12",
                '|'),
       "/base");
-  CHECK(request.task == Task::MolecularReplacement);
+  CHECK(request.settings.task == Task::MolecularReplacement);
   CHECK(request.data == "/base/données 1.mtz");
   REQUIRE(request.models.size() == 2);
   CHECK(request.models[0].file == "/base/a.pdb");
-  CHECK(request.models[0].copies == 2);
-  CHECK(request.models[0].rms == 0.8);
-  CHECK(request.models[0].identity == 1);
-  CHECK(request.models[0].b_column == BColumn::Rmsd);
-  CHECK_FALSE(request.models[1].b_column);
+  CHECK(request.models[0].settings.copies == 2);
+  CHECK(request.models[0].settings.rms == 0.8);
+  CHECK(request.models[0].settings.identity == 1);
+  CHECK(request.models[0].settings.b_column == BColumn::Rmsd);
+  CHECK_FALSE(request.models[1].settings.b_column);
   CHECK(request.models[1].file == "/b.cif");
-  CHECK(request.models[1].identity == 0.35);
-  CHECK_FALSE(request.models[1].copies);
+  CHECK(request.models[1].settings.identity == 0.35);
+  CHECK_FALSE(request.models[1].settings.copies);
   CHECK(request.prefix == "/base/out/p");
   CHECK(request.fixed == "/base/f.pdb");
   CHECK(request.sequences == std::vector<std::filesystem::path>{"/base/s.fa", "/base/t.fa"});
@@ -55,12 +55,28 @@ TEST_CASE("every job option reaches the request, with paths resolved against the
   CHECK(request.dataset == "peak");
   CHECK(request.free_value == 3);
   CHECK(request.labels == Words{"I(+)", "SIGI(+)"});
-  CHECK(request.try_space_groups == SpaceGroupChoice::Hand);
-  CHECK(request.depth == Depth::Full);
-  CHECK(request.resolution == 3.5);
-  CHECK(request.time_limit == 60);
-  CHECK(request.transform.kind == TransformMethod::Kind::Int8);
-  CHECK(request.transform.moduli == 12);
+  CHECK(request.settings.try_space_groups == SpaceGroupChoice::Hand);
+  CHECK(request.settings.depth == Depth::Full);
+  CHECK(request.settings.resolution == 3.5);
+  CHECK(request.settings.time_limit == 60);
+  CHECK(request.settings.transform.kind == TransformMethod::Kind::Int8);
+  CHECK(request.settings.transform.moduli == 12);
+}
+
+TEST_CASE("a request made in code takes more options, and is held to the same limits as words") {
+  Request request{.data = "d.mtz", .models = {{"b,rms=3", {2}}}, .prefix = "p"};
+  const Request whole = with_option_words(request, {"--depth", "full", "--model", "a.pdb", "-o", "other"});
+  CHECK(whole.settings.depth == Depth::Full);
+  CHECK(input_paths(whole) == std::vector<std::filesystem::path>{"d.mtz", "a.pdb", "b,rms=3"});
+  CHECK(whole.models[1].settings.copies == 2);
+  CHECK(whole.prefix == "p");
+  CHECK_THROWS_WITH(with_option_words(request, {"--threads", "2"}),
+                    refusal_of({"run", "d", "--model", "m", "--threads", "2"}));
+  request.prefix = "out/";
+  CHECK_THROWS_WITH(with_option_words(request, {}), refusal_of({"run", "d", "--model", "m", "-o", "out/"}));
+  request.models[0].settings.identity = 35;
+  CHECK_THROWS_WITH(with_option_words(request, {}), refusal_of({"run", "d", "--model", "m,identity=35"}));
+  CHECK_THROWS_WITH(with_option_words({.data = "d"}, {}), refusal_of({"run", "d"}));
 }
 
 TEST_CASE("a file may be named like a command, or like a list") {
@@ -75,9 +91,9 @@ TEST_CASE("a model's name may hold commas and settings of its own") {
   const testing::ScratchFolder folder;
   const auto odd = folder.write("m,copies=3", "");
   CHECK(parse_model("m,copies=3", folder.path()).file == odd);
-  CHECK_FALSE(parse_model("m,copies=3", folder.path()).copies);
+  CHECK_FALSE(parse_model("m,copies=3", folder.path()).settings.copies);
   CHECK(parse_model("m,copies=3,copies=2", folder.path()).file == odd);
-  CHECK(parse_model("m,copies=3,copies=2", folder.path()).copies == 2);
+  CHECK(parse_model("m,copies=3,copies=2", folder.path()).settings.copies == 2);
   CHECK(parse_model("a,b.pdb,rms=1").file == "a,b.pdb");
   CHECK(parse_model("pH,t=4/m.pdb").file == "pH,t=4/m.pdb");
 }

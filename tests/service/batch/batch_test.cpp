@@ -26,14 +26,14 @@ TEST_CASE("a crash costs only the guilty job") {
                        {"d", "solved 3"}});
   const BatchResult result = batch.run();
   CHECK(result.tally == "4 jobs: 3 solved, 1 error");
-  CHECK(result.exit_code == kExitInternal);
+  CHECK(result.exit_code == ExitCode::Internal);
   CHECK(batch.starts_of({"a", "b"}) == Counts{2, 2});
   CHECK_THAT(read_file(batch.result("b")), ContainsSubstring("killed its worker twice"));
 }
 
 TEST_CASE("a job whose worker dies just after its result is not repeated") {
   ScriptedBatch batch({{std::string("a"), "solved 1 crash"}});
-  CHECK(batch.run().exit_code == kExitSolved);
+  CHECK(batch.run().exit_code == ExitCode::Solved);
   CHECK(starts(batch.folder, "a") == 1);
 }
 
@@ -43,7 +43,7 @@ TEST_CASE("bad input is final, and other failures are tried alone and on the nex
                       "full\nastray\tbad\tmodel.pdb\t-o elsewhere\n");
   const BatchResult result = batch.run();
   CHECK(result.tally == "6 jobs: 1 no_solution, 5 error");
-  CHECK(result.exit_code == kExitResources);
+  CHECK(result.exit_code == ExitCode::OutOfResources);
   CHECK(batch.starts_of({"bad", "full", "once"}) == Counts{1, 2, 2});
   CHECK_THAT(read_file(batch.result("typo")), ContainsSubstring("--detph"));
 
@@ -56,7 +56,7 @@ TEST_CASE("a rerun does only what has changed") {
   const Fields ids{"a", "b", "c", "d", "e"};
   ScriptedBatch batch(
       {{"a", "solved 1"}, {"b", "solved 2"}, {"c", "solved 3"}, {"d", "solved 4"}, {"e", "uncertain 5"}});
-  CHECK(batch.run().exit_code == kExitOpen);
+  CHECK(batch.run().exit_code == ExitCode::Open);
   const std::string summary = batch.summary();
   batch.folder.write("a", "solved 1");
   batch.run();

@@ -109,9 +109,9 @@ TEST_CASE("a job whose file is cut short or damaged runs again, and one whose fo
 
 TEST_CASE("a job cut by the time limit runs again") {
   ScriptedBatch batch({{std::string("a"), "late uncertain 1 again solved 1"}});
-  CHECK(batch.run().exit_code == kExitResources);
+  CHECK(batch.run().exit_code == ExitCode::OutOfResources);
   CHECK(starts(batch.folder, "a") == 1);
-  CHECK(batch.run().exit_code == kExitSolved);
+  CHECK(batch.run().exit_code == ExitCode::Solved);
 }
 
 TEST_CASE("ids that would collide as prefixes of one folder do not in a batch") {

@@ -56,7 +56,7 @@ TEST_CASE("sbatch gets the user's variables, but for those that would defeat the
   const MockSlurm slurm(batch, 1001);
   const Fields names{"SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_WAIT_ALL_NODES", "SBATCH_ACCOUNT"};
   for (const std::string& name : names) setenv(name.c_str(), "1", 1);
-  CHECK(batch.run().exit_code == kExitSolved);
+  CHECK(batch.run().exit_code == ExitCode::Solved);
   for (const std::string& name : names) unsetenv(name.c_str());
   CHECK_THAT(slurm.variables(),
              ContainsSubstring("SBATCH_ACCOUNT=1") && ContainsSubstring("SBATCH_WAIT_ALL_NODES=1"));

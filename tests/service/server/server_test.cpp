@@ -33,7 +33,7 @@ TEST_CASE("jobs run by priority, then in order of arrival") {
   const Client client = server.client();
   wait_until([&] { return client.job(1).step == "waiting 50%"; });
   server.root.write("go", "");
-  CHECK(client.wait(low).outcome->exit_code == kExitNoSolution);
+  CHECK(client.wait(low).outcome->exit_code == ExitCode::NoSolution);
   CHECK(client.job(high).ended <= client.job(early).started);
   CHECK(client.job(early).ended <= client.job(late).started);
   CHECK(client.job(late).ended <= client.job(low).started);

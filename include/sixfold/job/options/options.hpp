@@ -19,6 +19,10 @@ namespace sixfold {
 /// no hardware option. Relative paths are resolved against `base`.
 Request parse_job_words(const std::vector<std::string>& words, const std::filesystem::path& base);
 
+/// `request` with the options among `words`, which are not its command, its data or hardware options. Models
+/// that they name come first. Its own values are held to the same limits as words are.
+Request with_option_words(Request request, const std::vector<std::string>& words);
+
 /// The options that give `options` again; none for the defaults.
 std::vector<std::string> hardware_words(const HardwareOptions& options);
 HardwareOptions parse_hardware_words(const std::vector<std::string>& words);

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sixfold/core/errors.hpp"
 #include "sixfold/job/request.hpp"
 
 namespace CLI {
@@ -24,6 +25,16 @@ CLI::Option* add_value_option(CLI::App& command, const std::string& name, const 
                               const std::string& help, std::function<void(const std::string&)> read);
 CLI::Option* add_switch(CLI::App& command, const std::string& name, const std::string& help, bool& value);
 
+/// Returns what `work` does, and puts `name` before the cause of its error.
+template <typename Work>
+auto naming_errors(std::string_view name, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError(std::string(name) + ": " + error.what());
+  }
+}
+
 double parse_number(std::string_view text, double low, double high);
 int parse_integer(std::string_view text, int low, int high);
 /// The index of `text` in `choices`.
@@ -32,6 +43,10 @@ std::array<double, 6> parse_cell(std::string_view text);
 std::filesystem::path parse_path(const std::string& text, const std::filesystem::path& base = {});
 /// `FILE[,copies=N|auto][,identity=FRACTION][,rms=Å]`. A text that names an existing file is taken whole.
 ModelRequest parse_model(std::string text, const std::filesystem::path& base = {});
+/// Throws for a value that parse_model would not give.
+void check_model_settings(const ModelSettings& settings);
+BColumn parse_b_column(std::string_view text);
+std::filesystem::path parse_prefix(const std::string& text, const std::filesystem::path& base = {});
 TransformMethod parse_transform(std::string_view text);
 /// `N[xSIZE]` or `SIZE,SIZE,…`, as HardwareOptions holds them.
 std::vector<std::uint64_t> parse_virtual_cards(std::string_view text);

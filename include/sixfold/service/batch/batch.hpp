@@ -30,8 +30,8 @@ struct BatchOptions {
 };
 
 struct BatchResult {
-  int exit_code = 0;  ///< The most serious of the jobs' own.
-  std::string tally;  ///< Like "200 jobs: 198 solved, 2 error".
+  ExitCode exit_code = ExitCode::Solved;  ///< The most serious of the jobs' own.
+  std::string tally;                      ///< Like "200 jobs: 198 solved, 2 error".
 };
 
 /// Runs the jobs that are unfinished or whose inputs have changed, and writes the summary. Throws InputError

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sixfold/core/exit_code.hpp"
+
 namespace sixfold {
 
 using Fields = std::vector<std::string>;
@@ -24,6 +26,13 @@ std::optional<Number> parse_field(std::string_view text) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc() || end != text.end()) return std::nullopt;
   return number;
+}
+
+inline std::string field_of(ExitCode code) { return std::to_string(number_of(code)); }
+
+/// `Internal` if it is no number.
+inline ExitCode parse_exit_code(std::string_view text) {
+  return static_cast<ExitCode>(parse_field<int>(text).value_or(number_of(ExitCode::Internal)));
 }
 
 }  // namespace sixfold

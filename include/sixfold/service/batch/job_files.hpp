@@ -45,7 +45,7 @@ struct Headline {
 };
 
 struct JobOutcome {
-  int exit_code = kExitInternal;
+  ExitCode exit_code = ExitCode::Internal;
   Headline headline;
 
   bool failed() const { return headline.verdict == "error"; }

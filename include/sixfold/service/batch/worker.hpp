@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sixfold/core/exit_code.hpp"
 #include "sixfold/core/monitor.hpp"
 
 namespace sixfold {
@@ -15,22 +16,6 @@ struct JobWords {
   std::vector<std::string> words;
   std::filesystem::path folder;  ///< What relative paths start from.
 };
-
-/// The program's exit codes, as the plain numbers that are stored and sent.
-inline constexpr int kExitSolved = 0;
-inline constexpr int kExitInternal = 1;
-inline constexpr int kExitBadInput = 2;
-inline constexpr int kExitNoSolution = 3;
-inline constexpr int kExitOpen = 4;
-inline constexpr int kExitResources = 5;
-
-struct JobExit {
-  int code = 0;
-  std::string failure;  ///< The reason, if the verdict is `error`.
-};
-
-/// The exit of the exception being handled.
-JobExit current_failure();
 
 struct WorkerStart {
   std::string device;      ///< Which cards were chosen, and why.

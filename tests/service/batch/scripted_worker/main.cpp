@@ -80,7 +80,7 @@ JobExit run_script(const JobWords& job, const Monitor& monitor) {
     } else if (word == "lose") {
       report_loss(std::stoi(operand), "scripted loss");
     } else if (word == "fail") {
-      return {std::stoi(operand), "scripted failure"};
+      return {static_cast<ExitCode>(std::stoi(operand)), "scripted failure"};
     } else {
       write_outputs(files.prefix, word, operand, late);
     }

@@ -62,7 +62,8 @@ struct ChainFit {
   std::size_t atoms = 0;
 };
 
-struct Finish {
+/// How a model fits its data: R factors, maps, and what is found in them.
+struct ModelFit {
   std::optional<double> r_work;
   std::optional<double> r_free;
   std::vector<RShell> shells;
@@ -82,16 +83,16 @@ struct Finish {
   std::pair<float, float> anomalous_range{};  ///< The map's lowest and highest values, in rms deviations.
 };
 
-/// What the maps say is wrong with the data.
-std::vector<std::string> map_warnings(const Finish& finish);
+/// Whether the anomalous map has a deep hole, and no peak as high.
+bool are_bijvoet_pairs_swapped(const ModelFit& fit);
 
 /// `data.space_group` is the model's, and every free flag is assigned. The bytes do not depend on the
 /// thread count, and every number is finite.
-Finish finish_model(const gemmi::Structure& model, const ReflectionData& data,
-                    const Observations& observations, ThreadPool& threads);
-
-/// The first half of `finish_model`: all but the maps and what is found in them.
-Finish scale_model(const gemmi::Structure& model, const ReflectionData& data,
+ModelFit make_maps(const gemmi::Structure& model, const ReflectionData& data,
                    const Observations& observations, ThreadPool& threads);
+
+/// The first half of `make_maps`: all but the maps and what is found in them.
+ModelFit scale_model(const gemmi::Structure& model, const ReflectionData& data,
+                     const Observations& observations, ThreadPool& threads);
 
 }  // namespace sixfold

@@ -1,11 +1,10 @@
 // The maps, and what is found in them.
-#include "sixfold/maps/finish.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 
 #include "features.hpp"
+#include "sixfold/maps/model_fit.hpp"
 #include "tasks.hpp"
 
 namespace sixfold {
@@ -82,7 +81,7 @@ class MapMaker {
     return find_features(grid_, planes, kBlobs, sites, threads_);
   }
 
-  void search_anomalous_map(const std::vector<Site>& sites, Finish& finish) const {
+  void search_anomalous_map(const std::vector<Site>& sites, ModelFit& fit) const {
     const Synthesis synthesis(grid_, d_min_, terms_, anomalous_of, threads_);
     std::vector<std::vector<HighPoint>> planes(grid_.size[2]);
     std::vector<std::pair<float, float>> ranges(planes.size());
@@ -92,10 +91,10 @@ class MapMaker {
       planes[w] = find_high_points(grid_, w, values.data(), synthesis.rms(), kAnomalousPeaks.contour);
       ranges[w] = range_of(values.data(), grid_.plane_points());
     });
-    finish.anomalous_peaks = find_features(grid_, planes, kAnomalousPeaks, sites, threads_);
+    fit.anomalous_peaks = find_features(grid_, planes, kAnomalousPeaks, sites, threads_);
     const auto rms = static_cast<float>(synthesis.rms());
     const auto [lowest, highest] = joint_range(ranges);
-    if (rms > 0) finish.anomalous_range = {lowest / rms, highest / rms};
+    if (rms > 0) fit.anomalous_range = {lowest / rms, highest / rms};
   }
 
   std::vector<ChainFit> chain_fits(const DensityMap& map, const std::vector<Site>& sites) const {
@@ -113,34 +112,30 @@ class MapMaker {
 
 }  // namespace
 
-Finish finish_model(const gemmi::Structure& model, const ReflectionData& data,
-                    const Observations& observations, ThreadPool& threads) {
-  Finish finish = scale_model(model, data, observations, threads);
-  if (finish.shells.empty()) return finish;
+ModelFit make_maps(const gemmi::Structure& model, const ReflectionData& data,
+                   const Observations& observations, ThreadPool& threads) {
+  ModelFit fit = scale_model(model, data, observations, threads);
+  if (fit.shells.empty()) return fit;
   const std::vector<Site> sites = list_sites(model, data.cell);
-  const MapMaker maker(data, finish.shells.back().d_min, finish.terms, threads);
+  const MapMaker maker(data, fit.shells.back().d_min, fit.terms, threads);
   run_together(threads, {[&] {
-                           finish.difference_map = maker.map(difference_of);
-                           finish.blobs = maker.blobs(finish.difference_map, sites);
+                           fit.difference_map = maker.map(difference_of);
+                           fit.blobs = maker.blobs(fit.difference_map, sites);
                          },
                          [&] {
-                           finish.weighted_map = maker.map(weighted_of);
-                           finish.chain_fits = maker.chain_fits(finish.weighted_map, sites);
+                           fit.weighted_map = maker.map(weighted_of);
+                           fit.chain_fits = maker.chain_fits(fit.weighted_map, sites);
                          },
                          [&] {
-                           if (data.has_bijvoet_pairs) maker.search_anomalous_map(sites, finish);
+                           if (data.has_bijvoet_pairs) maker.search_anomalous_map(sites, fit);
                          }});
-  return finish;
+  return fit;
 }
 
-std::vector<std::string> map_warnings(const Finish& finish) {
+bool are_bijvoet_pairs_swapped(const ModelFit& fit) {
   // Noise reaches about 5 rms deviations, and as far up as down.
-  const auto [lowest, highest] = finish.anomalous_range;
-  if (-lowest < std::max(5.5F, 1.25F * highest)) return {};
-  return {
-      "The anomalous map has a hole of " + std::to_string(std::lround(lowest)) +
-      " rms and no peak as high, so the Bijvoet pairs seem to be swapped, (+) for (-); check how the data "
-      "were indexed and converted."};
+  const auto [lowest, highest] = fit.anomalous_range;
+  return -lowest >= std::max(5.5F, 1.25F * highest);
 }
 
 }  // namespace sixfold

@@ -1,4 +1,4 @@
-// Bulk solvent and scaling on one core, and the whole finish with its files on all cores.
+// Bulk solvent and scaling on one core, and the maps with their files on all cores.
 #include <algorithm>
 #include <ctime>
 
@@ -6,21 +6,21 @@
 #include "sixfold/crystal/free_flags.hpp"
 #include "sixfold/io/read_model.hpp"
 #include "sixfold/io/read_reflections.hpp"
+#include "sixfold/job/result.hpp"
 #include "sixfold/report/outputs.hpp"
-#include "sixfold/report/result.hpp"
 
 namespace sixfold::bench {
 namespace {
 
 constexpr int kRepeats = 5;
 
-/// A case's data with its reference model, as a job has them before the finish.
+/// A case's data with its reference model, as a job has them before its maps.
 Result placed_reference(const Context& context, const std::string& name, ThreadPool& threads) {
   const std::filesystem::path folder = context.case_folder(name);
-  Result result{.verdict = Verdict::Solved, .copies = {{.model = name}}};
-  result.data = read_reflections(folder / "data.mtz.gz").data;
-  complete_free_flags(result.data);
-  result.observations = prepare_observations(result.data, threads);
+  ReflectionData data = read_reflections(folder / "data.mtz.gz").data;
+  complete_free_flags(data);
+  Result result{
+      {.verdict = Verdict::Solved, .copies = {{.model = name}}, .dataset = prepare_dataset(data, threads)}};
   result.model = read_model(folder / "reference.pdb.gz").structure;
   return result;
 }
@@ -41,21 +41,21 @@ void run(Context& context) {
   ThreadPool one_core(1);
   const Result rnase = placed_reference(context, "rnase_sa3", one_core);
   report_times(context, "rnase_sa3: Fc, bulk solvent, scaling and weights on one core",
-               [&] { scale_model(*rnase.model, rnase.data, rnase.observations, one_core); });
+               [&] { scale_model(*rnase.model, rnase.dataset.data, rnase.dataset.observations, one_core); });
 
   ThreadPool threads(context.hardware.threads > 0 ? context.hardware.threads : available_threads());
   Result result = placed_reference(context, "v_baz2b_isomorphous", threads);
-  report_times(context, "v_baz2b_isomorphous: the finish", [&] {
-    result.finish = finish_model(*result.model, result.data, result.observations, threads);
+  report_times(context, "v_baz2b_isomorphous: scaling and maps", [&] {
+    result.fit = make_maps(*result.model, result.dataset.data, result.dataset.observations, threads);
   });
   report_times(context, "v_baz2b_isomorphous: writing every file", [&] {
-    Outputs outputs(context.scratch / "finish", {});
+    Outputs outputs(context.scratch / "maps", {});
     outputs.stage(result, threads);
     outputs.commit("{}\n");
   });
 }
 
-const Registration registration("finish", "Bulk solvent, scaling, maps and output files", run);
+const Registration registration("maps", "Bulk solvent, scaling, maps and output files", run);
 
 }  // namespace
 }  // namespace sixfold::bench

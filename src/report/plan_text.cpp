@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "routes.hpp"
 #include "sixfold/core/bytes.hpp"
-#include "sixfold/job/job.hpp"
+#include "sixfold/job/plans.hpp"
+#include "sixfold/report/run_text.hpp"
 
 namespace sixfold {
 namespace {
+
+using Json = nlohmann::ordered_json;
 
 /// Of each call that the cards have room for.
 double slice_share(const JobPlan& plan, const CardUse& card) {
@@ -16,7 +18,7 @@ double slice_share(const JobPlan& plan, const CardUse& card) {
   return card.plan.slice_bytes > 0 ? card.rate / total : 0;
 }
 
-std::string plan_text(const char* title, const JobPlan& job) {
+std::string route_plan_text(const char* title, const JobPlan& job) {
   std::string text = fmt::format("\n{}\n  working set {}, transforms and reflections {}, each engine {}\n",
                                  title, readable_bytes(job.sizes.working_set),
                                  readable_bytes(job.sizes.transform), readable_bytes(job.sizes.engine));
@@ -37,8 +39,16 @@ std::string plan_text(const char* title, const JobPlan& job) {
                             readable_bytes(job.plan.gpu_bytes), job.plan.beside ? "may" : "may not");
 }
 
-std::string plan_json(const JobPlan& search, const JobPlan& validation) {
-  using Json = nlohmann::ordered_json;
+}  // namespace
+
+std::string plan_text(const RoutePlans& plans) {
+  return "Device: " + plans.search.device + "\n" + route_plan_text("Molecular replacement", plans.search) +
+         route_plan_text("Validation", plans.validation);
+}
+
+std::string plan_json(const RoutePlans& plans) {
+  const JobPlan& search = plans.search;
+  const JobPlan& validation = plans.validation;
   const auto summary = [](const JobPlan& job) {
     return Json{{"fits", job.plan.fits},
                 {"needed_bytes", job.plan.needed_bytes},
@@ -68,30 +78,6 @@ std::string plan_json(const JobPlan& search, const JobPlan& validation) {
          {"validation_left_out", validating.left_out ? Json(why_left_out(validating)) : Json()}});
   }
   return json.dump(2) + "\n";
-}
-
-}  // namespace
-
-PlanReport plan_job(const Request& request, Hardware& hardware) {
-  Result result;
-  Inputs inputs = read_inputs(request, result);
-  if (inputs.models.empty()) throw InputError("no model was given: use --model");
-  prepare_data(request, result, hardware.threads());
-
-  const SearchRoute search(request, inputs, result, hardware.threads());
-  // A model with another cell, or none, is planned for as if it had the data's.
-  std::vector<Indexing> indexings = indexings_that_fit(inputs.models.front(), result.data);
-  if (indexings.empty()) {
-    indexings.push_back({gemmi::Op::identity(), result.data.cell});
-    inputs.models.front().space_group = result.data.space_group;
-  }
-  const ValidationRoute validation(request, inputs, indexings, result);
-
-  const JobPlan search_plan = plan_on_hardware(hardware, JobKind::MolecularReplacement, search.sizes());
-  const JobPlan validation_plan = plan_on_hardware(hardware, JobKind::Validation, validation.sizes());
-  return {"Device: " + search_plan.device + "\n" + plan_text("Molecular replacement", search_plan) +
-              plan_text("Validation", validation_plan),
-          plan_json(search_plan, validation_plan)};
 }
 
 }  // namespace sixfold

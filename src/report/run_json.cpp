@@ -1,16 +1,19 @@
-#include "run_record.hpp"
-
+// PREFIX_run.json: what may differ between runs.
 #include <algorithm>
 
 #include <nlohmann/json.hpp>
 #include <sys/resource.h>
+
+#include "sixfold/job/request.hpp"
+#include "sixfold/job/run_record.hpp"
+#include "sixfold/report/run_text.hpp"
 
 namespace sixfold {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json card_json(const CardUse& card) {
+Json describe_card(const CardUse& card) {
   return {{"index", card.info.index},
           {"name", card.info.name},
           {"gpu", card.info.is_gpu},
@@ -25,7 +28,7 @@ Json card_json(const CardUse& card) {
           {"fault", card.fault.empty() ? Json() : Json(card.fault)}};
 }
 
-Json plan_json(const JobPlan& plan) {
+Json describe_plan(const JobPlan& plan) {
   Json json{{"device", plan.device},
             {"own_card", plan.own_card()},
             {"fits", plan.plan.fits},
@@ -35,35 +38,33 @@ Json plan_json(const JobPlan& plan) {
             {"seconds", {{"rotation", 0.0}, {"translation", 0.0}, {"shifts", 0.0}, {"fits", 0.0}}},
             {"cards", Json::array()}};
   for (const auto& [kind, seconds] : plan.seconds) json["seconds"][kind] = seconds;
-  for (const CardUse& card : plan.cards) json["cards"].push_back(card_json(card));
+  for (const CardUse& card : plan.cards) json["cards"].push_back(describe_card(card));
   return json;
 }
 
 }  // namespace
 
-Bytes RunRecord::gpu_bytes() const {
-  Bytes most = 0;
-  for (const JobPlan& plan : plans_) most = std::max(most, plan.plan.gpu_bytes);
-  return most;
-}
-
-std::string RunRecord::json(const Request& request, const std::vector<std::filesystem::path>& outputs,
-                            int threads) const {
+std::string run_json(const RunRecord& record, const Request& request,
+                     std::span<const std::filesystem::path> outputs, int threads) {
+  const std::vector<JobPlan>& plans = record.plans;
+  Bytes gpu_bytes = 0;
+  for (const JobPlan& plan : plans) gpu_bytes = std::max(gpu_bytes, plan.plan.gpu_bytes);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   Json json{
       {"format", 1},
-      {"seconds", seconds_},
+      {"seconds", record.seconds},
       {"threads", threads},
-      {"device", plans_.empty() ? Json() : Json(plans_.back().device)},
-      {"own_card", plans_.empty() ? Json() : Json(plans_.back().own_card())},
-      {"gpu_bytes", gpu_bytes()},
+      {"device", plans.empty() ? Json() : Json(plans.back().device)},
+      {"own_card", plans.empty() ? Json() : Json(plans.back().own_card())},
+      {"gpu_bytes", gpu_bytes},
       {"host_peak_bytes", usage.ru_maxrss * 1024},
-      {"cards", plans_.empty() ? Json::array() : plan_json(plans_.back())["cards"]},
+      {"cards", plans.empty() ? Json::array() : describe_plan(plans.back())["cards"]},
       {"plans", Json::array()},
       {"paths", {{"data", request.data.string()}, {"models", Json::array()}, {"outputs", Json::array()}}}};
-  json["seconds"]["total"] = std::chrono::duration<double>(Scheduler::Clock::now() - started_).count();
-  for (const JobPlan& plan : plans_) json["plans"].push_back(plan_json(plan));
+  json["seconds"]["total"] =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - record.started).count();
+  for (const JobPlan& plan : plans) json["plans"].push_back(describe_plan(plan));
   for (const ModelRequest& model : request.models) json["paths"]["models"].push_back(model.file.string());
   for (const std::filesystem::path& path : outputs) json["paths"]["outputs"].push_back(path.string());
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

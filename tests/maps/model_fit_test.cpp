@@ -1,4 +1,4 @@
-#include "sixfold/maps/finish.hpp"
+#include "sixfold/maps/model_fit.hpp"
 
 #include <algorithm>
 
@@ -23,9 +23,9 @@ using Complex = std::complex<double>;
 
 constexpr double kTwoPi = 2 * gemmi::pi();
 
-Finish finish_of(const gemmi::Structure& model, const ReflectionData& data, int thread_count = 1) {
+ModelFit fit_of(const gemmi::Structure& model, const ReflectionData& data, int thread_count = 1) {
   ThreadPool threads(thread_count);
-  return finish_model(model, data, prepare_observations(data, threads), threads);
+  return make_maps(model, data, prepare_observations(data, threads), threads);
 }
 
 std::vector<gemmi::Atom*> atoms_of(gemmi::Structure& structure) {
@@ -51,10 +51,10 @@ SmallCrystal small_crystal_of_each_lattice(double d_min) {
 TEST_CASE("Structure factors match direct summation") {
   SmallCrystal crystal = small_crystal_of_each_lattice(2);
   crystal.observe([&](const gemmi::Miller& hkl) { return 3.0 * crystal.direct_sum(hkl); });
-  const Finish finish = crystal.finish();
-  CHECK(crystal.error_of(finish) < 0.003);
-  CHECK(*finish.r_work < 0.003);
-  CHECK(!finish.r_free);
+  const ModelFit fit = crystal.fit();
+  CHECK(crystal.error_of(fit) < 0.003);
+  CHECK(*fit.r_work < 0.003);
+  CHECK(!fit.r_free);
 }
 
 TEST_CASE("An atom on an axis counts once, whether or not its occupancy is divided") {
@@ -65,7 +65,7 @@ TEST_CASE("An atom on an axis counts once, whether or not its occupancy is divid
   atom.occ = 0.5;
   crystal.observe([&](const gemmi::Miller& hkl) { return crystal.direct_sum(hkl); });
   atom.occ = GENERATE(0.5F, 1.0F);
-  CHECK(crystal.error_of(crystal.finish()) < 0.003);
+  CHECK(crystal.error_of(crystal.fit()) < 0.003);
 }
 
 /// Σ value·exp(2πi h·x) over a grid, one axis at a time.
@@ -102,19 +102,19 @@ TEST_CASE("The fit finds the solvent of gemmi's mask, and the anisotropy") {
     return std::exp(-(8 * s2 + extra_b * s_z * s_z) / 4) *
            (crystal.direct_sum(hkl) + 0.42 * std::exp(-70 * s2 / 4) * transform_of(mask, hkl));
   });
-  const Finish finish = crystal.finish();
-  CHECK(crystal.error_of(finish) < 0.01);
-  CHECK(finish.k_solvent == Approx(0.42).margin(0.01));
-  CHECK(finish.b_solvent == Approx(70).margin(4));
-  CHECK(finish.b_scale[0] == Approx(8).margin(0.5));
-  CHECK(finish.b_scale[2] == Approx(8 + extra_b).margin(0.5));
+  const ModelFit fit = crystal.fit();
+  CHECK(crystal.error_of(fit) < 0.01);
+  CHECK(fit.k_solvent == Approx(0.42).margin(0.01));
+  CHECK(fit.b_solvent == Approx(70).margin(4));
+  CHECK(fit.b_scale[0] == Approx(8).margin(0.5));
+  CHECK(fit.b_scale[2] == Approx(8 + extra_b).margin(0.5));
 }
 
 TEST_CASE("A map is the Fourier sum of its coefficients") {
   SmallCrystal crystal = small_crystal_of_each_lattice(3);
   crystal.observe([&](const gemmi::Miller& hkl) { return crystal.direct_sum(hkl); });
-  const Finish finish = crystal.finish();
-  const DensityMap& map = finish.weighted_map;
+  const ModelFit fit = crystal.fit();
+  const DensityMap& map = fit.weighted_map;
   gemmi::Grid<float> grid;
   grid.set_unit_cell(crystal.data.cell);
   grid.set_size(map.size[0], map.size[1], map.size[2]);
@@ -125,8 +125,8 @@ TEST_CASE("A map is the Fourier sum of its coefficients") {
   CHECK(map.lowest == statistics.dmin);
   const std::vector<gemmi::Op> operators = crystal.data.space_group->operations().sym_ops;
   double worst = 0;
-  for (std::size_t i = 0; i < finish.terms.size(); i += 7) {
-    const MapTerm& term = finish.terms[i];
+  for (std::size_t i = 0; i < fit.terms.size(); i += 7) {
+    const MapTerm& term = fit.terms[i];
     const gemmi::Op& op = operators[i / 7 % operators.size()];
     const Complex mate = Complex(term.weighted) * std::polar(1.0, op.phase_shift(term.hkl));
     worst = std::max(worst, std::abs(transform_of(grid, op.apply_to_hkl(term.hkl)) - mate));
@@ -146,12 +146,12 @@ TEST_CASE("A ligand left out of the model is the top blob, listed once, beside t
   const std::string group = GENERATE("P 21 21 21", "P 1", "C 1 2 1", "P 32 2 1");
   CAPTURE(group);
   const SimulatedCrystal crystal = simulate_crystal({.space_group = group, .d_min = 2.2, .ligand = true});
-  const Finish finish = finish_of(*crystal.placed_model, crystal.data);
-  REQUIRE(!finish.blobs.empty());
-  const MapFeature& blob = finish.blobs.front();
+  const ModelFit fit = fit_of(*crystal.placed_model, crystal.data);
+  REQUIRE(!fit.blobs.empty());
+  const MapFeature& blob = fit.blobs.front();
   CHECK(distance_in_crystal(crystal.data, blob.position, *crystal.ligand_centre) < 1.5);
-  for (std::size_t i = 1; i < finish.blobs.size(); ++i)
-    CHECK(distance_in_crystal(crystal.data, blob.position, finish.blobs[i].position) > 1);
+  for (std::size_t i = 1; i < fit.blobs.size(); ++i)
+    CHECK(distance_in_crystal(crystal.data, blob.position, fit.blobs[i].position) > 1);
 
   gemmi::CRA nearest = *crystal.placed_model->models[0].all().begin();
   for (const gemmi::CRA cra : crystal.placed_model->models[0].all())
@@ -164,16 +164,15 @@ TEST_CASE("A ligand left out of the model is the top blob, listed once, beside t
 TEST_CASE("The heavy atom is the top anomalous peak") {
   const SimulatedCrystal crystal =
       simulate_crystal({.space_group = "P 41", .noise = 0.02, .anomalous = true});
-  const Finish finish = finish_of(*crystal.placed_model, crystal.data);
-  REQUIRE(!finish.anomalous_peaks.empty());
-  CHECK(distance_in_crystal(crystal.data, finish.anomalous_peaks.front().position, *crystal.heavy_atom) <
-        0.5);
+  const ModelFit fit = fit_of(*crystal.placed_model, crystal.data);
+  REQUIRE(!fit.anomalous_peaks.empty());
+  CHECK(distance_in_crystal(crystal.data, fit.anomalous_peaks.front().position, *crystal.heavy_atom) < 0.5);
 }
 
 TEST_CASE("The figure of merit predicts the phase error") {
   const SimulatedCrystal crystal = simulate_crystal({.components = {{.residues = 150, .model_error = 1}}});
-  const Finish truth = finish_of(*crystal.structure, crystal.data);
-  const Finish rough = finish_of(*crystal.placed_model, crystal.data);
+  const ModelFit truth = fit_of(*crystal.structure, crystal.data);
+  const ModelFit rough = fit_of(*crystal.placed_model, crystal.data);
   double cosines = 0;
   for (std::size_t i = 0; i < truth.terms.size(); ++i)
     cosines += std::cos(std::arg(truth.terms[i].f_model) - std::arg(rough.terms[i].f_model));
@@ -186,7 +185,7 @@ TEST_CASE("A misplaced chain has the lower correlation") {
   const SimulatedCrystal crystal = simulate_crystal({.components = {{.residues = 50, .copies = 3}}});
   for (gemmi::Residue& residue : crystal.placed_model->models[0].chains.at(1).residues)
     for (gemmi::Atom& atom : residue.atoms) atom.pos.x += 4;
-  const std::vector<ChainFit> fits = finish_of(*crystal.placed_model, crystal.data).chain_fits;
+  const std::vector<ChainFit> fits = fit_of(*crystal.placed_model, crystal.data).chain_fits;
   REQUIRE(fits.size() == 3);
   CHECK(fits[1].correlation < std::min(fits[0].correlation, fits[2].correlation) - 0.1);
 }
@@ -195,10 +194,10 @@ TEST_CASE("Free reflections change R-free and nothing that is fitted") {
   const SimulatedCrystal crystal = simulate_crystal({});
   ThreadPool threads(1);
   Observations observations = prepare_observations(crystal.data, threads);
-  const Finish before = scale_model(*crystal.placed_model, crystal.data, observations, threads);
+  const ModelFit before = scale_model(*crystal.placed_model, crystal.data, observations, threads);
   for (std::size_t i = 0; i < observations.values.size(); ++i)
     if (crystal.data.reflections[i].flag == FreeFlag::Free) observations.values[i].f *= 3;
-  const Finish after = scale_model(*crystal.placed_model, crystal.data, observations, threads);
+  const ModelFit after = scale_model(*crystal.placed_model, crystal.data, observations, threads);
   CHECK(*after.r_free > 0.6);
   CHECK(after.r_work == before.r_work);
   CHECK(std::ranges::equal(after.terms, before.terms, {}, &MapTerm::f_model, &MapTerm::f_model));
@@ -212,10 +211,10 @@ TEST_CASE("Missing low-resolution terms are filled, and nothing beyond an ellips
   };
   std::erase_if(crystal.data.reflections,
                 [&](const Reflection& r) { return beyond_limit(r.hkl) || cell.calculate_d(r.hkl) > 12; });
-  const Finish finish = finish_of(*crystal.placed_model, crystal.data);
-  CHECK(std::ranges::is_sorted(finish.terms, {}, &MapTerm::hkl));
-  CHECK(std::ranges::none_of(finish.terms, beyond_limit, &MapTerm::hkl));
-  const auto filled = std::ranges::count_if(finish.terms, [](const MapTerm& term) {
+  const ModelFit fit = fit_of(*crystal.placed_model, crystal.data);
+  CHECK(std::ranges::is_sorted(fit.terms, {}, &MapTerm::hkl));
+  CHECK(std::ranges::none_of(fit.terms, beyond_limit, &MapTerm::hkl));
+  const auto filled = std::ranges::count_if(fit.terms, [](const MapTerm& term) {
     return term.reflection < 0 && std::abs(term.weighted) > 0 && std::abs(term.difference) == 0;
   });
   CHECK(filled == gemmi::count_reflections(cell, crystal.data.space_group, 12));
@@ -232,14 +231,13 @@ TEST_CASE("Every number is finite, whatever the model") {
       [](gemmi::Atom& atom) { atom.aniso = {-1, 2, 0, 5, 0, 0}; },
       [](gemmi::Atom& atom) { atom.element = gemmi::El::X; });
   for (gemmi::Atom* atom : atoms_of(*crystal.placed_model)) spoil(*atom);
-  const Finish finish = finish_of(*crystal.placed_model, crystal.data);
-  double sum = *finish.r_work + *finish.r_free + finish.k_solvent + finish.b_solvent + finish.b_scale[0];
-  for (const MapTerm& term : finish.terms)
-    sum += std::abs(term.f_model + term.weighted) + term.figure_of_merit;
-  for (const float value : finish.weighted_map.values) sum += value;
-  for (const float value : finish.difference_map.values) sum += value;
-  for (const MapFeature& blob : finish.blobs) sum += blob.position.length() + blob.height + blob.distance;
-  for (const ChainFit& fit : finish.chain_fits) sum += fit.correlation;
+  const ModelFit fit = fit_of(*crystal.placed_model, crystal.data);
+  double sum = *fit.r_work + *fit.r_free + fit.k_solvent + fit.b_solvent + fit.b_scale[0];
+  for (const MapTerm& term : fit.terms) sum += std::abs(term.f_model + term.weighted) + term.figure_of_merit;
+  for (const float value : fit.weighted_map.values) sum += value;
+  for (const float value : fit.difference_map.values) sum += value;
+  for (const MapFeature& blob : fit.blobs) sum += blob.position.length() + blob.height + blob.distance;
+  for (const ChainFit& fit : fit.chain_fits) sum += fit.correlation;
   CHECK(std::isfinite(sum));
 }
 

@@ -1,0 +1,31 @@
+// What to do with a job's data and models, wherever those come from.
+#pragma once
+
+#include <optional>
+
+#include "sixfold/crystal/symmetry.hpp"
+#include "sixfold/model/body.hpp"
+#include "sixfold/mr/search/depth.hpp"
+#include "sixfold/mr/transform/transform.hpp"
+
+namespace sixfold {
+
+enum class Task { Run, MolecularReplacement, Validate };
+
+struct ModelSettings {
+  std::optional<int> copies;  ///< Empty for `auto`.
+  double identity = 1;
+  std::optional<double> rms;        ///< In Å; overrides the estimate from identity.
+  std::optional<BColumn> b_column;  ///< Empty to judge by its values.
+};
+
+struct JobSettings {
+  Task task = Task::Run;
+  SpaceGroupChoice try_space_groups = SpaceGroupChoice::All;
+  Depth depth = Depth::Auto;
+  std::optional<double> resolution;  ///< Of the search, in Å.
+  std::optional<double> time_limit;  ///< In seconds.
+  TransformMethod transform;
+};
+
+}  // namespace sixfold

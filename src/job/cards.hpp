@@ -1,0 +1,18 @@
+// A job's turns on the cards.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "sixfold/compute/scheduler.hpp"
+#include "sixfold/job/job.hpp"
+
+namespace sixfold {
+
+std::optional<Scheduler::Clock::time_point> deadline_of(const JobSettings& settings, const JobContext& job);
+
+/// Waits for the cards, runs `work` with them, and records the plan and the times.
+void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
+                    const std::function<void(Scheduler&)>& work);
+
+}  // namespace sixfold

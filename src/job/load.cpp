@@ -1,0 +1,127 @@
+#include "sixfold/job/load.hpp"
+
+#include <algorithm>
+
+#include "sixfold/core/errors.hpp"
+#include "sixfold/crystal/indexing.hpp"
+#include "sixfold/io/read_reflections.hpp"
+
+namespace sixfold {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Loader {
+ public:
+  explicit Loader(const LoadWatcher& watcher) : watcher_(watcher) {}
+
+  ModelFile model(const fs::path& path, const char* role) {
+    ModelFile file = read_model(path);
+    list({role, path.filename().string(), file.format, file.notes}, file.warnings);
+    return file;
+  }
+
+  Mass sequence(const fs::path& path) {
+    const Mass mass = read_sequence_mass(path);
+    list({"sequence", path.filename().string(), "sequence", {}});
+    return mass;
+  }
+
+  /// A `placed` model lends its cell and group to data that have none.
+  ReflectionData data(const Request& request, const ModelFile* placed) {
+    ReflectionOptions options{request.cell, request.space_group, request.labels,    {},
+                              nullptr,      request.dataset,     request.free_value};
+    if (placed != nullptr && placed->space_group != nullptr) {
+      options.model_cell = placed->cell;
+      options.model_space_group = placed->space_group;
+    }
+    ReflectionFile file = reflections(request.data, options);
+    list({"data", request.data.filename().string(), file.format, file.notes}, file.warnings);
+    return std::move(file.data);
+  }
+
+  ReflectionData flag_donor(const fs::path& path, const ReflectionData& data) {
+    ReflectionFile donor = reflections(path, {{}, {}, {}, data.cell, data.space_group});
+    const std::string name = path.filename().string();
+    if (std::ranges::count(donor.data.reflections, FreeFlag::Free, &Reflection::flag) == 0)
+      throw InputError(name + ": it has no free flags for --free-from to take");
+    if (find_indexings(donor.data.cell, *donor.data.space_group, data.cell, *data.space_group).empty()) {
+      throw InputError(name +
+                       ": its cell or point group is not the data's, so --free-from cannot take its flags");
+    }
+    list({"free flags", name, donor.format, {}});
+    return std::move(donor.data);
+  }
+
+  const Remarks& remarks() const { return remarks_; }
+
+ private:
+  ReflectionFile reflections(const fs::path& path, const ReflectionOptions& options) const {
+    ReflectionFile file = read_reflections(path, options);
+    if (!file.companion_mtz.empty() && watcher_.on_companion) watcher_.on_companion(file.companion_mtz);
+    return file;
+  }
+
+  void list(const InputSummary& input, const std::vector<std::string>& warnings = {}) {
+    remarks_.inputs.insert(input.role == "data" ? remarks_.inputs.begin() : remarks_.inputs.end(), input);
+    remarks_.add_warnings(warnings);
+    if (watcher_.on_read) watcher_.on_read(remarks_);
+  }
+
+  const LoadWatcher& watcher_;
+  Remarks remarks_;
+};
+
+/// Its errors go into the ranking, and result files name inputs by their base names.
+ModelFile read_library_model(const fs::path& path) {
+  try {
+    return read_model(path);
+  } catch (const InputError& error) {
+    std::string message = error.what();
+    if (message.starts_with(path.string()))
+      message.replace(0, path.string().size(), path.filename().string());
+    throw InputError(message);
+  }
+}
+
+}  // namespace
+
+Inputs load(const Request& request, const LoadWatcher& watcher) {
+  Loader loader(watcher);
+  Inputs inputs{.settings = request.settings, .data_name = request.data.filename().string()};
+  for (const ModelRequest& model : request.models)
+    inputs.models.push_back({loader.model(model.file, "model"), model.settings});
+  if (!request.fixed.empty()) inputs.fixed = loader.model(request.fixed, "fixed");
+  if (!request.reference.empty()) inputs.reference = loader.model(request.reference, "reference");
+  for (const fs::path& path : request.sequences)
+    inputs.sequence_mass = inputs.sequence_mass.value_or(Mass()) + loader.sequence(path);
+
+  const ModelFile* first_model = inputs.models.empty() ? nullptr : &inputs.models.front().file;
+  inputs.data = loader.data(request, inputs.fixed ? &*inputs.fixed : first_model);
+  if (!request.free_from.empty()) inputs.flag_donor = loader.flag_donor(request.free_from, inputs.data);
+  inputs.remarks = loader.remarks();
+  return inputs;
+}
+
+std::vector<fs::path> list_library(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> files;
+  for (fs::directory_iterator item(folder, error); !error && item != fs::directory_iterator();
+       item.increment(error)) {
+    std::error_code ignored;
+    if (!item->is_directory(ignored) && !item->path().filename().string().starts_with('.'))
+      files.push_back(item->path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+ModelLibrary library_of(const fs::path& folder, std::span<const fs::path> files) {
+  if (files.empty()) throw InputError(folder.string() + ": --library is not a folder with files in it");
+  ModelLibrary library{.name = folder.string()};
+  for (const fs::path& file : files)
+    library.models.push_back({file.filename().string(), [file] { return read_library_model(file); }});
+  return library;
+}
+
+}  // namespace sixfold

@@ -1,0 +1,27 @@
+// From a job's reflections to its data set.
+#pragma once
+
+#include <string>
+
+#include "sixfold/crystal/dataset.hpp"
+#include "sixfold/job/inputs.hpp"
+
+namespace sixfold {
+
+/// Its free flags are not yet complete: they depend on the indexing. Throws InputError.
+Dataset dataset_of(const Inputs& inputs, ThreadPool& threads);
+
+struct FlaggedDataset {
+  Dataset dataset;
+  std::string note;  ///< On where the flags came from.
+};
+
+FlaggedDataset with_free_flags(Dataset dataset, const Inputs& inputs);
+
+/// The indexings in which a model's cell fits the data; none if it has no cell.
+std::vector<Indexing> indexings_that_fit(const ModelFile& model, const ReflectionData& data);
+
+/// The same model, taken to lie in the data's cell and space group.
+ModelFile in_cell_of(ModelFile model, const ReflectionData& data);
+
+}  // namespace sixfold

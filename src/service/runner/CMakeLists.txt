@@ -1,0 +1,1 @@
+sixfold_module(runner PUBLIC sixfold_job sixfold_report)
