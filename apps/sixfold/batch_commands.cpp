@@ -99,9 +99,9 @@ void add_batch_commands(CLI::App& app, ExitCode& exit_code) {
   add_value_option(command, "-o,--output", "DIR", "Job ID writes DIR/ID/ID; a rerun does only what is left",
                    [given](Text text) { given->batch.output = parse_path(text); })
       ->required();
-  add_value_option(command, "--command", "run|mr|validate", "What to do with each row (run)",
+  add_value_option(command, "--command", "run|mr|validate|refine", "What to do with each row (run)",
                    [given](Text text) {
-                     parse_choice(text, {"run", "mr", "validate"});
+                     parse_choice(text, {"run", "mr", "validate", "refine"});
                      given->batch.command = text;
                    });
   add_switch(command, "--force", "Run the finished jobs too", given->batch.force);

@@ -21,7 +21,7 @@ using namespace cli;
 using Words = std::vector<std::string>;
 
 constexpr const char* description =
-    "Molecular replacement and rigid-body validation for X-ray crystallography, on GPUs or the CPU.";
+    "Molecular replacement, validation and refinement for X-ray crystallography, on GPUs or the CPU.";
 constexpr const char* exit_codes =
     "Exit codes: 0 solved, 1 internal error, 2 bad input or usage, 3 no solution, 4 partial or uncertain, "
     "5 out of resources or time (a retry may help).";
@@ -42,7 +42,7 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
 
 /// The prefix of a job whose words could not be parsed; empty if there is none.
 std::filesystem::path prefix_among(const Words& words) {
-  if (words.empty() || std::ranges::count(Words{"run", "mr", "validate", "screen"}, words[0]) == 0) return {};
+  if (words.empty() || !(is_task_name(words[0]) || words[0] == "screen")) return {};
   std::string prefix;
   for (std::size_t i = 1; i < words.size(); ++i) {
     if (words[i].starts_with("--output=")) prefix = words[i].substr(words[i].find('=') + 1);

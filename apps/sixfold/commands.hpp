@@ -27,7 +27,7 @@ struct Invocation {
   Hardware& start_hardware() { return hardware.emplace(hardware_options); }
 };
 
-/// run, mr, validate and screen.
+/// run, mr, validate, refine and screen.
 void add_job_commands(CLI::App& app, Invocation& invocation);
 /// plan, devices and inspect.
 void add_query_commands(CLI::App& app, Invocation& invocation);

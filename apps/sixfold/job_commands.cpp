@@ -24,6 +24,7 @@ void report(const Result& result, const std::filesystem::path& prefix, Console& 
   for (const std::string& warning : warnings_of(result)) console.warn(warning);
   if (!result.ranking.empty()) print_text(ranking_summary(result.ranking) + "\n");
   print_text(text_summary(result));
+  if (result.refined) print_text("Refined model: " + printable(prefix.string()) + "_refined.cif");
   print_text("Report: " + printable(prefix.string()) + "_report.html");
 }
 
@@ -80,12 +81,15 @@ void add_screen_command(CLI::App& app, Invocation& invocation) {
 }  // namespace
 
 void add_job_commands(CLI::App& app, Invocation& invocation) {
-  add_task_command(app, invocation, Task::Run, "run",
-                   "Validate the model if its cell fits the data; search if not, or if that fails");
+  add_task_command(
+      app, invocation, Task::Run, "run",
+      "Validate the model if its cell fits the data; search if not, or if that fails; then refine");
   add_task_command(app, invocation, Task::MolecularReplacement, "mr",
                    "Place models by molecular replacement");
   add_task_command(app, invocation, Task::Validate, "validate",
                    "Fit and judge a model that is already placed");
+  add_task_command(app, invocation, Task::Refine, "refine",
+                   "Refine a model where it stands, with restraints");
   add_screen_command(app, invocation);
 }
 

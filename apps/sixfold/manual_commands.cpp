@@ -45,7 +45,7 @@ std::string roff(std::string text) {
 
 std::string man_page(const CLI::App& app) {
   std::string page = fmt::format(
-      ".TH SIXFOLD 1 \"\" \"{}\"\n.SH NAME\nsixfold \\- molecular replacement and rigid-body validation\n"
+      ".TH SIXFOLD 1 \"\" \"{}\"\n.SH NAME\nsixfold \\- molecular replacement, validation and refinement\n"
       ".SH SYNOPSIS\n.B sixfold\n.I COMMAND\n.RI [ OPTIONS ]\n.SH DESCRIPTION\n{}\n.SH COMMANDS\n",
       app.version(), roff(app.get_description()));
   for (const CLI::App* command : visible_commands(app)) {

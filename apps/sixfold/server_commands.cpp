@@ -104,7 +104,7 @@ std::string note_on(const JobRecord& record) {
 ExitCode submit(ClientWords& given, std::vector<std::string> words) {
   if (words.empty())
     throw InputError("submit needs a job, like: sixfold submit run DATA --model MODEL -o PREFIX");
-  if (words[0] != "run" && words[0] != "mr" && words[0] != "validate") words.insert(words.begin(), "run");
+  if (!is_task_name(words[0])) words.insert(words.begin(), "run");
   given.submission.job = {std::move(words), fs::current_path()};
   const Client client = given.client();
   JobRecord record = client.submit(given.submission);
@@ -155,7 +155,7 @@ ExitCode cancel(const ClientWords& given) {
 
 void add_submit(CLI::App& app, ExitCode& exit_code, const std::shared_ptr<ClientWords>& given) {
   CLI::App& command = add_client_command(app, "submit", "Give a job to the server, and print its id", *given);
-  command.usage("sixfold submit [OPTIONS] [run|mr|validate] DATA --model FILE ... -o PREFIX");
+  command.usage("sixfold submit [OPTIONS] [run|mr|validate|refine] DATA --model FILE ... -o PREFIX");
   // The server parses the job's own words.
   command.allow_extras()->subcommand_fallthrough(false);
   add_switch(command, "--wait", "Wait for the job, and end with its exit code", given->wait);

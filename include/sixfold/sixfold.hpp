@@ -75,7 +75,9 @@ struct Answer {
   std::optional<double> r_free;
   std::vector<Copy> copies;
   std::vector<std::string> warnings;
-  std::string json;  ///< The whole result, as in PREFIX.json.
+  std::string json;                      ///< The whole result, as in PREFIX.json.
+  std::optional<double> refined_r_work;  ///< Empty unless the model was refined, as is the next.
+  std::optional<double> refined_r_free;
 };
 
 /// Cards and threads, kept warm from one job to the next. Several threads may use one at once.
@@ -92,6 +94,10 @@ class SIXFOLD_EXPORT Solver {
   Answer solve(const Problem& problem, const Control& control = {});
   /// Fits and judges a model that is already placed, like `sixfold validate`.
   Answer validate(const Problem& problem, const Control& control = {});
+  /// Validates or searches as need be, and then refines, like `sixfold run`.
+  Answer run(const Problem& problem, const Control& control = {});
+  /// Refines a model where it stands, like `sixfold refine`.
+  Answer refine(const Problem& problem, const Control& control = {});
 
  private:
   struct State;

@@ -2,6 +2,7 @@
 
 #include "sixfold/job/options/options.hpp"
 #include "sixfold/job/options/values.hpp"
+#include "sixfold/job/refined_model.hpp"
 #include "sixfold/report/text.hpp"
 #include "sixfold/service/run_request.hpp"
 #include "sixfold/sixfold.hpp"
@@ -59,6 +60,10 @@ Answer answer_of(const Result& result, Status status) {
     answer.r_work = result.fit->r_work;
     answer.r_free = result.fit->r_free;
   }
+  if (result.refined) {
+    answer.refined_r_work = result.refined->fit.r_work;
+    answer.refined_r_free = result.refined->fit.r_free;
+  }
   for (const PlacedCopy& placed : result.copies) answer.copies.push_back(copy_of(placed));
   return answer;
 }
@@ -111,6 +116,14 @@ Answer Solver::solve(const Problem& problem, const Control& control) {
 
 Answer Solver::validate(const Problem& problem, const Control& control) {
   return answer_to(Task::Validate, problem, control, state_->hardware);
+}
+
+Answer Solver::run(const Problem& problem, const Control& control) {
+  return answer_to(Task::Run, problem, control, state_->hardware);
+}
+
+Answer Solver::refine(const Problem& problem, const Control& control) {
+  return answer_to(Task::Refine, problem, control, state_->hardware);
 }
 
 const char* v1::version() { return SIXFOLD_VERSION; }

@@ -1,5 +1,5 @@
 sixfold_module(job PUBLIC sixfold_compute sixfold_crystal
-  PRIVATE sixfold_mr sixfold_io sixfold_maps fmt::fmt
+  PRIVATE sixfold_mr sixfold_io sixfold_maps sixfold_refine fmt::fmt
   TEST_DEPENDS sixfold_runner sixfold_simulate sixfold_mr sixfold_io sixfold_options fmt::fmt
     nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_subdirectory(options)

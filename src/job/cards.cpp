@@ -15,14 +15,15 @@ std::optional<Scheduler::Clock::time_point> deadline_of(const JobSettings& setti
 
 void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
                     const std::function<void(Scheduler&)>& work) {
-  job.record.lap("search");
-  job.monitor.message("device: " + job.hardware.choice());
+  const bool refines = kind == JobKind::Tasks;
+  const char* const stage = refines ? "refine" : "search";
+  std::vector<JobPlan>& plans = refines ? job.record.refinement_plans : job.record.plans;
+  job.record.lap(stage);
+  if (!refines) job.monitor.message("device: " + job.hardware.choice());
   {
     Scheduler scheduler(job.hardware, kind, sizes, job.monitor);
     job.record.lap("wait_for_cards");
-    const auto record_plans = [&] {
-      std::ranges::copy(scheduler.plans(), std::back_inserter(job.record.plans));
-    };
+    const auto record_plans = [&] { std::ranges::copy(scheduler.plans(), std::back_inserter(plans)); };
     try {
       work(scheduler);
     } catch (const ResourceError&) {
@@ -30,7 +31,7 @@ void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
       throw;
     }
     record_plans();
-    job.record.lap("search");
+    job.record.lap(stage);
   }
   job.record.lap("release_cards");
 }

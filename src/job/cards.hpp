@@ -11,7 +11,7 @@ namespace sixfold {
 
 std::optional<Scheduler::Clock::time_point> deadline_of(const JobSettings& settings, const JobContext& job);
 
-/// Waits for the cards, runs `work` with them, and records the plan and the times.
+/// Waits for the cards, runs `work` with them, and records the plan and the times. Tasks count as refinement.
 void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
                     const std::function<void(Scheduler&)>& work);
 

@@ -7,7 +7,6 @@
 #include "prepare.hpp"
 #include "sixfold/core/errors.hpp"
 #include "sixfold/maps/model_fit.hpp"
-#include "sixfold/model/placement.hpp"
 
 namespace sixfold {
 namespace {
@@ -21,11 +20,8 @@ const Indexing& indexing_of_lowest_r(std::span<const Indexing> indexings, const 
     Dataset tried = reindexed(dataset, indexing, *file.space_group);
     ReflectionData& data = tried.data;
     for (Reflection& reflection : data.reflections) reflection.flag = FreeFlag::Work;
-    gemmi::Transform to_crystal = body.to_body_frame.inverse();
-    to_crystal.vec = data.cell.orth.mat.multiply(file.cell.frac.mat.multiply(to_crystal.vec));
-    const PlacedBody placed{{&body, to_crystal}};
-    const Assembly model = assemble({&placed, 1}, data.cell, *file.space_group);
-    r_work.push_back(scale_model(*model.structure, data, tried.observations, threads).r_work.value_or(1));
+    const auto model = as_it_stands(body, file, data);
+    r_work.push_back(scale_model(*model, data, tried.observations, threads).r_work.value_or(1));
   }
   return indexings[std::ranges::min_element(r_work) - r_work.begin()];
 }

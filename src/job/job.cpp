@@ -2,21 +2,35 @@
 #include "sixfold/job/job.hpp"
 
 #include "maps.hpp"
+#include "refinement.hpp"
 #include "routes.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
 namespace {
 
+bool may_search(const Inputs& inputs) {
+  return inputs.settings.task == Task::Run || inputs.settings.task == Task::MolecularReplacement;
+}
+
+/// Editors often drop the cell of a model that is placed. If it is not, the verdict will say so.
+Inputs with_cell_assumed(Inputs inputs) {
+  ModelFile& file = inputs.models.front().file;
+  file = in_cell_of(file, inputs.data);
+  inputs.remarks.warnings.emplace_back(warnings::CellAssumed{file.name});
+  return inputs;
+}
+
 void check_validation_inputs(const Inputs& inputs) {
+  const std::string command = inputs.settings.task == Task::Refine ? "refine" : "validate";
   if (inputs.models.size() != 1 || inputs.fixed) {
-    throw InputError(
-        "validate takes one --model and no --fixed: join the parts in one file, or use `sixfold mr`");
+    throw InputError(command +
+                     " takes one --model and no --fixed: join the parts in one file, or use `sixfold mr`");
   }
   const InputModel& model = inputs.models.front();
   if (model.settings.copies.value_or(1) > 1)
-    throw InputError(
-        "copies=: validate fits the model as it stands; use `sixfold mr` to place several copies");
+    throw InputError("copies=: " + command +
+                     " fits the model as it stands; use `sixfold mr` to place several copies");
   if (model.file.space_group == nullptr) {
     throw InputError(model.file.name +
                      ": it has no cell, so there is no placement to validate; use `sixfold mr` to place it");
@@ -63,15 +77,14 @@ RigidResult search_after(RigidResult validated, const Inputs& inputs, const Data
 
 RigidResult place(const Inputs& inputs, const Dataset& dataset, const JobContext& job) {
   const InputModel& model = inputs.models.front();
-  const bool may_search = inputs.settings.task != Task::Validate;
   const std::vector<Indexing> indexings = indexings_that_fit(model.file, dataset.data);
   const std::optional<why::NotValidated> obstacle = why_not_validate(inputs, !indexings.empty());
   if (!obstacle) {
     RigidResult validated = ValidationRoute(inputs, model, dataset, indexings, job).run();
-    if (!may_search || validated.verdict == Verdict::Solved) return validated;
+    if (!may_search(inputs) || validated.verdict == Verdict::Solved) return validated;
     return search_after(std::move(validated), inputs, dataset, job);
   }
-  if (!may_search) {
+  if (!may_search(inputs)) {
     return {.verdict = Verdict::NoSolution,
             .route = Route::RigidBody,
             .remarks = inputs.remarks,
@@ -110,10 +123,13 @@ RigidResult checked_against(RigidResult result, const Inputs& inputs) {
 
 Result run_job(const Inputs& inputs, const JobContext& job) {
   if (inputs.models.empty()) throw InputError("no model was given: use --model");
-  if (inputs.settings.task == Task::Validate) check_validation_inputs(inputs);
+  if (inputs.settings.task == Task::Refine && inputs.models.front().file.space_group == nullptr)
+    return run_job(with_cell_assumed(inputs), job);
+  if (!may_search(inputs)) check_validation_inputs(inputs);
   const Dataset dataset = dataset_of(inputs, job.hardware.threads());
   job.record.lap("prepare");
-  return with_maps(checked_against(place(inputs, dataset, job), inputs), job);
+  RigidResult rigid = checked_against(place(inputs, dataset, job), inputs);
+  return with_refinement(with_maps(std::move(rigid), job), inputs, job);
 }
 
 }  // namespace sixfold

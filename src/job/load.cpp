@@ -1,6 +1,7 @@
 #include "sixfold/job/load.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/crystal/indexing.hpp"
@@ -72,6 +73,12 @@ class Loader {
   Remarks remarks_;
 };
 
+/// Empty if it is not set.
+fs::path monomer_library() {
+  const char* folder = std::getenv("CLIBD_MON");
+  return folder != nullptr ? folder : "";
+}
+
 /// Its errors go into the ranking, and result files name inputs by their base names.
 ModelFile read_library_model(const fs::path& path) {
   try {
@@ -100,7 +107,17 @@ Inputs load(const Request& request, const LoadWatcher& watcher) {
   inputs.data = loader.data(request, inputs.fixed ? &*inputs.fixed : first_model);
   if (!request.free_from.empty()) inputs.flag_donor = loader.flag_donor(request.free_from, inputs.data);
   inputs.remarks = loader.remarks();
+  inputs.dictionaries = dictionaries_of(request);
+  if (wants_refinement(request.settings) && !monomer_library().empty() &&
+      inputs.dictionaries == request.restraints)
+    inputs.remarks.add_warnings({"CLIBD_MON is not a folder, so no monomer library is taken from it."});
   return inputs;
+}
+
+std::vector<fs::path> dictionaries_of(const Request& request) {
+  std::vector<fs::path> paths = request.restraints;
+  if (std::error_code absent; fs::is_directory(monomer_library(), absent)) paths.push_back(monomer_library());
+  return paths;
 }
 
 std::vector<fs::path> list_library(const fs::path& folder) {

@@ -6,6 +6,7 @@
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/crystal/free_flags.hpp"
+#include "sixfold/model/placement.hpp"
 
 namespace sixfold {
 namespace {
@@ -63,6 +64,21 @@ FlaggedDataset with_free_flags(Dataset dataset, const Inputs& inputs) {
 std::vector<Indexing> indexings_that_fit(const ModelFile& model, const ReflectionData& data) {
   if (model.space_group == nullptr) return {};
   return find_indexings(data.cell, *data.space_group, model.cell, *model.space_group);
+}
+
+std::shared_ptr<const gemmi::Structure> as_it_stands(const Body& body, const ModelFile& file,
+                                                     const ReflectionData& data) {
+  gemmi::Transform to_crystal = body.to_body_frame.inverse();
+  to_crystal.vec = data.cell.orth.mat.multiply(file.cell.frac.mat.multiply(to_crystal.vec));
+  const PlacedBody placed{{&body, to_crystal}};
+  return assemble({&placed, 1}, data.cell, *data.space_group).structure;
+}
+
+std::shared_ptr<const gemmi::Structure> as_it_stands(const InputModel& model, const ReflectionData& data) {
+  const ModelFile& file = model.file;
+  std::vector<std::string> notes;
+  return as_it_stands(make_body(*file.structure, file.name, AtomChoice::All, notes, model.settings.b_column),
+                      file, data);
 }
 
 ModelFile in_cell_of(ModelFile model, const ReflectionData& data) {

@@ -8,6 +8,7 @@
 #include "cards.hpp"
 #include "fixed_part.hpp"
 #include "rigid_result.hpp"
+#include "sixfold/core/random.hpp"
 #include "sixfold/mr/rigid_body/job_sizes.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/validate/validate.hpp"
@@ -107,6 +108,21 @@ RigidResult SearchRoute::run(const SearchOptions& options, const ModelFile* fram
       rigid_result_of(judged, {dataset_, *crystal_, bodies_}, framing, remarks_, job_.hardware.threads());
   result.route = Route::MolecularReplacement;
   return result;
+}
+
+std::shared_ptr<const gemmi::Structure> SearchRoute::likely_contents() const {
+  const ReflectionData& data = dataset_.data;
+  std::vector<PlacedBody> placed;
+  Random random(1);
+  const auto add = [&](int body) {
+    const gemmi::Fractional centre{random.uniform(), random.uniform(), random.uniform()};
+    placed.push_back(
+        {{&bodies_[body], {{}, data.cell.orthogonalize(centre)}}, static_cast<int>(placed.size())});
+  };
+  if (fixed_) add(fixed_->body);
+  for (const Component& component : contents_.components)
+    for (int copy = 0; copy < component.likely_copies; ++copy) add(component.body);
+  return assemble(placed, data.cell, *data.space_group).structure;
 }
 
 ValidationRoute::ValidationRoute(const Inputs& inputs, InputModel model, const Dataset& dataset,

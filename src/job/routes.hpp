@@ -23,6 +23,9 @@ class SearchRoute {
   SearchOptions options() const;
   /// `frame` is a structure on whose origin to write the answer, if it fits and there is no reference.
   RigidResult run(const SearchOptions& options, const ModelFile* frame = nullptr);
+  /// As many atoms as it is likely to place, at arbitrary places, for planning what follows.
+  std::shared_ptr<const gemmi::Structure> likely_contents() const;
+  const Dataset& dataset() const { return dataset_; }
 
  private:
   Body noted_body(const ModelFile& file, AtomChoice choice, const char* role,

@@ -5,6 +5,7 @@
 
 #include "cards.hpp"
 #include "maps.hpp"
+#include "refinement.hpp"
 #include "rigid_result.hpp"
 #include "routes.hpp"
 #include "sixfold/compute/job_cards.hpp"
@@ -163,7 +164,7 @@ Result screen_library(const Inputs& inputs, const ModelLibrary& library, const J
   RigidResult best = search_with_the_best(ranked, screened, dataset, job);
   Result result = with_maps(cut_short ? as_cut_short(std::move(best)) : std::move(best), job);
   result.ranking = std::move(ranking);
-  return result;
+  return with_refinement(std::move(result), inputs, job);
 }
 
 }  // namespace sixfold

@@ -91,6 +91,39 @@ ShellFit fit_shell(Shell shell, const Observations& observations, const std::vec
   return fit;
 }
 
+/// Puts the free set's σA in `fits`, unless that set is too small. A shell has few free reflections, so it
+/// borrows its neighbours'.
+void cross_validate(std::vector<ShellFit>& fits, const std::vector<Shell>& shells, const ReflectionData& data,
+                    const Observations& observations, const std::vector<MapTerm>& terms,
+                    ThreadPool& threads) {
+  constexpr std::size_t kFewestPairs = 40;
+  constexpr std::size_t kPairsWanted = 80;
+  std::vector<std::vector<Pair>> pairs(shells.size());
+  std::size_t total = 0;
+  for (std::size_t n = 0; n < shells.size(); ++n) {
+    for (const std::uint32_t i : shells[n]) {
+      const int reflection = terms[i].reflection;
+      if (!fits[n].has_signal() || reflection < 0 || data.reflections[reflection].flag != FreeFlag::Free)
+        continue;
+      const Observation& observation = observations.values[reflection];
+      if (!observation.outlier) pairs[n].push_back(normalize(terms[i], observation, fits[n]));
+    }
+    total += pairs[n].size();
+  }
+  if (total < kFewestPairs) return;
+  threads.for_each(shells.size(), [&](std::size_t n) {
+    std::vector<Pair> pooled = pairs[n];
+    const auto borrow = [&](std::size_t from) {
+      pooled.insert(pooled.end(), pairs[from].begin(), pairs[from].end());
+    };
+    for (std::size_t reach = 1; pooled.size() < kPairsWanted && reach < pairs.size(); ++reach) {
+      if (reach <= n) borrow(n - reach);
+      if (n + reach < pairs.size()) borrow(n + reach);
+    }
+    fits[n].sigma_a = most_likely_sigma_a(pooled);
+  });
+}
+
 /// One shell fixes σA² to about ±0.04, which leaves a small σA very noisy; its neighbours steady it.
 double smoothed_sigma_a(const std::vector<ShellFit>& fits, double s) {
   double sum = 0;
@@ -128,10 +161,11 @@ void weigh_term(MapTerm& term, const ReflectionData& data, const Observations& o
 
 std::vector<double> weigh_terms(const std::vector<Shell>& shells, const ReflectionData& data,
                                 const Observations& observations, const std::vector<Amplitude>& amplitudes,
-                                std::vector<MapTerm>& terms, ThreadPool& threads) {
+                                SigmaASource source, std::vector<MapTerm>& terms, ThreadPool& threads) {
   std::vector<ShellFit> fits(shells.size());
   threads.for_each(shells.size(),
                    [&](std::size_t n) { fits[n] = fit_shell(shells[n], observations, amplitudes, terms); });
+  if (source == SigmaASource::FreeSet) cross_validate(fits, shells, data, observations, terms, threads);
   std::vector<double> sigma_a(shells.size());
   threads.for_each(shells.size(), [&](std::size_t n) {
     ShellFit fit = fits[n];

@@ -5,10 +5,10 @@
 
 namespace sixfold {
 
-/// Estimates σA from the fitted terms, sets the figure of merit and the coefficients of all terms from their
+/// Estimates σA, sets the figure of merit and the coefficients of all terms from their
 /// `f_model`, and returns the σA of each shell.
 std::vector<double> weigh_terms(const std::vector<Shell>& shells, const ReflectionData& data,
                                 const Observations& observations, const std::vector<Amplitude>& amplitudes,
-                                std::vector<MapTerm>& terms, ThreadPool& threads);
+                                SigmaASource source, std::vector<MapTerm>& terms, ThreadPool& threads);
 
 }  // namespace sixfold

@@ -113,8 +113,8 @@ class MapMaker {
 }  // namespace
 
 ModelFit make_maps(const gemmi::Structure& model, const ReflectionData& data,
-                   const Observations& observations, ThreadPool& threads) {
-  ModelFit fit = scale_model(model, data, observations, threads);
+                   const Observations& observations, ThreadPool& threads, SigmaASource source) {
+  ModelFit fit = scale_model(model, data, observations, threads, source);
   if (fit.shells.empty()) return fit;
   const std::vector<Site> sites = list_sites(model, data.cell);
   const MapMaker maker(data, fit.shells.back().d_min, fit.terms, threads);

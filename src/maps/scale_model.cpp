@@ -161,7 +161,7 @@ void add_statistics(const std::vector<Shell>& shells, const std::vector<ShellSum
 }  // namespace
 
 ModelFit scale_model(const gemmi::Structure& model, const ReflectionData& data,
-                     const Observations& observations, ThreadPool& threads) {
+                     const Observations& observations, ThreadPool& threads, SigmaASource source) {
   ModelFit fit;
   if (data.reflections.empty()) return fit;
   const double d_min = 1 / std::sqrt(double{std::ranges::max(observations.values, {}, &Observation::s2).s2});
@@ -181,7 +181,8 @@ ModelFit scale_model(const gemmi::Structure& model, const ReflectionData& data,
   const std::vector<Shell> shells = cut_into_shells(order, amplitudes);
   fit_scales(data, amplitudes, shells, f_atoms, f_mask, fit, threads);
 
-  const std::vector<double> sigma_a = weigh_terms(shells, data, observations, amplitudes, fit.terms, threads);
+  const std::vector<double> sigma_a =
+      weigh_terms(shells, data, observations, amplitudes, source, fit.terms, threads);
   std::vector<ShellSums> sums(shells.size());
   threads.for_each(shells.size(), [&](std::size_t n) {
     sums[n] = sum_shell(shells[n], sigma_a[n], data, amplitudes, fit.terms);

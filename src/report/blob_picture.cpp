@@ -55,7 +55,7 @@ struct View {
 /// Looks at the blob's broad side, with its long axis level.
 View view_of(const Result& result, const MapFeature& blob) {
   constexpr int kReach = 5;
-  const DensityMap& map = result.fit->difference_map;
+  const DensityMap& map = best_fit(result)->difference_map;
   View view{result.dataset.data.cell, blob.position, {}};
   gemmi::SMat33<double> spread{};
   for (int x = -kReach; x <= kReach; ++x) {
@@ -149,7 +149,7 @@ struct ShownAtom {
 
 /// The nearest first.
 std::vector<ShownAtom> atoms_in(const View& view, const Result& result) {
-  const std::vector<Site> sites = list_sites(*result.model, view.cell);
+  const std::vector<Site> sites = list_sites(*best_model(result), view.cell);
   const gemmi::Fractional centre = view.cell.fractionalize(view.centre);
   std::vector<ShownAtom> atoms;
   for (const gemmi::FTransform& op : symmetry_transforms(result.dataset.data.space_group->operations())) {
@@ -239,8 +239,8 @@ BlobPictures blob_pictures(const Result& result, const MapFeature& blob) {
         -kScale * kHalfWidth, -kScale * kHalfHeight, 2 * kScale * kHalfWidth, 2 * kScale * kHalfHeight, name,
         sticks, mesh, labels);
   };
-  const Mesh difference(result.fit->difference_map, view, kHalfWidth - 1, kHalfDepth);
-  const Mesh weighted(result.fit->weighted_map, view, kHalfHeight, kHalfDepth / 2);
+  const Mesh difference(best_fit(result)->difference_map, view, kHalfWidth - 1, kHalfDepth);
+  const Mesh weighted(best_fit(result)->weighted_map, view, kHalfHeight, kHalfDepth / 2);
   return {picture("Difference", difference.contours(-kDifferenceContour, "#ff5470") +
                                     difference.contours(kDifferenceContour, "#3ee67c")),
           picture("Weighted", weighted.contours(kWeightedContour, "#4fb0ff"))};

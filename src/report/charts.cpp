@@ -109,6 +109,15 @@ std::vector<double> finite_values(std::vector<double> values) {
   return values;
 }
 
+void draw_r_factors(Chart& chart, std::span<const Point> work, std::span<const Point> free) {
+  chart.line("second", free);
+  chart.dots("second", free, 2.5);
+  chart.line("first", work);
+  chart.dots("first", work, 2.5);
+  chart.legend("first", "R-work");
+  chart.legend("second", "R-free");
+}
+
 template <typename Peak>
 std::string ranked_bars(const char* description, const char* label, const std::vector<Peak>& peaks,
                         double Peak::* height) {
@@ -175,12 +184,26 @@ std::string r_chart(const std::vector<RShell>& shells) {
   Chart chart("R by resolution", {0, 1 / gemmi::sq(shells.back().d_min)}, "Resolution (Å)",
               Axis::covering(0, most), "R");
   chart.mark_resolutions();
-  chart.line("second", free);
-  chart.dots("second", free, 2.5);
-  chart.line("first", work);
-  chart.dots("first", work, 2.5);
-  chart.legend("first", "R-work");
-  chart.legend("second", "R-free");
+  draw_r_factors(chart, work, free);
+  return chart.svg();
+}
+
+std::string cycle_chart(const std::vector<RefinementCycle>& cycles) {
+  if (cycles.size() < 2) return "";
+  std::vector<Point> work;
+  std::vector<Point> free;
+  for (const RefinementCycle& cycle : cycles) {
+    const auto number = static_cast<double>(work.size());
+    work.push_back({number, cycle.r_work});
+    if (cycle.r_free) free.push_back({number, *cycle.r_free});
+  }
+  std::vector<Point> all = work;
+  all.insert(all.end(), free.begin(), free.end());
+  const auto [lowest, highest] = std::ranges::minmax(all, {}, &Point::y);
+  Chart chart("R by cycle", Axis::covering(0, work.back().x, 1), "Cycle", Axis::covering(lowest.y, highest.y),
+              "R");
+  chart.mark_numbers();
+  draw_r_factors(chart, work, free);
   return chart.svg();
 }
 

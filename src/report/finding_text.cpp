@@ -108,7 +108,7 @@ std::string reason_by_rule(const SearchFinding& finding, const std::string& grou
                      other ? "in" : "elsewhere in", other.value_or(group));
 }
 
-std::string next_step_by_rule(const SearchFinding& finding) {
+std::string next_step_by_rule(const SearchFinding& finding, bool refined) {
   if (finding.fixed_part_rule == FixedPartRule::BetterElsewhere)
     return "Give the fixed part as a --model instead.";
   if (finding.fixed_part_rule == FixedPartRule::Unsupported)
@@ -126,14 +126,16 @@ std::string next_step_by_rule(const SearchFinding& finding) {
       return "Trim the loops and ends that clash, or search with the domains apart, and run again.";
     case SearchRule::Weak:
       return deeper +
-             "See whether refinement lowers R-free. Otherwise try a closer model, a predicted one or an "
-             "ensemble.";
+             (refined ? "A clear fall of R-free in refinement speaks for the placement."
+                      : "See whether refinement lowers R-free.") +
+             " Otherwise try a closer model, a predicted one or an ensemble.";
     case SearchRule::UntriedGroup:
       return fmt::format("Run again with --try-space-groups all, or with --space-group \"{}\".",
                          finding.evidence.untried_group->name);
     case SearchRule::Rival:
-      return "Refine both placements and compare R-free (--space-group with --try-space-groups none picks a "
-             "group), and check the data for twinning or a wrong lattice.";
+      return std::string(refined ? "Refine the other placement too" : "Refine both placements") +
+             " and compare R-free (--space-group with --try-space-groups none picks a group), and check the "
+             "data for twinning or a wrong lattice.";
     case SearchRule::ChainMisplaced:
       return "Give each chain as a --model of its own, and run again.";
     case SearchRule::SymmetryTooHigh:
@@ -142,11 +144,13 @@ std::string next_step_by_rule(const SearchFinding& finding) {
     case SearchRule::CopiesMissing:
     case SearchRule::MayHoldMore:
     case SearchRule::SmallFragment:
-      return deeper +
-             "Look at the maps for the missing part; refine the copies that are sure, and give them as "
-             "--fixed with a model of the rest. If nothing is missing, give copies=.";
+      return deeper + "Look at the maps for the missing part; " +
+             (refined ? "take the refined copies" : "refine the copies") +
+             " that are sure, and give them as --fixed with a model of the rest. If nothing is missing, give "
+             "copies=.";
     case SearchRule::Solved:
-      return "Look at the maps, and refine the model.";
+      return refined ? "Look at the refined model in its maps, and rebuild what does not fit."
+                     : "Look at the maps, and refine the model.";
   }
   return {};
 }
@@ -188,8 +192,11 @@ std::string reason_by_rule(const ValidationFinding& finding, const std::string& 
   return {};
 }
 
-std::string next_step_by_rule(const ValidationFinding& finding) {
-  if (finding.rule == ValidationRule::Solved) return "Look at the difference map, and refine the model.";
+std::string next_step_by_rule(const ValidationFinding& finding, bool refined) {
+  if (finding.rule == ValidationRule::Solved) {
+    return refined ? "Look at the refined model in its difference map, and build what is missing."
+                   : "Look at the difference map, and refine the model.";
+  }
   if (finding.rule == ValidationRule::ChainUnsupported)
     return "Give the other chains as --fixed to `sixfold mr`, and search for that one.";
   return kPlaceByMolecularReplacement;
@@ -201,8 +208,8 @@ std::string reason_for(const Finding& finding, const std::string& space_group) {
   return std::visit([&](const auto& one) { return reason_by_rule(one, space_group); }, finding);
 }
 
-std::string next_step_for(const Finding& finding) {
-  return std::visit([](const auto& one) { return next_step_by_rule(one); }, finding);
+std::string next_step_for(const Finding& finding, bool refined) {
+  return std::visit([&](const auto& one) { return next_step_by_rule(one, refined); }, finding);
 }
 
 std::string description_of(const Alternative& alternative) {

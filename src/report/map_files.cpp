@@ -33,11 +33,11 @@ void write_map(const Result& result, const DensityMap& map, const char* name, St
 }  // namespace
 
 void write_weighted_map(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
-  write_map(result, result.fit->weighted_map, "2mFo-DFc", file);
+  write_map(result, best_fit(result)->weighted_map, "2mFo-DFc", file);
 }
 
 void write_difference_map(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
-  write_map(result, result.fit->difference_map, "mFo-DFc", file);
+  write_map(result, best_fit(result)->difference_map, "mFo-DFc", file);
 }
 
 }  // namespace sixfold

@@ -1,4 +1,4 @@
-// PREFIX_model.cif and PREFIX_model.pdb.
+// PREFIX_model and PREFIX_refined, as .cif and .pdb.
 #include "sixfold/report/model_files.hpp"
 
 #include <cmath>
@@ -34,10 +34,26 @@ std::string beyond_pdb_columns(const gemmi::Residue& residue) {
   return {};
 }
 
+/// One of a result's two models.
+struct WrittenModel {
+  const char* name;
+  const gemmi::Structure& structure;
+  const ModelFit* fit;
+  const refine::GeometryFigures* geometry = nullptr;
+};
+
+WrittenModel rigid_model_of(const Result& result) {
+  return {"placed_model", *result.model, result.fit ? &*result.fit : nullptr};
+}
+
+WrittenModel refined_model_of(const Result& result) {
+  return {"refined_model", *result.refined->model, &result.refined->fit, &result.refined->geometry()};
+}
+
 /// How well the model fits, if that is known.
-std::optional<gemmi::RefinementInfo> fit_of(const Result& result) {
-  if (!result.fit || result.fit->shells.empty()) return {};
-  const ModelFit& fit = *result.fit;
+std::optional<gemmi::RefinementInfo> fit_of(const WrittenModel& model) {
+  if (model.fit == nullptr || model.fit->shells.empty()) return {};
+  const ModelFit& fit = *model.fit;
   gemmi::RefinementInfo info;
   const auto rounded = [](double value, double unit) { return std::round(value * unit) / unit; };
   info.id = "X-RAY DIFFRACTION";
@@ -48,6 +64,11 @@ std::optional<gemmi::RefinementInfo> fit_of(const Result& result) {
   info.rfree_set_count = static_cast<int>(fit.free_reflections);
   info.r_work = rounded(fit.r_work.value_or(NAN), 1e4);
   info.r_free = rounded(fit.r_free.value_or(NAN), 1e4);
+  if (model.geometry != nullptr) {
+    info.restr_stats.emplace_back("r_bond_refined_d").dev_ideal = rounded(model.geometry->bond_rmsd, 1e4);
+    info.restr_stats.emplace_back("r_angle_refined_deg").dev_ideal =
+        rounded(model.geometry->angle_rmsd_deg, 1e3);
+  }
   return info;
 }
 
@@ -73,12 +94,17 @@ std::string remarks_on(const gemmi::RefinementInfo& fit) {
   add(3, "  R VALUE            (WORKING SET) : " + r_factor(fit.r_work));
   add(3, "  FREE R VALUE                     : " + r_factor(fit.r_free));
   add(3, fmt::format("  FREE R VALUE TEST SET COUNT      : {}", fit.rfree_set_count));
+  if (fit.restr_stats.empty()) return text;
+  add(3, "");
+  add(3, " RMS DEVIATIONS FROM IDEAL VALUES.");
+  add(3, fmt::format("  BOND LENGTHS                 (A) : {:.3f}", fit.restr_stats[0].dev_ideal));
+  add(3, fmt::format("  BOND ANGLES            (DEGREES) : {:.2f}", fit.restr_stats[1].dev_ideal));
   return text;
 }
 
-gemmi::Structure structure_to_write(const Result& result) {
-  gemmi::Structure structure = *result.model;
-  structure.name = "placed_model";
+gemmi::Structure structure_to_write(const Result& result, const WrittenModel& model) {
+  gemmi::Structure structure = model.structure;
+  structure.name = model.name;
   structure.cell = result.dataset.data.cell;
   structure.spacegroup_hm = result.dataset.data.space_group->xhm();
   structure.setup_cell_images();
@@ -123,6 +149,36 @@ std::string to_ascii(std::string_view text) {
   return ascii;
 }
 
+void write_pdb(const Result& result, const WrittenModel& model, StagedFile& file) {
+  std::string header = fmt::format("TITLE     {:<70}\n", verdict_mark(result));
+  if (const auto fit = fit_of(model)) header += remarks_on(*fit);
+  for (const std::string& line : wrap_words(to_ascii(reason_of(result)), kRemarkWidth))
+    header += fmt::format("REMARK  99 {:<69.69}\n", line);
+  gemmi::Structure structure = structure_to_write(result, model);
+  structure.spacegroup_hm = result.dataset.data.space_group->pdb_name();
+  gemmi::PdbWriteOptions options;
+  options.use_link_id = true;
+  options.conect_records = options.preserve_serial = !structure.conect_map.empty();
+  file.write(header);
+  file.write(gemmi::make_pdb_string(structure, options));
+}
+
+void write_cif(const Result& result, const WrittenModel& model, StagedFile& file) {
+  gemmi::Structure structure = structure_to_write(result, model);
+  structure.info["_struct.title"] = verdict_mark(result);
+  complete_sequences(structure);
+  if (const auto fit = fit_of(model)) {
+    structure.info["_exptl.method"] = fit->id;
+    structure.meta.refinement = {*fit};
+  }
+  gemmi::cif::Block block = gemmi::make_mmcif_block(structure);
+  gemmi::cif::ItemSpan(block.items, "_struct.")
+      .set_pair("_struct.pdbx_model_details", gemmi::cif::quote(to_ascii(reason_of(result))));
+  std::ostringstream text;
+  gemmi::cif::write_cif_block_to_stream(text, block);
+  file.write(text.view());
+}
+
 }  // namespace
 
 std::string beyond_pdb_format(const gemmi::Structure& model) {
@@ -141,39 +197,30 @@ std::string beyond_pdb_format(const gemmi::Structure& model) {
 }
 
 std::vector<Warning> missing_pdb_files(const Result& result) {
-  const std::string excess = result.model ? beyond_pdb_format(*result.model) : "";
-  if (excess.empty()) return {};
-  return {warnings::NoPdbFile{"_model", excess}};
+  std::vector<Warning> missing;
+  const auto check = [&](const char* stem, const gemmi::Structure& model) {
+    if (std::string excess = beyond_pdb_format(model); !excess.empty())
+      missing.emplace_back(warnings::NoPdbFile{stem, std::move(excess)});
+  };
+  if (result.model) check("_model", *result.model);
+  if (result.refined) check("_refined", *result.refined->model);
+  return missing;
 }
 
 void write_model_pdb(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
-  std::string header = fmt::format("TITLE     {:<70}\n", verdict_mark(result));
-  if (const auto fit = fit_of(result)) header += remarks_on(*fit);
-  for (const std::string& line : wrap_words(to_ascii(reason_of(result)), kRemarkWidth))
-    header += fmt::format("REMARK  99 {:<69.69}\n", line);
-  gemmi::Structure structure = structure_to_write(result);
-  structure.spacegroup_hm = result.dataset.data.space_group->pdb_name();
-  gemmi::PdbWriteOptions options;
-  options.use_link_id = true;
-  options.conect_records = options.preserve_serial = !structure.conect_map.empty();
-  file.write(header);
-  file.write(gemmi::make_pdb_string(structure, options));
+  write_pdb(result, rigid_model_of(result), file);
 }
 
 void write_model_cif(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
-  gemmi::Structure structure = structure_to_write(result);
-  structure.info["_struct.title"] = verdict_mark(result);
-  complete_sequences(structure);
-  if (const auto fit = fit_of(result)) {
-    structure.info["_exptl.method"] = fit->id;
-    structure.meta.refinement = {*fit};
-  }
-  gemmi::cif::Block block = gemmi::make_mmcif_block(structure);
-  gemmi::cif::ItemSpan(block.items, "_struct.")
-      .set_pair("_struct.pdbx_model_details", gemmi::cif::quote(to_ascii(reason_of(result))));
-  std::ostringstream text;
-  gemmi::cif::write_cif_block_to_stream(text, block);
-  file.write(text.view());
+  write_cif(result, rigid_model_of(result), file);
+}
+
+void write_refined_pdb(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
+  write_pdb(result, refined_model_of(result), file);
+}
+
+void write_refined_cif(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
+  write_cif(result, refined_model_of(result), file);
 }
 
 }  // namespace sixfold

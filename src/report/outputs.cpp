@@ -36,6 +36,10 @@ bool has_pdb_model(const Result& result) {
 }
 bool has_maps(const Result& result) { return has_model(result) && result.fit && !result.fit->shells.empty(); }
 bool has_hklf(const Result& result) { return has_maps(result) && fits_hklf_format(*result.fit); }
+bool has_refined(const Result& result) { return result.refined != nullptr; }
+bool has_refined_pdb(const Result& result) {
+  return has_refined(result) && beyond_pdb_format(*result.refined->model).empty();
+}
 bool has_search(const Result& result) { return !result.copies.empty() || !result.steps.empty(); }
 
 template <std::string (*Render)(const Result&)>
@@ -46,13 +50,16 @@ void write_text(const Result& result, StagedFile& file, ThreadPool& /*threads*/)
 // The slowest come first, since threads take them in order. PREFIX.json must be last.
 constexpr std::array kKinds{
     OutputKind{"_model.cif", has_model, write_model_cif},
+    OutputKind{"_refined.cif", has_refined, write_refined_cif},
     OutputKind{"_report.html", always, write_page},
     OutputKind{"_2fofc.ccp4", has_maps, write_weighted_map},
     OutputKind{"_fofc.ccp4", has_maps, write_difference_map},
     OutputKind{".mtz", has_maps, write_mtz},
+    OutputKind{"_refined.mtz", has_refined, write_refined_mtz},
     OutputKind{".h5", has_search, write_search_file},
     OutputKind{".hkl", has_hklf, write_hklf},
     OutputKind{"_model.pdb", has_pdb_model, write_model_pdb},
+    OutputKind{"_refined.pdb", has_refined_pdb, write_refined_pdb},
     OutputKind{"_report.txt", always, write_text<text_report>},
     OutputKind{kResultSuffix, always, write_text<result_json>},
 };
@@ -63,6 +70,15 @@ fs::path with_suffix(const fs::path& prefix, const std::string& suffix) { return
 std::vector<std::string> output_suffixes() {
   std::vector<std::string> suffixes{kRunSuffix, kScreenSuffix};
   for (const OutputKind& kind : kKinds) suffixes.emplace_back(kind.suffix);
+  return suffixes;
+}
+
+/// Those that a job replaces or removes. Users give that very name to a model that they refined elsewhere.
+std::vector<std::string> suffixes_claimed(const fs::path& prefix, const Protection& protection) {
+  std::vector<std::string> suffixes = output_suffixes();
+  std::erase_if(suffixes, [&](const std::string& suffix) {
+    return !protection.refining && suffix.starts_with("_refined.") && !is_own_result(prefix, suffix);
+  });
   return suffixes;
 }
 
@@ -83,7 +99,7 @@ std::vector<std::string> check_outputs(const fs::path& prefix, const Protection&
                      "' names a folder; add a name for the files, as in -o " + (prefix / "job").string());
   }
   std::vector<std::string> given_up;
-  for (const std::string& suffix : output_suffixes())
+  for (const std::string& suffix : suffixes_claimed(prefix, protection))
     if (check_replaceable(prefix, suffix, protection) == Owner::User) given_up.push_back(suffix);
   return given_up;
 }
@@ -176,7 +192,7 @@ Outputs::Outputs(fs::path prefix, Protection protection)
       protection_(std::move(protection)),
       given_up_(check_outputs(prefix_, protection_)) {
   prepare_folder_of(prefix_);
-  const std::vector<std::string> suffixes = output_suffixes();
+  const std::vector<std::string> suffixes = suffixes_claimed(prefix_, protection_);
   for (auto suffix = suffixes.rbegin(); suffix != suffixes.rend(); ++suffix) {
     if (*suffix == kResultSuffix || std::ranges::count(given_up_, *suffix) == 0)
       remove_earlier_output(with_suffix(prefix_, *suffix));

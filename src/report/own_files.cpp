@@ -100,14 +100,16 @@ bool has_only_columns(const gemmi::Mtz& mtz, std::string_view labels) {
   });
 }
 
-std::optional<gemmi::Mtz> read_result_mtz(const fs::path& prefix) {
+std::optional<gemmi::Mtz> read_result_mtz(const fs::path& prefix, bool refined = false) {
   constexpr std::string_view kColumnsWritten =
       " H K L FreeR_flag F SIGF I SIGI I(+) SIGI(+) I(-) SIGI(-) F(+) SIGF(+) F(-) SIGF(-) FC PHIC FOM FWT "
       "PHWT "
       "DELFWT PHDELWT FAN PHAN ";
-  std::optional<gemmi::Mtz> mtz = read_mtz_titled(fs::path(prefix) += ".mtz", kVerdictMark);
+  std::optional<gemmi::Mtz> mtz =
+      read_mtz_titled(fs::path(prefix) += refined ? "_refined.mtz" : ".mtz", kVerdictMark);
   if (!mtz || mtz->history.empty() || !mtz->history[0].starts_with("From sixfold ") ||
-      !has_only_columns(*mtz, kColumnsWritten) || mtz->count("F") == 0 || mtz->count("PHDELWT") == 0) {
+      contains(mtz->history[0], kRefinedMark) != refined || !has_only_columns(*mtz, kColumnsWritten) ||
+      mtz->count("F") == 0 || mtz->count("PHDELWT") == 0) {
     return std::nullopt;
   }
   return mtz;
@@ -123,9 +125,11 @@ struct Candidate {
 };
 
 /// The header is at the end, so only the record can speak for a file that was cut short.
+template <bool Refined>
 bool looks_like_mtz(const Candidate& file) {
-  return contains(read_end(file.path, 80), "MTZENDOFHEADERS") ? read_result_mtz(file.prefix).has_value()
-                                                              : file.is_listed;
+  return contains(read_end(file.path, 80), "MTZENDOFHEADERS")
+             ? read_result_mtz(file.prefix, Refined).has_value()
+             : file.is_listed;
 }
 
 /// HKLF has no room for a mark, and other programs lay it out alike. Ours has the rows of the MTZ beside it.
@@ -194,6 +198,9 @@ struct Layout {
   bool (*fits)(const Candidate&) = [](const Candidate&) { return true; };
 };
 
+constexpr std::string_view kSummaryOpening =
+    "id\tverdict\troute\tspace_group\tcopies\tllg\ttfz\tr_work\tr_free\tblob_rank\tblob_score\tblob_height\t"
+    "blob_near\twarnings\treason";
 constexpr std::string_view kPageOpening = "<!DOCTYPE html>\n<html lang=\"en\">\n<head>";
 
 const std::vector<Layout>& result_layouts() {
@@ -209,17 +216,22 @@ const std::vector<Layout>& result_layouts() {
       {"_report.html", kPageOpening, [](File f) { return contains(f.head, " · sixfold</title>"); }},
       {"_model.pdb", "TITLE     sixfold verdict: ", looks_like_pdb},
       {"_model.cif", "data_placed_model\n_entry.id ", looks_like_cif},
-      {".mtz", "MTZ ", looks_like_mtz},
+      {".mtz", "MTZ ", looks_like_mtz<false>},
+      {"_refined.pdb", "TITLE     sixfold verdict: ",
+       [](File f) { return contains(f.head, "\nREMARK   3   BOND LENGTHS ") && looks_like_pdb(f); }},
+      {"_refined.cif", "data_refined_model\n_entry.id ", looks_like_cif},
+      {"_refined.mtz", "MTZ ", looks_like_mtz<true>},
       {".hkl", "", looks_like_hklf},
       {"_2fofc.ccp4", "", looks_like_map},
       {"_fofc.ccp4", "", looks_like_map},
       {".h5", "\x89HDF\r\n", looks_like_search_file},
       {"_screen.tsv", "rank\tmodel\tllg\ttfz\tspace_group\tresidues\tnote\n"},
       // A batch's summary.
-      {".tsv",
-       "id\tverdict\troute\tspace_group\tcopies\tllg\ttfz\tr_work\tr_free\tblob_rank\tblob_score\tblob_"
-       "height\t"
-       "blob_near\twarnings\treason\n"},
+      {".tsv", kSummaryOpening,
+       [](File f) {
+         const std::string_view rest = std::string_view(f.head).substr(kSummaryOpening.size());
+         return rest.starts_with('\n') || rest.starts_with("\trefined_r_work\trefined_r_free\n");
+       }},
       {".html", kPageOpening, [](File f) { return contains(f.head, "<title>sixfold batch</title>"); }}};
   return layouts;
 }

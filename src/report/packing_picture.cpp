@@ -24,7 +24,7 @@ struct TracePoint {
 
 /// Every `stride`th Cα or phosphorus, with the ends of each unbroken stretch.
 std::vector<TracePoint> trace_of(const Result& result, std::size_t copies) {
-  std::vector<Site> sites = list_sites(*result.model, result.dataset.data.cell);
+  std::vector<Site> sites = list_sites(*best_model(result), result.dataset.data.cell);
   std::erase_if(sites, [](const Site& site) {
     const gemmi::Atom& atom = *site.atom;
     return !(atom.element == gemmi::El::C && atom.name == "CA") && atom.name != "P";

@@ -53,10 +53,11 @@ std::string figure(const std::string& svg, const std::string& caption = "") {
 }
 
 std::string null_section(const Result& result, ThreadPool& /*threads*/) {
-  return enclose(note("The same model, in the same orientation, was also scored in wrong positions. A right "
-                      "placement stands far above them all. These LLGs come before the last refinement, so "
-                      "they may differ from the final LLG."),
-                 row(figure(null_chart(result.null_distribution)) + render(null_table(result))), "");
+  return enclose(
+      note("The same model, in the same orientation, was also scored in wrong positions. A right "
+           "placement stands far above them all. These LLGs come before the last rigid-body fit, so "
+           "they may differ from the final LLG."),
+      row(figure(null_chart(result.null_distribution)) + render(null_table(result))), "");
 }
 
 std::string alternatives_section(const Result& result, ThreadPool& /*threads*/) {
@@ -65,15 +66,28 @@ std::string alternatives_section(const Result& result, ThreadPool& /*threads*/) 
       render(alternatives_table(result)), "");
 }
 
+std::string refinement_section(const Result& result, ThreadPool& /*threads*/) {
+  if (!result.refined) return "";
+  const std::string chart = figure(cycle_chart(result.refined->cycles),
+                                   "By the refinement's own scales, which differ a little from the last");
+  return row(chart + render(refinement_table(result))) +
+         folded("The cycles, as a table", render(cycles_table(result))) +
+         row(titled(worst_residues_table(result)) +
+             note("Each residue's own density is compared with 2mFo − DFc around its atoms. A low "
+                  "correlation marks a "
+                  "wrong rotamer, a loop that has moved, or disorder: look at these first."));
+}
+
 std::string agreement_section(const Result& result, ThreadPool& /*threads*/) {
   if (!result.fit) return "";
   const std::string chains = enclose("<div>", render(chains_table(result)),
                                      note("The map has the model's own phases, so even a wrong chain "
                                           "correlates with it. Compare the chains with each other.") +
                                          "</div>");
-  return enclose(note("The model is not refined, so R can be high for a right placement. The verdict does "
-                      "not rest on it."),
-                 row(figure(r_chart(result.fit->shells)) + chains),
+  return enclose(note(result.refined ? "These are of the refined model. The verdict does not rest on them."
+                                     : "The model is not refined, so R can be high for a right placement. "
+                                       "The verdict does not rest on it."),
+                 row(figure(r_chart(best_fit(result)->shells)) + chains),
                  folded("R by shell, as a table", render(shells_table(result))));
 }
 
@@ -106,7 +120,7 @@ std::string packing_section(const Result& result, ThreadPool& threads) {
 }
 
 std::string describe_blob(const Result& result, std::size_t i) {
-  const MapFeature& blob = result.fit->blobs[i];
+  const MapFeature& blob = best_fit(result)->blobs[i];
   const BlobPictures pictures = blob_pictures(result, blob);
   return fmt::format("<h3>Blob {}: {:.0f} Å³, {:.1f} Å from {}</h3>", i + 1, blob.volume, blob.distance,
                      escape_html(blob.nearest_residue)) +
@@ -117,7 +131,7 @@ std::string describe_blob(const Result& result, std::size_t i) {
 
 std::string density_section(const Result& result, ThreadPool& threads) {
   if (!result.fit || !result.model) return "";
-  std::vector<std::string> blobs(std::min(result.fit->blobs.size(), kBlobsPictured));
+  std::vector<std::string> blobs(std::min(best_fit(result)->blobs.size(), kBlobsPictured));
   threads.for_each(blobs.size(), [&](std::size_t i) { blobs[i] = describe_blob(result, i); });
   std::string html = render(blobs_table(result));
   for (const std::string& blob : blobs) html += blob;
@@ -144,6 +158,7 @@ struct Section {
 constexpr std::array kSections{
     Section{"null", "Fit against its null", null_section},
     Section{"alternatives", "Alternatives", alternatives_section},
+    Section{"refinement", "Refinement", refinement_section},
     Section{"agreement", "R by shell and fit by chain", agreement_section},
     Section{"data", "Data", data_section},
     Section{"search", "Search", search_section},
@@ -164,9 +179,9 @@ std::string key_figures(const Result& result) {
   add("Copies", std::to_string(result.copies.size()));
   add("LLG", format_number(result.llg, 0));
   add("TFZ", format_number(result.tfz, 1));
-  if (const std::optional<ModelFit>& fit = result.fit) {
-    add("R-work", format_number(fit->r_work, 3));
-    add("R-free", format_number(fit->r_free, 3));
+  if (const ModelFit* fit = best_fit(result)) {
+    add(result.refined ? "Refined R-work" : "R-work", format_number(fit->r_work, 3));
+    add(result.refined ? "Refined R-free" : "R-free", format_number(fit->r_free, 3));
     if (result.verdict == Verdict::Solved && !fit->blobs.empty())
       add("Top blob", fmt::format(R"(<a href="#density">{:.0f} Å³</a>)", fit->blobs.front().volume));
   }

@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "sixfold/job/result.hpp"
+#include "sixfold/job/refined_model.hpp"
 
 namespace sixfold {
 
 std::string null_chart(const NullDistribution& null);
 std::string r_chart(const std::vector<RShell>& shells);
+std::string cycle_chart(const std::vector<RefinementCycle>& cycles);
 std::string wilson_chart(const std::vector<WilsonShell>& shells);
 std::string rotation_chart(const SearchStep& step);
 std::string translation_chart(const SearchStep& step);

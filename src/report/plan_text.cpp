@@ -5,6 +5,7 @@
 #include "sixfold/core/bytes.hpp"
 #include "sixfold/job/plans.hpp"
 #include "sixfold/report/run_text.hpp"
+#include "sixfold/report/text.hpp"
 
 namespace sixfold {
 namespace {
@@ -42,8 +43,13 @@ std::string route_plan_text(const char* title, const JobPlan& job) {
 }  // namespace
 
 std::string plan_text(const RoutePlans& plans) {
-  return "Device: " + plans.search.device + "\n" + route_plan_text("Molecular replacement", plans.search) +
-         route_plan_text("Validation", plans.validation);
+  std::string text = "Device: " + plans.search.device + "\n" +
+                     route_plan_text("Molecular replacement", plans.search) +
+                     route_plan_text("Validation", plans.validation);
+  if (plans.refinement) text += route_plan_text("Refinement", *plans.refinement);
+  if (!plans.refinement_obstacle.empty())
+    text += "\nNo refinement: " + printable(plans.refinement_obstacle) + "\n";
+  return text;
 }
 
 std::string plan_json(const RoutePlans& plans) {
@@ -62,6 +68,7 @@ std::string plan_json(const RoutePlans& plans) {
   Json json{{"device", search.device}};
   json.update(summary(search));
   json["validation"] = summary(validation);
+  json["refinement"] = plans.refinement ? summary(*plans.refinement) : Json();
   for (const CardUse& card : search.cards) {
     const CardPlan& validating = validation.cards[&card - search.cards.data()].plan;
     json["cards"].push_back(

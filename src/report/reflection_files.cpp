@@ -1,9 +1,10 @@
-// PREFIX.mtz and PREFIX.hkl.
+// PREFIX.mtz, PREFIX_refined.mtz and PREFIX.hkl.
 #include <algorithm>
 
 #include <fmt/compile.h>
 #include <gemmi/mtz.hpp>
 
+#include "own_files.hpp"
 #include "writers.hpp"
 
 namespace sixfold {
@@ -119,13 +120,11 @@ void append_field(std::string& text, double value) {
   if (negative) *place = '-';
 }
 
-}  // namespace
-
-void write_mtz(const Result& result, StagedFile& file, ThreadPool& threads) {
-  const std::vector<MapTerm>& terms = result.fit->terms;
+std::string mtz_bytes(const Result& result, const std::vector<MapTerm>& terms, std::string_view mark,
+                      ThreadPool& threads) {
   gemmi::Mtz mtz(true);
   mtz.title = verdict_mark(result);
-  mtz.history = {fmt::format("From sixfold {}. FreeR_flag 0 is the test set.", kProgramVersion)};
+  mtz.history = {fmt::format("From sixfold {}. FreeR_flag 0 is the test set.{}", kProgramVersion, mark)};
   mtz.sort_order = {1, 2, 3, 0, 0};
   mtz.set_spacegroup(result.dataset.data.space_group);
   carry_over_source(result.dataset.data.source, mtz);
@@ -138,7 +137,17 @@ void write_mtz(const Result& result, StagedFile& file, ThreadPool& threads) {
   });
   std::string bytes;
   mtz.write_to_string(bytes);
-  file.write(bytes);
+  return bytes;
+}
+
+}  // namespace
+
+void write_mtz(const Result& result, StagedFile& file, ThreadPool& threads) {
+  file.write(mtz_bytes(result, result.fit->terms, "", threads));
+}
+
+void write_refined_mtz(const Result& result, StagedFile& file, ThreadPool& threads) {
+  file.write(mtz_bytes(result, result.refined->fit.terms, kRefinedMark, threads));
 }
 
 bool fits_hklf_format(const ModelFit& fit) {

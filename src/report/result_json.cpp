@@ -214,6 +214,24 @@ Json describe_input(const InputSummary& input) {
   return json;
 }
 
+Json describe_cycle(const RefinementCycle& cycle) {
+  Json json;
+  json["kind"] = name_of(cycle.kind);
+  json["r_work"] = number(cycle.r_work, 4);
+  json["r_free"] = number(cycle.r_free, 4);
+  json["bond_rmsd"] = number(cycle.geometry.bond_rmsd, 4);
+  json["angle_rmsd"] = number(cycle.geometry.angle_rmsd_deg, 3);
+  return json;
+}
+
+Json describe_residue_fit(const refine::ResidueFit& fit) {
+  Json json;
+  json["residue"] = fit.residue;
+  json["correlation"] = number(fit.correlation, 3);
+  json["mean_b"] = number(fit.mean_b, 1);
+  return json;
+}
+
 void add_headline(Json& json, const Result& result) {
   const gemmi::SpaceGroup* group = result.dataset.data.space_group;
   const gemmi::UnitCell& cell = result.dataset.data.cell;
@@ -236,14 +254,31 @@ void add_headline(Json& json, const Result& result) {
   json["time_limit_reached"] = result.time_limit_reached;
 }
 
-void add_maps(Json& json, const std::optional<ModelFit>& fit) {
+void add_maps(Json& json, const ModelFit* fit) {
   const ModelFit none;
-  const ModelFit& lists = fit ? *fit : none;
-  json["blobs"] = list_of(lists.blobs, describe_feature);
+  const ModelFit& lists = fit != nullptr ? *fit : none;
   json["anomalous_peaks"] = list_of(lists.anomalous_peaks, describe_feature);
   json["chain_fits"] = list_of(lists.chain_fits, describe_chain_fit);
   json["shells"] = list_of(lists.shells, describe_shell);
-  json["scaling"] = fit ? describe_scaling(*fit) : Json();
+  json["scaling"] = fit != nullptr ? describe_scaling(*fit) : Json();
+}
+
+Json describe_refined(const RefinedModel& refined) {
+  const refine::GeometryFigures& geometry = refined.geometry();
+  Json json;
+  json["r_work"] = number(refined.fit.r_work, 4);
+  json["r_free"] = number(refined.fit.r_free, 4);
+  json["bond_rmsd"] = number(geometry.bond_rmsd, 4);
+  json["angle_rmsd"] = number(geometry.angle_rmsd_deg, 3);
+  json["cycles"] = refined.cycle_count();
+  json["bond_rms_z"] = number(geometry.bond_rms_z, 3);
+  json["angle_rms_z"] = number(geometry.angle_rms_z, 3);
+  json["clashes"] = geometry.clashes;
+  json["notes"] = refined.notes;
+  json["worst_residues"] = list_of(refined.worst_residues, describe_residue_fit);
+  json["history"] = list_of(refined.cycles, describe_cycle);
+  add_maps(json, &refined.fit);
+  return json;
 }
 
 }  // namespace
@@ -256,7 +291,9 @@ std::string result_json(const Result& result) {
   json["copies"] = list_of(result.copies, describe_copy);
   json["alternatives"] = list_of(result.alternatives, describe_alternative);
   json["warnings"] = warnings_of(result);
-  add_maps(json, result.fit);
+  json["blobs"] = result.fit ? list_of(best_fit(result)->blobs, describe_feature) : Json::array();
+  add_maps(json, result.fit ? &*result.fit : nullptr);
+  json["refined"] = result.refined ? describe_refined(*result.refined) : Json();
   json["null_distribution"] = describe_null(result.null_distribution);
   json["steps"] = list_of(result.steps, describe_step);
   json["data"] = describe_data(result);

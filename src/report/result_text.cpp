@@ -53,6 +53,20 @@ std::string in_words(warnings::BijvoetPairsSwapped warning) {
       std::lround(warning.deepest_hole));
 }
 
+std::string in_words(const warnings::CellAssumed& warning) {
+  return warning.model + " has no cell, so it is taken to stand in the data's cell and space group.";
+}
+
+std::string in_words(const warnings::NotRefined& warning) {
+  return "The model is not refined: " + warning.obstacle + ".";
+}
+
+std::string in_words(warnings::RefinementCutShort warning) {
+  return warning.began
+             ? "The time limit cut the refinement short: this is the best so far, and another run may differ."
+             : "The model is not refined: the time limit came first.";
+}
+
 std::string in_words(const warnings::NoPdbFile& warning) {
   return fmt::format("No {0}.pdb is written, since the PDB format cannot hold {1}; use {0}.cif.",
                      warning.stem, warning.excess);
@@ -104,8 +118,9 @@ std::string next_step_of(const Result& result) {
     return "Molecular replacement cannot be tried: " + impossible->obstacle + ".";
   // Validation's own advice would be to search, which has been done.
   const auto* searched = std::get_if<why::SearchFoundNoBetter>(&result.route_reason);
-  return next_step_for(searched != nullptr && result.verdict == Verdict::Uncertain ? searched->search
-                                                                                   : *result.finding);
+  return next_step_for(
+      searched != nullptr && result.verdict == Verdict::Uncertain ? searched->search : *result.finding,
+      result.refined != nullptr);
 }
 
 std::string route_reason_of(const Result& result) {

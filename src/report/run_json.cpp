@@ -28,8 +28,9 @@ Json describe_card(const CardUse& card) {
           {"fault", card.fault.empty() ? Json() : Json(card.fault)}};
 }
 
-Json describe_plan(const JobPlan& plan) {
-  Json json{{"device", plan.device},
+Json describe_plan(const JobPlan& plan, const char* stage) {
+  Json json{{"stage", stage},
+            {"device", plan.device},
             {"own_card", plan.own_card()},
             {"fits", plan.plan.fits},
             {"needed_bytes", plan.plan.needed_bytes},
@@ -48,7 +49,8 @@ std::string run_json(const RunRecord& record, const Request& request,
                      std::span<const std::filesystem::path> outputs, int threads) {
   const std::vector<JobPlan>& plans = record.plans;
   Bytes gpu_bytes = 0;
-  for (const JobPlan& plan : plans) gpu_bytes = std::max(gpu_bytes, plan.plan.gpu_bytes);
+  for (const auto* list : {&plans, &record.refinement_plans})
+    for (const JobPlan& plan : *list) gpu_bytes = std::max(gpu_bytes, plan.plan.gpu_bytes);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   Json json{
@@ -59,12 +61,13 @@ std::string run_json(const RunRecord& record, const Request& request,
       {"own_card", plans.empty() ? Json() : Json(plans.back().own_card())},
       {"gpu_bytes", gpu_bytes},
       {"host_peak_bytes", usage.ru_maxrss * 1024},
-      {"cards", plans.empty() ? Json::array() : describe_plan(plans.back())["cards"]},
+      {"cards", plans.empty() ? Json::array() : describe_plan(plans.back(), "search")["cards"]},
       {"plans", Json::array()},
       {"paths", {{"data", request.data.string()}, {"models", Json::array()}, {"outputs", Json::array()}}}};
   json["seconds"]["total"] =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - record.started).count();
-  for (const JobPlan& plan : plans) json["plans"].push_back(describe_plan(plan));
+  for (const JobPlan& plan : plans) json["plans"].push_back(describe_plan(plan, "search"));
+  for (const JobPlan& plan : record.refinement_plans) json["plans"].push_back(describe_plan(plan, "refine"));
   for (const ModelRequest& model : request.models) json["paths"]["models"].push_back(model.file.string());
   for (const std::filesystem::path& path : outputs) json["paths"]["outputs"].push_back(path.string());
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

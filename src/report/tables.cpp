@@ -111,7 +111,7 @@ ReportTable solution_table(const Result& result) {
   if (result.llg) add_fact(table, "LLG", describe_llg(result));
   if (result.tfz) add_fact(table, "TFZ", format_number(result.tfz, 1));
   if (result.solvent_share) add_fact(table, "Solvent", percent(*result.solvent_share));
-  if (const std::optional<ModelFit>& fit = result.fit) {
+  if (const ModelFit* fit = best_fit(result)) {
     add_fact(table, "R-work",
              fmt::format("{} ({} reflections)", format_number(fit->r_work, 3), fit->work_reflections));
     add_fact(table, "R-free",
@@ -120,6 +120,52 @@ ReportTable solution_table(const Result& result) {
     add_fact(table, "Bulk solvent", fmt::format("{:.2f} e/Å³, B {:.0f} Å²", fit->k_solvent, fit->b_solvent));
   }
   if (result.time_limit_reached) add_fact(table, "Time limit", "reached: this is the best found so far");
+  return table;
+}
+
+const char* name_of(CycleKind kind) {
+  constexpr std::array kNames{"start", "jelly", "restrained", "rebuild"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+ReportTable refinement_table(const Result& result) {
+  ReportTable table{"Refinement", {}, "ll"};
+  if (!result.refined) return table;
+  const RefinedModel& refined = *result.refined;
+  const auto change = [](std::optional<double> rigid, std::optional<double> last) {
+    return fmt::format("{} (as rigid bodies, {})", format_number(last, 3), format_number(rigid, 3));
+  };
+  add_fact(table, "Cycles",
+           refined.cycle_count() > 0 ? std::to_string(refined.cycle_count()) : "none that lowered R-free");
+  add_fact(table, "R-work", change(result.fit->r_work, refined.fit.r_work));
+  add_fact(table, "R-free", change(result.fit->r_free, refined.fit.r_free));
+  const refine::GeometryFigures& geometry = refined.geometry();
+  add_fact(table, "Bonds",
+           fmt::format("rms {:.3f} Å, rms Z {:.2f}", geometry.bond_rmsd, geometry.bond_rms_z));
+  add_fact(table, "Angles",
+           fmt::format("rms {:.2f}°, rms Z {:.2f}", geometry.angle_rmsd_deg, geometry.angle_rms_z));
+  add_fact(table, "Clashes", fmt::format("{} within 2.2 Å", geometry.clashes));
+  for (const std::string& note : refined.notes) add_fact(table, "Note", note);
+  return table;
+}
+
+ReportTable cycles_table(const Result& result) {
+  ReportTable table{"R by cycle", {"Cycle", "Kind", "R-work", "R-free", "Bonds (Å)", "Angles (°)"}, "rlrrrr"};
+  if (!result.refined) return table;
+  for (const RefinementCycle& cycle : result.refined->cycles) {
+    table.rows.push_back({std::to_string(table.rows.size()), name_of(cycle.kind),
+                          format_number(cycle.r_work, 3), format_number(cycle.r_free, 3),
+                          format_number(cycle.geometry.bond_rmsd, 3),
+                          format_number(cycle.geometry.angle_rmsd_deg, 2)});
+  }
+  return table;
+}
+
+ReportTable worst_residues_table(const Result& result) {
+  ReportTable table{"Residues that fit worst", {"Residue", "Correlation", "Mean B (Å²)"}, "lrr"};
+  if (!result.refined) return table;
+  for (const refine::ResidueFit& fit : result.refined->worst_residues)
+    table.rows.push_back({fit.residue, format_number(fit.correlation, 2), format_number(fit.mean_b, 0)});
   return table;
 }
 
@@ -143,17 +189,18 @@ ReportTable copies_table(const Result& result) {
 }
 
 ReportTable blobs_table(const Result& result) {
-  return result.fit ? features_table("Unexplained difference density", result.fit->blobs) : ReportTable();
+  return result.fit ? features_table("Unexplained difference density", best_fit(result)->blobs)
+                    : ReportTable();
 }
 
 ReportTable anomalous_table(const Result& result) {
-  return result.fit ? features_table("Anomalous peaks", result.fit->anomalous_peaks) : ReportTable();
+  return result.fit ? features_table("Anomalous peaks", best_fit(result)->anomalous_peaks) : ReportTable();
 }
 
 ReportTable chains_table(const Result& result) {
   ReportTable table{"Fit of each chain to the map", {"Chain", "Atoms", "Correlation"}, "lrr"};
   if (!result.fit) return table;
-  for (const ChainFit& fit : result.fit->chain_fits)
+  for (const ChainFit& fit : best_fit(result)->chain_fits)
     table.rows.push_back({fit.chain, std::to_string(fit.atoms), format_number(fit.correlation, 3)});
   return table;
 }
@@ -189,7 +236,7 @@ ReportTable shells_table(const Result& result) {
   ReportTable table{
       "R by resolution", {"Resolution (Å)", "Reflections", "R-work", "R-free", "σA", "FOM"}, "rrrrrr"};
   if (!result.fit) return table;
-  for (const RShell& shell : result.fit->shells) {
+  for (const RShell& shell : best_fit(result)->shells) {
     table.rows.push_back({fmt::format("{:.2f}–{:.2f}", shell.d_max, shell.d_min),
                           std::to_string(shell.reflections), format_number(shell.r_work, 3),
                           format_number(shell.r_free, 3), format_number(shell.sigma_a, 2),

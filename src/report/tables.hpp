@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sixfold/job/result.hpp"
+#include "sixfold/job/refined_model.hpp"
 #include "sixfold/report/text.hpp"
 
 namespace sixfold {
@@ -20,8 +20,15 @@ struct ReportTable {
 /// Like "No solution".
 const char* verdict_title(Verdict verdict);
 
-/// Each has no rows where the result has nothing to say.
+/// Like "jelly".
+const char* name_of(CycleKind kind);
+
+/// Each has no rows where the result has nothing to say. R factors and maps are the refined model's, if there
+/// is one.
 ReportTable solution_table(const Result& result);
+ReportTable refinement_table(const Result& result);
+ReportTable cycles_table(const Result& result);
+ReportTable worst_residues_table(const Result& result);
 ReportTable copies_table(const Result& result);
 ReportTable blobs_table(const Result& result);
 ReportTable anomalous_table(const Result& result);

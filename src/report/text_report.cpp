@@ -79,10 +79,19 @@ std::string key_figure_lines(const Result& result) {
   add("LLG", result.llg, 0);
   add("TFZ", result.tfz, 1);
   if (result.fit) {
-    add("R-work", result.fit->r_work, 3);
-    add("R-free", result.fit->r_free, 3);
+    add("R-work", best_fit(result)->r_work, 3);
+    add("R-free", best_fit(result)->r_free, 3);
   }
   return line;
+}
+
+std::string refinement_lines(const Result& result) {
+  const RefinedModel& refined = *result.refined;
+  std::string text = fmt::format(
+      "  Refined for {} cycles from R-free {}; rms bonds {:.3f} Å, angles {:.2f}°\n", refined.cycle_count(),
+      format_number(result.fit->r_free, 3), refined.geometry().bond_rmsd, refined.geometry().angle_rmsd_deg);
+  for (const std::string& note : refined.notes) text += "  " + printable(note) + "\n";
+  return text;
 }
 
 }  // namespace
@@ -93,8 +102,9 @@ std::string text_report(const Result& result) {
   text += paragraph("Next step: ", next_step_of(result));
   if (!result.remarks.warnings.empty()) text += heading("Warnings");
   for (const std::string& warning : warnings_of(result)) text += paragraph("  - ", warning);
-  for (const auto make_table : {solution_table, copies_table, blobs_table, anomalous_table, chains_table,
-                                null_table, alternatives_table, shells_table, data_table})
+  for (const auto make_table :
+       {solution_table, refinement_table, copies_table, blobs_table, anomalous_table, worst_residues_table,
+        chains_table, null_table, alternatives_table, shells_table, cycles_table, data_table})
     text += as_text(make_table(result));
   text += render_search(result);
   text += as_text(inputs_table(result));
@@ -105,9 +115,10 @@ std::string text_summary(const Result& result) {
   std::string text = fmt::format("{}: {}\n", verdict_title(result.verdict), printable(reason_of(result)));
   if (!result.copies.empty() && result.dataset.data.space_group != nullptr)
     text += "  " + printable(key_figure_lines(result)) + "\n";
+  if (result.refined) text += refinement_lines(result);
   // The difference map of a doubtful placement shows nothing real.
-  if (result.verdict == Verdict::Solved && result.fit && !result.fit->blobs.empty()) {
-    const MapFeature& blob = result.fit->blobs.front();
+  if (result.verdict == Verdict::Solved && result.fit && !best_fit(result)->blobs.empty()) {
+    const MapFeature& blob = best_fit(result)->blobs.front();
     text += fmt::format("  Top unexplained blob: {:.0f} Å³, {:.1f} rms high, {:.1f} Å from {}\n", blob.volume,
                         blob.height, blob.distance, printable(blob.nearest_residue));
   }

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "sixfold/job/result.hpp"
+#include "sixfold/job/refined_model.hpp"
 #include "sixfold/report/atomic_file.hpp"
 #include "sixfold/report/text.hpp"
 
@@ -20,6 +20,9 @@ using Writer = void(const Result& result, StagedFile& file, ThreadPool& threads)
 Writer write_model_pdb;
 Writer write_model_cif;
 Writer write_mtz;
+Writer write_refined_pdb;
+Writer write_refined_cif;
+Writer write_refined_mtz;
 Writer write_hklf;
 Writer write_weighted_map;
 Writer write_difference_map;

@@ -53,6 +53,16 @@ TEST_CASE_METHOD(SmallCrystal, "validate judges a placed model, and needs no out
   CHECK_FALSE(std::filesystem::exists(folder / "out"));
 }
 
+TEST_CASE_METHOD(SmallCrystal, "run and refine give the refined R factors too") {
+  Solver solver({"--device", "cpu"});
+  const Answer refined = solver.refine({files.data, {{files.placed_model}}});
+  CHECK(refined.status == Status::Solved);
+  CHECK(refined.refined_r_free.value() < refined.r_free.value());
+  const Answer rigid = solver.run({files.data, {{files.placed_model}}, {}, {"--refine", "none"}});
+  CHECK(rigid.r_free == refined.r_free);
+  CHECK_FALSE(rigid.refined_r_free);
+}
+
 TEST_CASE_METHOD(SmallCrystal, "a user's file is replaced only with overwrite") {
   const std::filesystem::path file = folder.write("p.hkl", "precious");
   Problem placed{files.data, {{files.placed_model}}, folder / "p"};

@@ -78,7 +78,9 @@ HardwareOptions one_cpu_thread() { return {.device = DeviceChoice::Cpu, .threads
 CrystalCase::CrystalCase(const SimulationRecipe& recipe)
     : crystal(simulate_crystal(recipe)),
       files(write_simulation(crystal, folder / "crystal")),
-      request{.settings = {.task = Task::MolecularReplacement, .depth = Depth::Quick},
+      request{.settings = {.task = Task::MolecularReplacement,
+                           .depth = Depth::Quick,
+                           .refine = RefineChoice::None},
               .data = files.data,
               .prefix = folder / "out" / "job"} {
   for (std::size_t i = 0; i < recipe.components.size(); ++i)

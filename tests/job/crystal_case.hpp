@@ -41,7 +41,7 @@ struct CrystalCase {
   ScratchFolder folder;
   SimulatedCrystal crystal;
   SimulatedFiles files;
-  /// At first a quick search, with each search model and its number of copies.
+  /// At first a quick search with no refinement, with each search model and its number of copies.
   Request request;
 };
 

@@ -39,6 +39,7 @@ TEST_CASE("a crystal is solved in memory, and its inputs serve for the next job"
   inputs.models = {{{.structure = searched.model, .cell = data.cell, .space_group = data.space_group}}};
   const Result validated = result_of(inputs);
   CHECK(validated.verdict == Verdict::Solved);
+  CHECK(validated.refined);
   CHECK(std::holds_alternative<why::CellFits>(validated.route_reason));
 }
 

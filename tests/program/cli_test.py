@@ -80,7 +80,7 @@ class Jobs(ProgramTest):
     def test_run_chooses_its_route(self) -> None:
         self.simulate()
         for model, route in (("c_placed.pdb", "rigid_body"), ("c_search.pdb", "mr")):
-            done = self.sixfold("run", "c.mtz", "--model", model, "-o", "p")
+            done = self.sixfold("run", "c.mtz", "--model", model, "--refine", "none", "-o", "p")
             self.assertEqual(self.read_json("p.json")["route"], route)
             self.assertNotIn("\x1b", done.stderr)
 

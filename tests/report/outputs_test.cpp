@@ -61,7 +61,7 @@ void write(const fs::path& prefix, const Result& result) {
   ThreadPool threads(2);
   Outputs outputs(prefix, {});
   outputs.stage(result, threads);
-  outputs.commit("{}\n");
+  outputs.commit(R"({"format": 1, "seconds": {}})");
 }
 
 std::set<std::string> names_in(const ScratchFolder& folder) {

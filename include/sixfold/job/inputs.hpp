@@ -1,6 +1,7 @@
 // All that a job works on, in memory.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -28,6 +29,8 @@ struct Inputs {
   std::optional<Mass> sequence_mass;
   std::optional<ReflectionData> flag_donor;  ///< Of the data's crystal form, in any indexing.
   Remarks remarks;                           ///< The readers'.
+  /// Where to look residues up, first to last. They stay files, since a monomer library is too large to load.
+  std::vector<std::filesystem::path> dictionaries;
 };
 
 /// Candidates for a screen. There may be thousands, so each is made only when its turn comes.

@@ -22,6 +22,9 @@ struct LoadWatcher {
 /// Throws InputError.
 Inputs load(const Request& request, const LoadWatcher& watcher = {});
 
+/// The request's own, and then $CLIBD_MON if that is a folder.
+std::vector<std::filesystem::path> dictionaries_of(const Request& request);
+
 /// In order of name; none if it is not a folder.
 std::vector<std::filesystem::path> list_library(const std::filesystem::path& folder);
 /// Reads nothing yet. Throws InputError if there are no `files`.

@@ -1,6 +1,9 @@
 // How a job would use each card.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "sixfold/compute/job_plan.hpp"
 
 namespace sixfold {
@@ -10,6 +13,8 @@ struct Inputs;
 struct RoutePlans {
   JobPlan search;
   JobPlan validation;
+  std::optional<JobPlan> refinement;  ///< With the likeliest number of copies; none if there would be none.
+  std::string refinement_obstacle;    ///< The error that would stop it.
 };
 
 /// Runs nothing on the cards. Throws InputError or ResourceError.

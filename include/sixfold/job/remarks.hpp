@@ -38,6 +38,15 @@ struct LibraryFilesSkipped {
 struct BijvoetPairsSwapped {
   float deepest_hole = 0;  ///< In rms deviations of the anomalous map.
 };
+struct CellAssumed {
+  std::string model;
+};
+struct NotRefined {
+  std::string obstacle;  ///< The error that stopped it.
+};
+struct RefinementCutShort {
+  bool began = false;
+};
 struct NoPdbFile {
   std::string stem;    ///< Like "_model".
   std::string excess;  ///< What the format cannot hold.
@@ -49,7 +58,8 @@ struct NoPdbFile {
 using Warning =
     std::variant<std::string, warnings::SearchCutShort, warnings::OffReference, warnings::SequenceNotCovered,
                  warnings::MuchSolvent, warnings::GroupOfPlacedPart, warnings::LibraryFilesSkipped,
-                 warnings::BijvoetPairsSwapped, warnings::NoPdbFile>;
+                 warnings::BijvoetPairsSwapped, warnings::CellAssumed, warnings::NotRefined,
+                 warnings::RefinementCutShort, warnings::NoPdbFile>;
 
 struct Remarks {
   std::vector<InputSummary> inputs;

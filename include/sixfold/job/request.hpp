@@ -29,6 +29,7 @@ struct Request {
   std::vector<std::filesystem::path> sequences;  ///< Their masses add up.
   std::filesystem::path reference;
   std::filesystem::path free_from;
+  std::vector<std::filesystem::path> restraints;  ///< Dictionaries, folders of them, or monomer libraries.
 
   std::optional<std::array<double, 6>> cell;
   std::string space_group;
@@ -43,6 +44,7 @@ inline std::vector<std::filesystem::path> input_paths(const Request& request) {
   paths.insert(paths.end(), request.sequences.begin(), request.sequences.end());
   paths.insert(paths.end(), {request.reference, request.free_from, request.library});
   for (const ModelRequest& model : request.models) paths.push_back(model.file);
+  paths.insert(paths.end(), request.restraints.begin(), request.restraints.end());
   std::erase(paths, std::filesystem::path());
   return paths;
 }

@@ -95,9 +95,12 @@ struct RankedModel {
   std::string obstacle;  ///< The error for which it was skipped.
 };
 
+struct RefinedModel;
+
 struct Result : RigidResult {
-  std::optional<ModelFit> fit;       ///< Present with `model`.
-  std::vector<RankedModel> ranking;  ///< Of a screen, best first.
+  std::optional<ModelFit> fit;                  ///< Of the rigid model, and present with it.
+  std::shared_ptr<const RefinedModel> refined;  ///< Null if it was not refined.
+  std::vector<RankedModel> ranking;             ///< Of a screen, best first.
 
   JobExit error;             ///< With the verdict `error`: as it was thrown, with whole paths.
   std::string error_reason;  ///< The same with base names, as result files have them.

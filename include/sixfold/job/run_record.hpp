@@ -14,9 +14,10 @@ namespace sixfold {
 
 struct RunRecord {
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
-  std::map<std::string, double> seconds{{"search", 0}};
+  std::map<std::string, double> seconds{{"search", 0}, {"refine", 0}};
   std::vector<JobPlan> plans;  ///< Of its searches and validations, in order.
-  Remarks remarks;             ///< Those of the step under way.
+  std::vector<JobPlan> refinement_plans;
+  Remarks remarks;  ///< Those of the step under way.
   Stopwatch stage;
 
   /// Charges the time since the last call to `name`.

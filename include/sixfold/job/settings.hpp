@@ -10,7 +10,8 @@
 
 namespace sixfold {
 
-enum class Task { Run, MolecularReplacement, Validate };
+enum class Task { Run, MolecularReplacement, Validate, Refine };
+enum class RefineChoice { Auto, None, Standard, Thorough };
 
 struct ModelSettings {
   std::optional<int> copies;  ///< Empty for `auto`.
@@ -26,6 +27,12 @@ struct JobSettings {
   std::optional<double> resolution;  ///< Of the search, in Å.
   std::optional<double> time_limit;  ///< In seconds.
   TransformMethod transform;
+  RefineChoice refine = RefineChoice::Auto;
 };
+
+inline bool wants_refinement(const JobSettings& settings) {
+  if (settings.refine != RefineChoice::Auto) return settings.refine != RefineChoice::None;
+  return settings.task == Task::Run || settings.task == Task::Refine;
+}
 
 }  // namespace sixfold

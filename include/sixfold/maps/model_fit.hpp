@@ -86,13 +86,18 @@ struct ModelFit {
 /// Whether the anomalous map has a deep hole, and no peak as high.
 bool are_bijvoet_pairs_swapped(const ModelFit& fit);
 
+/// A refined model has been fitted to the working set, which then overstates σA.
+enum class SigmaASource { WorkSet, FreeSet };
+
 /// `data.space_group` is the model's, and every free flag is assigned. The bytes do not depend on the
 /// thread count, and every number is finite.
 ModelFit make_maps(const gemmi::Structure& model, const ReflectionData& data,
-                   const Observations& observations, ThreadPool& threads);
+                   const Observations& observations, ThreadPool& threads,
+                   SigmaASource source = SigmaASource::WorkSet);
 
 /// The first half of `make_maps`: all but the maps and what is found in them.
 ModelFit scale_model(const gemmi::Structure& model, const ReflectionData& data,
-                     const Observations& observations, ThreadPool& threads);
+                     const Observations& observations, ThreadPool& threads,
+                     SigmaASource source = SigmaASource::WorkSet);
 
 }  // namespace sixfold

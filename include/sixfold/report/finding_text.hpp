@@ -12,7 +12,8 @@ inline constexpr const char* kPlaceByMolecularReplacement =
 
 /// `space_group` is the solution's, on the axes that it is written on.
 std::string reason_for(const Finding& finding, const std::string& space_group);
-std::string next_step_for(const Finding& finding);
+/// `refined` says whether its placement has been.
+std::string next_step_for(const Finding& finding, bool refined = false);
 /// Like "best in this space group" or "runner-up".
 std::string description_of(const Alternative& alternative);
 

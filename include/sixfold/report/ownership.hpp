@@ -12,6 +12,7 @@ struct Protection {
   std::vector<std::filesystem::path> inputs;  ///< Never replaced.
   bool overwrite = false;                     ///< The user's other files may be.
   bool simulating = false;                    ///< What `simulate` wrote is data to every other command.
+  bool refining = false;                      ///< If not, a user's PREFIX_refined file is in nobody's way.
 };
 
 enum class Owner { Nobody, Sixfold, User };

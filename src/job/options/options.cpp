@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 using Text = const std::string&;
 
 const std::vector<std::string> device_names{"auto", "cpu", "gpu"};
-const std::vector<std::string> task_names{"run", "mr", "validate"};
+const std::vector<std::string> task_names{"run", "mr", "validate", "refine"};
 
 const CLI::App& innermost_command(const CLI::App& app) {
   const CLI::App* command = &app;
@@ -92,17 +92,31 @@ void add_search_options(CLI::App& command, Request& request, const fs::path& bas
                    "The search's resolution in angstroms; by default, from the expected LLG",
                    [&](Text text) { request.settings.resolution = parse_number(text, 0.3, 100); });
   add_value_option(command, "--time-limit", "SECONDS",
-                   "Stop searching after this long, and write the best so far",
+                   "Stop searching or refining after this long, and write the best so far",
                    [&](Text text) { request.settings.time_limit = parse_number(text, 0.001, 1e9); });
   add_value_option(command, "--transform", "fft|fp64|int8[:N]",
                    "How the molecular transform is computed; N is the number of moduli, from 2 to 20",
                    [&](Text text) { request.settings.transform = parse_transform(text); });
 }
 
+void add_refinement_options(CLI::App& command, Request& request, const fs::path& base) {
+  command.option_defaults()->group("Refinement");
+  add_value_option(
+      command, "--refine", "auto|none|standard|thorough",
+      "Restrained refinement; auto is standard for run and refine, and none otherwise", [&](Text text) {
+        request.settings.refine =
+            static_cast<RefineChoice>(parse_choice(text, {"auto", "none", "standard", "thorough"}));
+      });
+  add_value_option(command, "--restraints", "FILE|DIR",
+                   "Ligand dictionaries or a monomer library, before $CLIBD_MON; repeat for several",
+                   [&request, base](Text text) { request.restraints.push_back(parse_path(text, base)); });
+}
+
 void add_optional_job_options(CLI::App& command, Request& request, const fs::path& base) {
   const std::string group = command.option_defaults()->get_group();
   add_data_options(command, request, base);
   add_search_options(command, request, base);
+  add_refinement_options(command, request, base);
   command.option_defaults()->group(group);
 }
 
@@ -221,8 +235,10 @@ void parse_words(CLI::App& app, const std::vector<std::string>& words) {
   }
 }
 
+bool is_task_name(const std::string& word) { return std::ranges::count(task_names, word) > 0; }
+
 Request parse_job_words(const std::vector<std::string>& words, const fs::path& base) {
-  if (words.empty()) throw InputError("a job starts with run, mr or validate");
+  if (words.empty()) throw InputError("a job starts with run, mr, validate or refine");
   Request request;
   request.settings.task = static_cast<Task>(parse_choice(words[0], task_names));
   CLI::App app;

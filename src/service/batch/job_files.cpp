@@ -1,5 +1,6 @@
 #include "sixfold/service/batch/job_files.hpp"
 
+#include <algorithm>
 #include <system_error>
 
 #include <fmt/format.h>
@@ -41,6 +42,10 @@ Headline headline_of(Json& json) {
                     .r_free = number_in(json, "r_free"),
                     .copies = json["copies"].size(),
                     .warnings = json["warnings"].size()};
+  if (Json& refined = json["refined"]; refined.is_object()) {
+    headline.refined_r_work = number_in(refined, "r_work");
+    headline.refined_r_free = number_in(refined, "r_free");
+  }
   for (Json& blob : json["blobs"]) {
     if (headline.blobs.size() == kBlobsKept) break;
     headline.blobs.push_back({.score = number_in(blob, "score").value_or(0),
@@ -72,14 +77,26 @@ void add_companions(const fs::path& reflections, std::vector<fs::path>& inputs) 
   }
 }
 
+/// The files in a folder of dictionaries. A monomer library's thousands lie deeper, and are not listed.
+void add_dictionaries(const fs::path& folder, std::vector<fs::path>& inputs) {
+  const auto first = std::ssize(inputs);
+  std::error_code not_a_folder;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, not_a_folder)) {
+    if (gemmi::giends_with(entry.path().string(), ".cif")) inputs.push_back(entry.path());
+  }
+  std::sort(inputs.begin() + first, inputs.end());
+}
+
 }  // namespace
 
 JobFiles files_of(const JobWords& job) {
   const Request request = parse_job_words(job.words, job.folder);
   JobFiles files{request.prefix, input_paths(request)};
-  files.protection = {files.inputs, request.overwrite};
+  files.protection = {
+      .inputs = files.inputs, .overwrite = request.overwrite, .refining = wants_refinement(request.settings)};
   add_companions(request.data, files.inputs);
   if (!request.free_from.empty()) add_companions(request.free_from, files.inputs);
+  for (const fs::path& path : request.restraints) add_dictionaries(path, files.inputs);
   return files;
 }
 
@@ -121,6 +138,7 @@ std::string describe(const Headline& headline) {
   std::string text = headline.verdict;
   if (headline.llg) text += fmt::format(", LLG {:.0f}", *headline.llg);
   if (headline.r_free) text += fmt::format(", R-free {:.3f}", *headline.r_free);
+  if (headline.refined_r_free) text += fmt::format(", refined to {:.3f}", *headline.refined_r_free);
   return text;
 }
 

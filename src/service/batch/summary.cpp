@@ -66,7 +66,9 @@ std::vector<TableCell> job_row(const BatchJob& job, std::optional<double> blob_r
           of_blob(&BlobSummary::height),
           {blob_rank ? headline.blobs.front().nearest_residue : ""},
           count(headline.warnings),
-          {headline.reason}};
+          {headline.reason},
+          number_cell(headline.refined_r_work, 4),
+          number_cell(headline.refined_r_free, 4)};
 }
 
 TextTable job_table(std::span<const BatchJob> jobs, const std::vector<RankedBlob>& blobs) {
@@ -74,7 +76,7 @@ TextTable job_table(std::span<const BatchJob> jobs, const std::vector<RankedBlob
   for (const RankedBlob& entry : blobs) ranks.emplace(entry.job, ranks.size() + 1);
   TextTable table{.header = {"id", "verdict", "route", "space_group", "copies", "llg", "tfz", "r_work",
                              "r_free", "blob_rank", "blob_score", "blob_height", "blob_near", "warnings",
-                             "reason"}};
+                             "reason", "refined_r_work", "refined_r_free"}};
   for (const BatchJob& job : jobs) {
     const auto rank = ranks.find(&job);
     table.rows.push_back(job_row(job, rank == ranks.end() ? std::nullopt : std::optional(rank->second)));

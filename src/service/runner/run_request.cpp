@@ -21,12 +21,21 @@ class RequestRunner {
       : request_(request), job_{hardware, monitor, record_}, inputs_(input_paths(request)) {
     if (!request.library.empty()) library_files_ = list_library(request.library);
     inputs_.insert(inputs_.end(), library_files_.begin(), library_files_.end());
+    for (const fs::path& path : dictionaries_of(request))
+      if (std::ranges::count(inputs_, path) == 0) inputs_.push_back(path);
   }
 
   /// The outputs are checked first, so that no search is lost for want of a place to write it.
   Result run() {
-    if (!request_.prefix.empty()) outputs_.emplace(request_.prefix, Protection{inputs_, request_.overwrite});
+    if (!request_.prefix.empty())
+      outputs_.emplace(request_.prefix, Protection{.inputs = inputs_,
+                                                   .overwrite = request_.overwrite,
+                                                   .refining = wants_refinement(request_.settings)});
     Result result = request_.library.empty() ? run_job(read(), job_) : screen();
+    for (Warning& warning : result.remarks.warnings) {
+      if (auto* failure = std::get_if<warnings::NotRefined>(&warning))
+        failure->obstacle = with_base_names(failure->obstacle, request_.prefix, inputs_);
+    }
     if (outputs_) std::ranges::copy(missing_pdb_files(result), std::back_inserter(result.remarks.warnings));
     write(result);
     return result;

@@ -35,6 +35,19 @@ std::size_t depth_under(const fs::path& path, const std::vector<fs::path>& folde
   return depth;
 }
 
+/// A monomer library's files lie one folder down, and any of them may lead elsewhere.
+std::vector<fs::path> links_in_library(const fs::path& folder, int levels = 2) {
+  std::vector<fs::path> links;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.is_symlink(ignored)) links.push_back(entry.path());
+    if (levels == 1 || !entry.is_directory(ignored)) continue;
+    const std::vector<fs::path> below = links_in_library(entry.path(), levels - 1);
+    links.insert(links.end(), below.begin(), below.end());
+  }
+  return links;
+}
+
 }  // namespace
 
 Roots::Roots(const ServerOptions& options)
@@ -51,7 +64,10 @@ Roots::Roots(const ServerOptions& options)
 
 JobFiles Roots::admit(const JobWords& job) const {
   JobFiles files = files_of(job);
-  for (const fs::path& input : files.inputs) for_reading(input);
+  for (const fs::path& input : files.inputs) {
+    for_reading(input);
+    for (const fs::path& link : links_in_library(input)) for_reading(link);
+  }
   if (files.prefix.empty()) throw InputError("the job has nowhere to write; give -o PREFIX");
   check_path_size(files.prefix);
   check_prefix_length(files.prefix);

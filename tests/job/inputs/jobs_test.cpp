@@ -234,7 +234,7 @@ TEST_CASE("a model that is no crystal goes to a search, and data without a cell 
   const std::string text = gemmi::make_pdb_string(model);
   REQUIRE_THAT(text, ContainsSubstring("CRYST1    1.000    1.000    1.000"));
   Request request = crystal.search(full_mtz(crystal.data));
-  request.settings.task = Task::Run;
+  request.settings = {.task = Task::Run, .refine = RefineChoice::None};
   request.models[0].file = crystal.folder.write("model.pdb", text);
   CHECK(solved(request).route == Route::MolecularReplacement);
   request.settings.task = Task::Validate;

@@ -30,7 +30,8 @@ TEST_CASE("every job option reaches the request, with paths resolved against the
                "--fixed|f.pdb|--sequence|s.fa|--sequence|t.fa|--reference|r.pdb|--free-from|old.mtz|--cell|"
                "40 50.5 60 90 101 90|"
                "--space-group|P 21|--labels|I(+),SIGI(+)|--try-space-groups|hand|--depth|quick|--depth|full|"
-               "--dataset|peak|--free-value|3|--resolution|3.5|--time-limit|60|--transform|int8:12",
+               "--dataset|peak|--free-value|3|--resolution|3.5|--time-limit|60|--transform|int8:12|"
+               "--refine|thorough|--restraints|lig.cif|--restraints|/monomers",
                '|'),
       "/base");
   CHECK(request.settings.task == Task::MolecularReplacement);
@@ -61,6 +62,8 @@ TEST_CASE("every job option reaches the request, with paths resolved against the
   CHECK(request.settings.time_limit == 60);
   CHECK(request.settings.transform.kind == TransformMethod::Kind::Int8);
   CHECK(request.settings.transform.moduli == 12);
+  CHECK(request.settings.refine == RefineChoice::Thorough);
+  CHECK(request.restraints == std::vector<std::filesystem::path>{"/base/lig.cif", "/monomers"});
 }
 
 TEST_CASE("a request made in code takes more options, and is held to the same limits as words") {

@@ -240,11 +240,16 @@ TEST_CASE("jobs stay under the roots") {
                                        server.options.state / "queue.sqlite"}) {
     CAPTURE(file);
     CHECK(server.post_words({"run", file, "--model", "model.pdb", "-o", "x"}) == 403);
-    for (const char* option : {"--model", "--fixed", "--sequence", "--reference", "--free-from"}) {
+    for (const char* option :
+         {"--model", "--fixed", "--sequence", "--reference", "--free-from", "--restraints"}) {
       CHECK(server.post_words({"mr", "archive/data", "--model", "model.pdb", option, file, "-o", "x"}) ==
             403);
     }
   }
+  fs::create_directories(server.root / "monomers/a");
+  fs::create_symlink(secret, server.root / "monomers/a/ATP.cif");
+  CHECK(server.post_words(
+            {"run", "archive/data", "--model", "model.pdb", "--restraints", "monomers", "-o", "x"}) == 403);
   fs::create_symlink(secret, server.root / "sample.ins");
   CHECK(server.post_words({"run", "sample.hkl.gz", "--model", "model.pdb", "-o", "x"}) == 403);
   const std::string back = up + "/new/../../" + server.root.path().filename().string() + "/x";

@@ -15,8 +15,11 @@ class App;
 
 namespace sixfold {
 
-/// `words` are those after `sixfold`: `run|mr|validate DATA --model …`, with or without `-o PREFIX`, and with
-/// no hardware option. Relative paths are resolved against `base`.
+/// Whether a job's words may begin with it.
+bool is_task_name(const std::string& word);
+
+/// `words` are those after `sixfold`: `run|mr|validate|refine DATA --model …`, with or without `-o PREFIX`,
+/// and with no hardware option. Relative paths are resolved against `base`.
 Request parse_job_words(const std::vector<std::string>& words, const std::filesystem::path& base);
 
 /// `request` with the options among `words`, which are not its command, its data or hardware options. Models

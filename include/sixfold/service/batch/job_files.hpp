@@ -42,6 +42,8 @@ struct Headline {
   std::size_t copies = 0;
   std::size_t warnings = 0;
   std::vector<BlobSummary> blobs;  ///< Strongest first.
+  std::optional<double> refined_r_work;
+  std::optional<double> refined_r_free;
 };
 
 struct JobOutcome {

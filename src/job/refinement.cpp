@@ -1,0 +1,133 @@
+#include "refinement.hpp"
+
+#include <gemmi/model.hpp>
+
+#include "cards.hpp"
+#include "prepare.hpp"
+#include "sixfold/job/refined_model.hpp"
+
+namespace sixfold {
+namespace {
+
+constexpr std::size_t kWorstResiduesListed = 10;
+
+RefinementProblem problem_of(const gemmi::Structure& model, const Dataset& dataset, const Inputs& inputs) {
+  return {
+      model,
+      dataset.data,
+      dataset.observations,
+      {.thorough = inputs.settings.refine == RefineChoice::Thorough, .dictionaries = inputs.dictionaries}};
+}
+
+SizesOn sizes_of(const RefinementProblem& problem) {
+  return [bytes = problem.bytes()](const Device& /*any*/) { return JobSizes{.engine = bytes, .fits = 1}; };
+}
+
+struct StartingModel {
+  std::shared_ptr<const gemmi::Structure> model;
+  std::optional<double> r_free;
+};
+
+/// A model that is already well refined can lose by a rigid fit, which sees only part of the data. `refine`
+/// then starts from the very coordinates that it was given.
+StartingModel starting_model(const Result& result, const Inputs& inputs, ThreadPool& threads) {
+  StartingModel rigid{result.model, result.fit->r_free};
+  if (inputs.settings.task != Task::Refine || inputs.reference) return rigid;
+  const auto& [data, observations, indexing] = result.dataset;
+  const auto given = as_it_stands(inputs.models.front(), data);
+  const std::optional<double> r_free = scale_model(*given, data, observations, threads).r_free;
+  return r_free <= rigid.r_free ? StartingModel{given, r_free} : rigid;
+}
+
+gemmi::Grid<float> grid_of(const DensityMap& map, const gemmi::UnitCell& cell) {
+  gemmi::Grid<float> grid;
+  grid.set_unit_cell(cell);
+  grid.set_size_without_checking(map.size[0], map.size[1], map.size[2]);
+  std::ranges::copy(map.values, grid.data.begin());
+  return grid;
+}
+
+/// Refinement watches R-free by its own scales. The published one has the last word.
+RefinedModel with_its_maps(Refinement refinement, const StartingModel& start, const Dataset& dataset,
+                           ThreadPool& threads) {
+  const auto maps_of = [&](const gemmi::Structure& model) {
+    return make_maps(model, dataset.data, dataset.observations, threads, SigmaASource::FreeSet);
+  };
+  RefinedModel refined{.model = refinement.structure,
+                       .fit = maps_of(*refinement.structure),
+                       .cycles = std::move(refinement.cycles),
+                       .notes = std::move(refinement.notes)};
+  if (refined.fit.r_free > start.r_free) {
+    refined.model = start.model;
+    refined.fit = maps_of(*start.model);
+    if (refined.cycle_count() > 0)
+      refined.notes.emplace_back("The cycles did not lower R-free, and were all undone.");
+    refined.cycles.resize(1);
+  }
+  const gemmi::UnitCell& cell = dataset.data.cell;
+  refined.worst_residues = refine::worst_residues(
+      *refined.model, {grid_of(refined.fit.weighted_map, cell), grid_of(refined.fit.difference_map, cell)},
+      kWorstResiduesListed);
+  return refined;
+}
+
+struct RefinementEnd {
+  std::shared_ptr<const RefinedModel> refined;
+  bool cut_short = false;
+};
+
+RefinementEnd refine_placement(const Result& result, const Inputs& inputs, const JobContext& job) {
+  const std::optional<Scheduler::Clock::time_point> deadline = deadline_of(inputs.settings, job);
+  if (deadline && Scheduler::Clock::now() > *deadline) return {.cut_short = true};
+  job.monitor.progress("restraints", 0);
+  const StartingModel start = starting_model(result, inputs, job.hardware.threads());
+  const RefinementProblem problem = problem_of(*start.model, result.dataset, inputs);
+  Refinement refinement;
+  with_scheduler(job, JobKind::Tasks, sizes_of(problem), [&](Scheduler& scheduler) {
+    scheduler.set_deadline(deadline);
+    refinement = problem.refine(scheduler, job.monitor);
+  });
+  const bool cut_short = refinement.cut_short;
+  job.monitor.progress("refined maps", 0);
+  auto refined = std::make_shared<const RefinedModel>(
+      with_its_maps(std::move(refinement), start, result.dataset, job.hardware.threads()));
+  job.record.lap("finish");
+  return {std::move(refined), cut_short};
+}
+
+/// A placement that is no better than chance would refine to a low R-work and to maps of its own atoms. A
+/// search that the time limit stopped has used up the time.
+bool is_worth_refining(const Result& result, const JobSettings& settings) {
+  if (!wants_refinement(settings) || !result.fit || result.fit->shells.empty()) return false;
+  return !result.time_limit_reached &&
+         (result.verdict != Verdict::NoSolution || settings.task == Task::Refine);
+}
+
+}  // namespace
+
+Result with_refinement(Result result, const Inputs& inputs, const JobContext& job) {
+  if (!is_worth_refining(result, inputs.settings)) return result;
+  const auto give_up = [&](const std::exception& error) {
+    job.record.lap("refine");
+    result.remarks.warnings.emplace_back(warnings::NotRefined{error.what()});
+  };
+  try {
+    const auto [refined, cut_short] = refine_placement(result, inputs, job);
+    result.refined = refined;
+    result.time_limit_reached = cut_short;
+    if (cut_short) result.remarks.warnings.emplace_back(warnings::RefinementCutShort{refined != nullptr});
+  } catch (const InputError& error) {
+    if (inputs.settings.task == Task::Refine) throw;
+    give_up(error);
+  } catch (const ResourceError& error) {
+    if (inputs.settings.task == Task::Refine) throw;
+    give_up(error);
+  }
+  return result;
+}
+
+SizesOn refinement_sizes(const gemmi::Structure& model, const Dataset& dataset, const Inputs& inputs) {
+  return sizes_of(problem_of(model, dataset, inputs));
+}
+
+}  // namespace sixfold
