@@ -139,6 +139,19 @@ TEST_CASE("ANISOU keeps its shape, and hydrogens and empty sites stay on their r
   CHECK(refined.back().pos.dist(refined[0].pos) == Approx(1).margin(0.01));
 }
 
+TEST_CASE("two waters in one place do not stop a refinement") {
+  Case doubled("P 21 21 21", 2.5);
+  doubled.shake(0.3);
+  gemmi::Chain waters("W");
+  for (const int number : {1, 2}) {
+    gemmi::Residue& water = waters.residues.emplace_back(gemmi::ResidueId{{number, ' '}, "", "HOH"});
+    water.atoms.push_back({.name = "O", .element = gemmi::El::O, .pos = {3, 4, 5}, .b_iso = 80});
+  }
+  doubled.model.models[0].chains.push_back(waters);
+  const Refinement result = doubled.refine();
+  CHECK(result.cycles.back().r_work < result.cycles.front().r_work / 2);
+}
+
 void check_same_bytes(const std::vector<HardwareOptions>& others) {
   Case shaken("P 31 2 1", 2.8);
   shaken.shake(0.3);

@@ -179,7 +179,7 @@ struct PairFinder {
             contact.op,
             relation,
             distance,
-            contact.apart * (1 / distance),
+            contact.apart * (1 / kernels::at_least(distance, 1e-6F)),  // Atoms may coincide.
             kernels::at_least(touching - distance, 0) * (1 / kRepulsionSigma),
             (own - other) * scale,
             scale * mean / own,
