@@ -43,7 +43,7 @@ TimedRefinement time_refinement(const gemmi::Structure& model, const ReflectionD
 
 void refine_real_case(Context& context) {
   std::vector<std::string> words = context.case_words("rnase_sa3", "mr");
-  words.insert(words.end(), {"-o", context.scratch / "placed"});
+  words.insert(words.end(), {"-o", (context.scratch / "placed").string()});
   context.run_program(words);
   Hardware hardware(context.hardware);
   const TimedRefinement timed = time_refinement(*read_model(context.scratch / "placed_model.cif").structure,

@@ -116,7 +116,8 @@ TEST_CASE("refinement never ends with a worse R-free") {
 
 TEST_CASE("refinement keeps to the cycles asked for") {
   Case shaken("P 21 21 21", 2.5);
-  shaken.shake(0.2);
+  // Far enough that every cycle gains, and none is dropped from the end.
+  shaken.shake(0.8);
   const Refinement result = shaken.refine({.jelly_cycles = 2, .restrained_cycles = 3});
   CHECK(result.cycles.front().kind == CycleKind::Start);
   CHECK(std::ranges::count(result.cycles, CycleKind::Jelly, &RefinementCycle::kind) == 2);
