@@ -6,6 +6,7 @@
 #include <shared_mutex>
 #include <stdexcept>
 #include <utility>
+#include <vector>
 
 #include <cufft.h>
 
@@ -76,7 +77,6 @@ class CudaStream final : public GpuStream {
   ~CudaStream() override {
     plans_.clear();
     cudaStreamSynchronize(stream_);
-    cudaFreeHost(staging_);
     cudaStreamDestroy(stream_);
   }
   CudaStream(const CudaStream&) = delete;
@@ -146,15 +146,13 @@ class CudaStream final : public GpuStream {
   }
 
   const void* staged(const void* from, std::size_t bytes) {
-    require_current();
-    if (staging_ == nullptr) check(cudaMallocHost(&staging_, kStagingBytes), "pinning host memory");
     if (staged_bytes_ + bytes > kStagingBytes) wait();
-    return std::memcpy(staging_ + std::exchange(staged_bytes_, staged_bytes_ + bytes), from, bytes);
+    return std::memcpy(staging_.data() + std::exchange(staged_bytes_, staged_bytes_ + bytes), from, bytes);
   }
 
   CardStreams& card_;
   cudaStream_t stream_ = nullptr;
-  std::byte* staging_ = nullptr;
+  std::vector<std::byte> staging_ = std::vector<std::byte>(kStagingBytes);
   std::size_t staged_bytes_ = 0;  ///< That queued copies may not have read yet.
   std::list<FftPlan> plans_;
 };
