@@ -9,8 +9,8 @@
 
 #include "bench.hpp"
 #include "sixfold/compute/gpu_device.hpp"
-#include "sixfold/job/job.hpp"
 #include "sixfold/job/options/options.hpp"
+#include "sixfold/service/run_request.hpp"
 
 namespace sixfold::bench {
 namespace {
@@ -95,7 +95,7 @@ void time_unequal_cards(Context& context) {
                          .threads = 4,
                          .virtual_cards = std::vector<std::uint64_t>(card_threads.size()),
                          .card_threads = card_threads});
-      if (run_job(parse_job_words(words, {}), hardware).result.verdict == Verdict::Error)
+      if (run_request(parse_job_words(words, {}), hardware).verdict == Verdict::Error)
         throw std::runtime_error("the search failed");
     });
   };
