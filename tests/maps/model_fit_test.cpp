@@ -237,7 +237,7 @@ TEST_CASE("Every number is finite, whatever the model") {
   for (const float value : fit.weighted_map.values) sum += value;
   for (const float value : fit.difference_map.values) sum += value;
   for (const MapFeature& blob : fit.blobs) sum += blob.position.length() + blob.height + blob.distance;
-  for (const ChainFit& fit : fit.chain_fits) sum += fit.correlation;
+  for (const ChainFit& chain : fit.chain_fits) sum += chain.correlation;
   CHECK(std::isfinite(sum));
 }
 
