@@ -91,13 +91,17 @@ bool is_out_of_space(const std::error_code& error) {
   return error == std::errc::no_space_on_device || error.value() == EDQUOT;
 }
 
-/// Returns the suffixes of the user's files that `overwrite` lets go.
-std::vector<std::string> check_outputs(const fs::path& prefix, const Protection& protection) {
+void check_name(const fs::path& prefix) {
   const fs::path name = prefix.filename();
   if (name.empty() || name == "." || name == "..") {
     throw InputError("the output prefix '" + prefix.string() +
                      "' names a folder; add a name for the files, as in -o " + (prefix / "job").string());
   }
+}
+
+/// Returns the suffixes of the user's files that `overwrite` lets go.
+std::vector<std::string> check_outputs(const fs::path& prefix, const Protection& protection) {
+  check_name(prefix);
   std::vector<std::string> given_up;
   for (const std::string& suffix : suffixes_claimed(prefix, protection))
     if (check_replaceable(prefix, suffix, protection) == Owner::User) given_up.push_back(suffix);
@@ -188,10 +192,12 @@ void remove_staged_outputs(const fs::path& prefix) {
 }
 
 Outputs::Outputs(fs::path prefix, Protection protection)
-    : prefix_(std::move(prefix)),
-      protection_(std::move(protection)),
-      given_up_(check_outputs(prefix_, protection_)) {
-  prepare_folder_of(prefix_);
+    : prefix_(std::move(prefix)), protection_(std::move(protection)) {
+  check_name(prefix_);
+  // A prefix such as new/../x leads to its files only once the folder is there.
+  create_folder_of(prefix_);
+  given_up_ = check_outputs(prefix_, protection_);
+  try_writing(prefix_);
   const std::vector<std::string> suffixes = suffixes_claimed(prefix_, protection_);
   for (auto suffix = suffixes.rbegin(); suffix != suffixes.rend(); ++suffix) {
     if (*suffix == kResultSuffix || std::ranges::count(given_up_, *suffix) == 0)

@@ -95,9 +95,9 @@ SimulatedFiles write_simulation(const SimulatedCrystal& crystal, const std::file
   }
   paths.data = add(".mtz", mtz_bytes(crystal.data, files));
 
+  prepare_folder_of(prefix);
   for (const auto& [suffix, content] : files)
     check_replaceable(prefix, suffix, {.overwrite = overwrite, .simulating = true}, content);
-  prepare_folder_of(prefix);
   for (const auto& [suffix, content] : files) write_file_atomically(prefix.native() + suffix, content);
   return paths;
 }

@@ -61,6 +61,13 @@ class Commands(FilesTest):
         self.sixfold(*TYPO, "-o", "c", "--overwrite", code=2)
         self.assertEqual(self.read("c.mtz"), data)
 
+    def test_a_prefix_that_passes_through_a_new_folder_spares_them_too(self) -> None:
+        self.assert_refused(*TYPO, "-o", "new1/../c", naming="c.mtz")
+        self.assert_refused(*JOB, "-o", "new2/../c", "--overwrite", naming="c.mtz", saying="the input")
+        self.assert_refused(*JOB, "--detph", "full", "-o", "new3/../c", naming="--detph", saying="--depth")
+        self.write("p.fasta")
+        self.assert_refused("simulate", *CRYSTAL, "-o", "new4/../p", naming="p.fasta")
+
     def test_data_are_not_replaced_by_a_run_on_their_copy(self) -> None:
         self.write("c.mtz.gz", gzip.compress(self.read("c.mtz")))
         words = ("run", "c.mtz.gz", "--model", "c_placed.pdb", "-o", "c")

@@ -14,8 +14,8 @@ struct Result;
 
 class Outputs {
  public:
-  /// Throws InputError, and touches nothing, unless every output may be replaced. Then creates the folder,
-  /// tries writing to it, and removes the outputs of an earlier run, PREFIX.json first. What `overwrite`
+  /// Creates the folder. Throws InputError, and touches no file, unless every output may be replaced. Then
+  /// tries writing there, and removes the outputs of an earlier run, PREFIX.json first. What `overwrite`
   /// gives up stays until there is a result to take its place.
   Outputs(std::filesystem::path prefix, Protection protection);
   /// Removes whatever was staged and not committed.
