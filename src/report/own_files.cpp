@@ -273,7 +273,7 @@ std::string seal_of(const fs::path& file) {
 }
 
 std::string simulation_seal(std::string_view suffix, std::string_view content) {
-  return fmt::format("sixfold checksum {} {:08x}", suffix, add_to_crc(0, content));
+  return fmt::format("{}{} {:08x}", kSimulationSealMark, suffix, add_to_crc(0, content));
 }
 
 bool is_own_result(const fs::path& prefix, std::string_view suffix) {
@@ -298,7 +298,7 @@ bool is_simulated(const fs::path& prefix, std::string_view suffix) {
   if (!mtz) return false;
   const fs::path path = fs::path(prefix) += suffix;
   const bool is_mtz = suffix == ".mtz";
-  const auto is_seal = [](const std::string& line) { return line.starts_with("sixfold checksum "); };
+  const auto is_seal = [](const std::string& line) { return line.starts_with(kSimulationSealMark); };
   if (is_mtz && !(std::ranges::all_of(mtz->history, is_seal) &&
                   has_only_columns(*mtz, " H K L FreeR_flag IMEAN SIGIMEAN I(+) SIGI(+) I(-) SIGI(-) "))) {
     return false;

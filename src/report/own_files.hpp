@@ -10,6 +10,9 @@ namespace sixfold {
 /// Ends the first line of the history of PREFIX_refined.mtz, which tells it from the MTZ of another prefix.
 inline constexpr std::string_view kRefinedMark = " Refined model.";
 
+/// Begins the lines of a simulated MTZ's history that vouch for its files.
+inline constexpr std::string_view kSimulationSealMark = "sixfold checksum ";
+
 /// At most `count` bytes; none if the file cannot be read.
 std::string read_start(const std::filesystem::path& path, std::size_t count);
 

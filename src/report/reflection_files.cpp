@@ -49,7 +49,8 @@ void carry_over_source(const DataSource& source, gemmi::Mtz& mtz) {
   dataset.crystal_name = one_word(source.crystal);
   dataset.wavelength = source.wavelength;
   if (!source.title.empty()) mtz.history.push_back("Title: " + source.title);
-  mtz.history.insert(mtz.history.end(), source.history.begin(), source.history.end());
+  for (const std::string& line : source.history)
+    if (!line.starts_with(kSimulationSealMark)) mtz.history.push_back(line);
   mtz.history.resize(std::min(mtz.history.size(), kMostHistoryLines));
 }
 

@@ -215,6 +215,11 @@ class Contents(FilesTest):
             self.assertEqual(len(os.listdir(self.folder / "cut")), 4)
             shutil.rmtree(self.folder / "cut")
 
+    def test_a_result_does_not_inherit_a_simulations_checksums(self) -> None:
+        self.sixfold(*JOB, "-o", "p")
+        self.assertIn(b"sixfold checksum", self.read("c.mtz"))
+        self.assertNotIn(b"sixfold checksum", self.read("p.mtz"))
+
     def test_simulate_replaces_only_what_it_wrote(self) -> None:
         self.simulate("--component=residues=20")
         self.simulate("--seed=2")
