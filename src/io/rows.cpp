@@ -1,5 +1,6 @@
 #include "rows.hpp"
 
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -7,6 +8,17 @@
 #include "sixfold/io/limits.hpp"
 
 namespace sixfold::io {
+namespace {
+
+/// Like 12,345,678, or 12 with no mark at all.
+bool is_grouped_integer(std::string_view word, char mark) {
+  if (word.empty() || word.size() % 4 == 0 || (word[0] == '0' && word.size() > 1)) return false;
+  for (std::size_t i = 0; i < word.size(); ++i)
+    if ((word.size() - i) % 4 == 0 ? word[i] != mark : !is_digit(word[i])) return false;
+  return true;
+}
+
+}  // namespace
 
 std::optional<FixedRow> parse_fixed_row(std::string_view line, std::size_t start, std::size_t count) {
   if (line.size() <= start + 8) return std::nullopt;
@@ -95,9 +107,33 @@ const std::vector<std::string_view>& RowSplitter::split(std::string_view line) {
   return words_;
 }
 
+// Decimals fail this test: they come in other numbers than three, or after a zero, or on every value.
+void RowSplitter::learn_grouping(LineReader lines, const std::vector<Column>& columns) {
+  constexpr std::size_t enough_unmarked = 3;  // One or two may be codes for a missing value.
+  char mark = 0;
+  std::set<std::string_view> unmarked;
+  do {
+    const auto& words = split(is_comment(lines.line()) ? "" : lines.line());
+    for (std::size_t i = 0; i < std::min(words.size(), columns.size()); ++i) {
+      std::string_view word = words[i];
+      if (word.starts_with('-')) word.remove_prefix(1);
+      if (!contains("JFQKMGL", columns[i].type) || word.empty() || !is_digit(word[0])) continue;
+      const std::size_t place = word.find_first_of(",.");
+      if (mark == 0 && place != std::string_view::npos) mark = word[place];
+      if (!is_grouped_integer(word, mark)) return;
+      if (place == std::string_view::npos) unmarked.insert(word);
+    }
+  } while (lines.next());
+  if (unmarked.size() >= enough_unmarked) group_mark_ = mark;
+}
+
 std::optional<float> RowSplitter::value(std::string_view word) const {
-  if (const auto plain = parse_value(word)) return plain;
+  if (const auto plain = parse_value(word); plain && group_mark_ == 0) return plain;
   std::string number = upper(word);
+  if (group_mark_ != 0 && is_grouped_integer(word.substr(word.starts_with('-') ? 1 : 0), group_mark_))
+    std::erase(number, group_mark_);
+  if (constexpr std::string_view minus = "\u2212"; number.starts_with(minus))
+    number.replace(0, minus.size(), "-");
   if (number == "TRUE" || number == "FALSE") return number == "TRUE" ? 1 : 0;
   std::ranges::replace(number, 'D', 'E');  // Fortran's exponent.
   // Spreadsheets group thousands with blanks, or with the mark that is not their decimal one.
@@ -146,6 +182,7 @@ ColumnTable read_rows(const InputFile& file, LineReader& lines, const Labels& na
   const auto is_end = [&] { return !end_mark.empty() && trim(lines.line()).starts_with(end_mark); };
   while (is_comment(lines.line()) && !is_end()) lines.next();
   RowSplitter splitter(lines.line(), names.size());
+  splitter.learn_grouping(lines, table.columns);
   for (bool more = !lines.line().empty(); more; more = lines.next()) {
     if (is_end()) return table;
     if (is_comment(lines.line()) || lines.line().find_first_not_of(",; \t") == std::string_view::npos)

@@ -28,9 +28,12 @@ class RowSplitter {
   /// Valid until the next call.
   const std::vector<std::string_view>& split(std::string_view line);
   std::optional<float> value(std::string_view word) const;
+  /// Decides from the rows whether a mark that stands alone, as in 1,234, groups thousands.
+  void learn_grouping(LineReader lines, const std::vector<Column>& columns);
 
  private:
   char separator_ = ' ';
+  char group_mark_ = 0;
   std::vector<std::string_view> words_;
 };
 

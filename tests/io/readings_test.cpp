@@ -297,6 +297,22 @@ TEST_CASE("tables are read as spreadsheets save them") {
   }
 }
 
+TEST_CASE("a lone mark groups thousands only if the other values say so") {
+  const auto first_value = [](const std::string& content) {
+    CAPTURE(content);
+    return find_reflection(read_bytes(content, crystal_options(wilson_data())), {1, 2, 3}).mean.value;
+  };
+  const std::string header = "h\tk\tl\tI\tsigma\n";
+  CHECK(first_value(header + "1\t2\t3\t14,393\t238\n1\t2\t4\t-12\t9\n1\t2\t5\t1,200,000\t9,000\n") == 14393);
+  CHECK(first_value("h,k,l,I,sigma\n1,2,3,\"-1,393\",238\n1,2,4,12,9\n") == -1393);
+  CHECK(first_value("h;k;l;I;sigma\n1;2;3;14.393;238\n1;2;4;12;9\n") == 14393);
+  for (const char* rest : {"1,238\n1\t2\t4\t12,000\t9,000\n", "238\n1\t2\t4\t12\t9\n1\t2\t5\t7,5\t1\n",
+                           "238\n1\t2\t4\t12\t9\n1\t2\t5\t0,125\t1\n",
+                           "238\n1\t2\t4\t1200\t9\n1\t2\t5\t7\t1\n", "1,238\n1\t2\t4\t999\t999\n"})
+    CHECK(first_value(header + "1\t2\t3\t14,393\t" + rest) == 14.393F);
+  CHECK(first_value(header + "1\t2\t3\t\u221214.5\t3\n1\t2\t4\t12\t9\n") == -14.5F);
+}
+
 TEST_CASE("the wavelength and the names are read from every format that has them") {
   const ReflectionData data = wilson_data();
   const DataSource cif =
