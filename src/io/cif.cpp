@@ -3,11 +3,26 @@
 #include <gemmi/numb.hpp>
 #include <gemmi/read_cif.hpp>
 
+#include "rows.hpp"
 #include "text.hpp"
 
 namespace sixfold::io {
 
 namespace cif = gemmi::cif;
+
+namespace {
+
+/// What follows the first block's name, such as the rest of a file's name that had blanks in it.
+std::string_view words_after_block_name(std::string_view text) {
+  LineReader lines(text);
+  if (!next_row(lines)) return {};
+  std::string_view line = lines.line();
+  if (!upper(take_word(line)).starts_with("DATA_")) return {};
+  line = trim(line);
+  return line.starts_with('_') || line.starts_with('#') || line.starts_with("loop_") ? "" : line;
+}
+
+}  // namespace
 
 std::vector<std::string> find_values(cif::Block& block, std::initializer_list<const char*> tags) {
   std::vector<std::string> values;
@@ -22,7 +37,12 @@ std::vector<std::string> find_values(cif::Block& block, std::initializer_list<co
 }
 
 cif::Document parse_cif(const InputFile& file) {
-  const std::string_view text = file.content();
+  std::string_view text = file.content();
+  std::string mended;
+  if (const std::string_view words = words_after_block_name(text); !words.empty()) {
+    mended = text;
+    text = mended.erase(words.data() - text.data(), words.size());
+  }
   // Level 0 lets repeated block names and tags pass, which real files have.
   return call_gemmi([&] { return gemmi::read_cif_from_memory(text.data(), text.size(), "line", 0); },
                     [&](std::string_view why) {

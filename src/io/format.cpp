@@ -24,6 +24,14 @@ Format cif_format(LineReader lines) {
   return atoms ? Format::ModelCif : Format::OtherCif;
 }
 
+/// A table's title or header may begin alike, so further words need a tag or a loop after them.
+bool opens_cif_block(LineReader lines) {
+  const std::string_view text = trim(lines.line());
+  if (upper(text.substr(0, 5)) != "DATA_") return false;
+  if (!contains(trim(text.substr(0, text.find('#'))), " ")) return true;
+  return next_row(lines) && (trim(lines.line()).starts_with('_') || trim(lines.line()).starts_with("loop_"));
+}
+
 Format scalepack_format(LineReader lines) {
   if (!find_scalepack_header(lines)) return Format::Other;
   const auto first = split_words(lines.line().substr(0, 200));
@@ -77,8 +85,7 @@ Format detect_format(std::string_view content) {
       if (!pdb_header) ++numeric_rows;
       continue;
     }
-    if (upper(text.substr(0, 5)) == "DATA_" && !contains(trim(text.substr(0, text.find('#'))), " "))
-      return cif_format(lines);
+    if (opens_cif_block(lines)) return cif_format(lines);
     if (text.starts_with("!FORMAT=XDS_ASCII") || text.starts_with("!OUTPUT_FILE=INTEGRATE.HKL"))
       return Format::Xds;
     if (text.starts_with("CrystFEL reflection list")) return Format::Crystfel;

@@ -325,3 +325,11 @@ TEST_CASE("the wavelength and the names are read from every format that has them
             .data.source.wavelength == 1.892);
   CHECK(read_bytes(shelx_text(data) + ins_text(data, "4")).data.source.wavelength == 1.5418);
 }
+
+TEST_CASE("words after a CIF block's name are passed over") {
+  const ReflectionData data = wilson_data();
+  const std::string plain = cif_header(data) + intensity_loop("crystal_id") + rows_of_set(data, "1");
+  const ReflectionFile file = read_bytes(replaced(plain, "data_sf", "data_sf of my crystal"));
+  CHECK(file.data.source.dataset == "sf");
+  CHECK(file.data.reflections.size() == read_bytes(plain).data.reflections.size());
+}
