@@ -185,7 +185,7 @@ void expand_copies(const InputFile& file, gemmi::Structure& structure, ModelFile
       ++copies;
   }
   if (copies == 0) return;
-  gemmi::expand_ncs(structure, gemmi::HowToNameCopiedChain::AddNumber, 0);
+  gemmi::expand_ncs(structure, gemmi::HowToNameCopiedChain::Short, 0);
   for (gemmi::NcsOp& op : structure.ncs) op.given = true;
   result.notes.push_back(fmt::format("{}: its MTRIX operators add {} copies.", result.name, copies));
 }

@@ -199,6 +199,7 @@ TEST_CASE("MTRIX copies have the links and cis peptides of their original") {
       "MTRIX3   2  0.000000  0.000000  1.000000        0.00000\n" +
       printed_atom(" SG", "CYS", "A", 1, "S") + printed_atom(" SG", "CYS", "A", 2, "S"));
   const std::string& copy = file.structure->models[0].chains.at(1).name;
+  CHECK(copy == "B");
   CHECK(file.structure->connections.at(1).partner2.chain_name == copy);
   CHECK(file.structure->cispeps.at(1).partner_n.chain_name == copy);
 }
