@@ -13,6 +13,7 @@
 #include "line_stream.hpp"
 #include "model_parsers.hpp"
 #include "pdb_names.hpp"
+#include "sixfold/core/descriptions.hpp"
 #include "sixfold/io/limits.hpp"
 #include "text.hpp"
 
@@ -31,6 +32,14 @@ bool hides_an_atom(std::string_view line) {
   const std::size_t at = std::min(line.find("ATOM  ", 1), line.find("HETATM", 1));
   return at != std::string_view::npos && parse<double>(field(line.substr(at), 30, 8)) &&
          parse<double>(field(line.substr(at), 46, 8));
+}
+
+void keep_description(std::string_view line, std::map<std::string, std::string>& descriptions) {
+  const std::string_view record = line.substr(0, 6);
+  if (record == "COMPND" || record == "SOURCE")
+    descriptions[molecule_key(record)].append(line) += '\n';
+  else if (record == "HETNAM" || record == "HETSYN")
+    descriptions[residue_key(record, trim(field(line, 11, 3)))].append(line) += '\n';
 }
 
 struct Survey {
@@ -94,6 +103,7 @@ class PdbParser {
   /// Reads up to the next END.
   gemmi::Structure read_part() {
     forget_chains();
+    std::map<std::string, std::string> descriptions;
     LineStream stream([&](std::string& line) {
       while (lines_.next() && !is_end(lines_.line())) {
         line = lines_.line();
@@ -114,6 +124,7 @@ class PdbParser {
           forget_chains();
         }
         if (is_atom(line) || is_needed(line)) return true;
+        keep_description(line, descriptions);
       }
       return false;
     });
@@ -125,6 +136,7 @@ class PdbParser {
                      file_.fail_at(lines_.number(), printable(why, 150) + "; mend the line");
                    });
     aliases_.restore(part);
+    part.info.merge(descriptions);
     return part;
   }
 
@@ -276,6 +288,8 @@ void join(gemmi::Structure& whole, gemmi::Structure& part) {
     gemmi::vector_move_extend(whole.models[i].chains, std::move(part.models[i].chains));
   for (gemmi::CisPep& peptide : part.cispeps)
     if (peptide.model_num == part.models[0].num) peptide.model_num = whole.models[0].num;
+  for (const auto& entry : part.info)
+    if (entry.first.starts_with(kAboutResidue)) whole.info.insert(entry);
   gemmi::vector_move_extend(whole.entities, std::move(part.entities));
   gemmi::vector_move_extend(whole.connections, std::move(part.connections));
   gemmi::vector_move_extend(whole.cispeps, std::move(part.cispeps));

@@ -15,6 +15,7 @@
 #include "cif.hpp"
 #include "format.hpp"
 #include "model_parsers.hpp"
+#include "sixfold/core/descriptions.hpp"
 #include "sixfold/io/limits.hpp"
 #include "text.hpp"
 
@@ -44,6 +45,13 @@ void mend_charges(gemmi::cif::Block& block) {
     else if (const auto number = parse<double>(text))
       value = fmt::format("{:.0f}", *number);
   }
+}
+
+void keep_descriptions(gemmi::cif::Block& block, gemmi::Structure& structure) {
+  for (const auto row : block.find("_entity.", {"id", "pdbx_description"}))
+    structure.info[molecule_key("_entity.pdbx_description", row.str(0))] = row.str(1);
+  for (const auto row : block.find("_chem_comp.", {"id", "name"}))
+    structure.info[residue_key("_chem_comp.name", row.str(0))] = row.str(1);
 }
 
 /// Such files have atoms too, but not those of a model.
@@ -80,7 +88,9 @@ gemmi::Structure parse_model_cif(const InputFile& file, StatedCrystal& crystal, 
         if (gemmi::cif::Loop* loop = block->find_loop("_atom_site.Cartn_x").get_loop())
           complete_atom_sites(*loop);
         mend_charges(*block);
-        return gemmi::make_structure_from_block(*block);
+        gemmi::Structure structure = gemmi::make_structure_from_block(*block);
+        keep_descriptions(*block, structure);
+        return structure;
       },
       [&](std::string_view why) { file.fail("damaged mmCIF model: " + printable(why, 150)); });
 }

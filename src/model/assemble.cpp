@@ -87,6 +87,7 @@ Assembly assemble(std::span<const PlacedBody> bodies, const gemmi::UnitCell& cel
   int last_serial = 0;
   for (auto& [number, copy] : copies) {
     add_records(copy, structure);
+    add_descriptions(copy, copies.size() == 1, structure);
     std::map<int, std::vector<int>> bonds = copy.source->conect_map;
     last_serial = renumber_atoms(copy.model, bonds, last_serial, true);
     structure.conect_map.merge(bonds);

@@ -271,6 +271,7 @@ void mend_entity_types(gemmi::Chain& chain) {
 gemmi::Structure molecule_header(const gemmi::Structure& structure) {
   gemmi::Structure header;
   header.name = structure.name;
+  header.info = structure.info;
   header.entities = structure.entities;
   header.connections = structure.connections;
   header.conect_map = structure.conect_map;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "preparation.hpp"
+#include "sixfold/core/descriptions.hpp"
 
 namespace sixfold {
 namespace {
@@ -123,6 +124,13 @@ int renumber_atoms(gemmi::Model& model, std::map<int, std::vector<int>>& bonds, 
     }
   }
   return last;
+}
+
+void add_descriptions(const JoinedCopy& copy, bool alone, gemmi::Structure& structure) {
+  for (const auto& entry : copy.source->info) {
+    if (entry.first.starts_with(kAboutResidue) || (alone && entry.first.starts_with(kAboutMolecule)))
+      structure.info.insert(entry);
+  }
 }
 
 void add_records(const JoinedCopy& copy, gemmi::Structure& structure) {

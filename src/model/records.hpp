@@ -28,6 +28,9 @@ int renumber_atoms(gemmi::Model& model, std::map<int, std::vector<int>>& bonds, 
 /// Adds the copy's records that still hold to `structure`, which has its cell and symmetry.
 void add_records(const JoinedCopy& copy, gemmi::Structure& structure);
 
+/// Adds the names of the copy's residues, and what its file says of the whole molecule if it is `alone`.
+void add_descriptions(const JoinedCopy& copy, bool alone, gemmi::Structure& structure);
+
 /// Sets the subchains, entities and label_seq_id of the only MODEL. `sources` has the file of each chain.
 void set_entities(gemmi::Structure& structure, std::span<const gemmi::Structure* const> sources);
 

@@ -1,6 +1,7 @@
 // PREFIX_model and PREFIX_refined, as .cif and .pdb.
 #include "sixfold/report/model_files.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <sstream>
@@ -10,7 +11,9 @@
 #include <gemmi/to_cif.hpp>
 #include <gemmi/to_mmcif.hpp>
 #include <gemmi/to_pdb.hpp>
+#include <gemmi/util.hpp>
 
+#include "sixfold/core/descriptions.hpp"
 #include "tables.hpp"
 #include "writers.hpp"
 
@@ -149,8 +152,50 @@ std::string to_ascii(std::string_view text) {
   return ascii;
 }
 
+std::string described_records(const gemmi::Structure& structure, const std::string& key) {
+  std::string text;
+  for (const std::string& line : gemmi::split_str(structure.get_info(key), '\n'))
+    if (!line.empty()) text += fmt::format("{:<80.80}\n", to_ascii(line));
+  return text;
+}
+
+/// They follow the HET records.
+void insert_residue_names(const gemmi::Structure& structure, std::string& pdb) {
+  std::string text;
+  const std::vector<std::string> present = structure.models[0].get_all_residue_names();
+  for (const char* record : {"HETNAM", "HETSYN"})
+    for (const std::string& name : present) text += described_records(structure, residue_key(record, name));
+  const auto comes_later = [&](std::size_t start) {
+    return std::string_view("HELIX  SHEET  SSBOND LINK   LINKR  CISPEP CRYST1").find(pdb.substr(start, 6)) !=
+           std::string_view::npos;
+  };
+  std::size_t start = 0;
+  while (!comes_later(start)) start = std::min(pdb.find('\n', start), pdb.size() - 1) + 1;
+  pdb.insert(start, text);
+}
+
+/// Adds the column `tag` to its category, if the input described any of its rows.
+template <typename Key>
+void add_described_column(const gemmi::Structure& structure, const std::string& tag, const Key& key_of,
+                          gemmi::cif::Block& block) {
+  gemmi::cif::Column ids = block.find_loop(tag.substr(0, tag.find('.')) + ".id");
+  const auto words_on = [&](const std::string& id) {
+    return to_ascii(gemmi::join_str(
+        gemmi::split_str_multi(structure.get_info(key_of(tag, gemmi::cif::as_string(id))), " \t\r\n"), ' '));
+  };
+  if (std::all_of(ids.begin(), ids.end(), [&](const std::string& id) { return words_on(id).empty(); }))
+    return;
+  gemmi::cif::Loop& loop = *ids.get_loop();
+  loop.add_columns({tag}, "?");
+  for (int row = 0; row < ids.length(); ++row)
+    if (const std::string words = words_on(ids[row]); !words.empty())
+      loop.val(row, loop.width() - 1) = gemmi::cif::quote(words);
+}
+
 void write_pdb(const Result& result, const WrittenModel& model, StagedFile& file) {
   std::string header = fmt::format("TITLE     {:<70}\n", verdict_mark(result));
+  for (const char* record : {"COMPND", "SOURCE"})
+    header += described_records(model.structure, molecule_key(record));
   if (const auto fit = fit_of(model)) header += remarks_on(*fit);
   for (const std::string& line : wrap_words(to_ascii(reason_of(result)), kRemarkWidth))
     header += fmt::format("REMARK  99 {:<69.69}\n", line);
@@ -159,8 +204,10 @@ void write_pdb(const Result& result, const WrittenModel& model, StagedFile& file
   gemmi::PdbWriteOptions options;
   options.use_link_id = true;
   options.conect_records = options.preserve_serial = !structure.conect_map.empty();
+  std::string pdb = gemmi::make_pdb_string(structure, options);
+  insert_residue_names(structure, pdb);
   file.write(header);
-  file.write(gemmi::make_pdb_string(structure, options));
+  file.write(pdb);
 }
 
 void write_cif(const Result& result, const WrittenModel& model, StagedFile& file) {
@@ -172,6 +219,8 @@ void write_cif(const Result& result, const WrittenModel& model, StagedFile& file
     structure.meta.refinement = {*fit};
   }
   gemmi::cif::Block block = gemmi::make_mmcif_block(structure);
+  add_described_column(structure, "_entity.pdbx_description", molecule_key, block);
+  add_described_column(structure, "_chem_comp.name", residue_key, block);
   gemmi::cif::ItemSpan(block.items, "_struct.")
       .set_pair("_struct.pdbx_model_details", gemmi::cif::quote(to_ascii(reason_of(result))));
   std::ostringstream text;
