@@ -55,8 +55,7 @@ void grid_to_real(const int (&size)[3], Sign sign, Complex* from, float* to) {
   const pocketfft::stride_t half_strides = strides(size[2] / 2 + 1, sizeof(Complex));
   const pocketfft::shape_t axes = size[0] > 1 ? pocketfft::shape_t{0, 1} : pocketfft::shape_t{1};
   pocketfft::c2c(half, half_strides, half_strides, axes, is_forward(sign), from, from, 1.0F);
-  pocketfft::c2r(shape, half_strides, strides(size[2], sizeof(float)), 2, is_forward(sign), from, to,
-                 1.0F);
+  pocketfft::c2r(shape, half_strides, strides(size[2], sizeof(float)), 2, is_forward(sign), from, to, 1.0F);
 }
 
 struct LanePlan::Factors {

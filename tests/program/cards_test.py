@@ -20,7 +20,7 @@ class Cards(ProgramTest):
     def batch(self, *words: str, **variables: str) -> str:
         """Returns the log. Every job must have the bytes of the lone run."""
         done = self.sixfold(
-            "batch", "jobs.tsv", "--command", "validate", "-o", "out", *CARDS, *words, **variables
+            "batch", "jobs.tsv", "--command", "validate", "-o", "out", *CARDS, *words, code=0, **variables
         )
         for job in JOBS:
             for suffix in (".mtz", "_model.pdb"):

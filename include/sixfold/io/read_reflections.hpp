@@ -31,7 +31,7 @@ struct ReflectionFile {
   std::vector<std::string> warnings;
   std::size_t rows = 0;  ///< In the file, before merging.
   std::size_t unmeasured_rows = 0;
-  std::optional<double> r_merge;  ///< If the file repeats its reflections.
+  std::optional<double> r_merge;        ///< If the file repeats its reflections.
   std::filesystem::path companion_mtz;  ///< The file beside it that was read for a cell or a group, if any.
 };
 

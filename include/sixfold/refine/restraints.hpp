@@ -1,5 +1,5 @@
-// What chemistry says about a model. Atoms are those of its first MODEL, numbered in the structure's order with
-// hydrogens left out.
+// What chemistry says about a model. Atoms are those of its first MODEL, numbered in the structure's order
+// with hydrogens left out.
 #pragma once
 
 #include <filesystem>
