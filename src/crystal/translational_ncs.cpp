@@ -12,8 +12,8 @@
 namespace sixfold {
 namespace {
 
-/// The gain in log likelihood that five parameters and a search of the whole map do not reach by chance.
-constexpr double kLeastGain = 25;
+/// The LLG that five parameters and a search of the whole map do not reach by chance.
+constexpr double kLeastTncsLlg = 25;
 /// A low peak counts only if the copies are this alike at 5 Å. Parallel helices and strands are not.
 constexpr double kLeastPairRho = 0.45;
 constexpr double kPairS2 = 1.0 / 25;
@@ -103,7 +103,7 @@ std::vector<Sample> draw_sample(const ReflectionData& data, const std::vector<In
 }
 
 struct Score {
-  double gain = 0;  ///< Over τ = 1.
+  double llg = 0;  ///< Over τ = 1.
   Vector gradient = Vector::Zero();
   Matrix information = Matrix::Zero();
 };
@@ -118,14 +118,14 @@ Score score(const Modulation& modulation, const std::vector<Sample>& sample, Thr
       // Only the share D² of an effective intensity is signal.
       const double expected = 1 + one.weight2 * (modulation.tau(one.hkl, one.s2, slope) - 1);
       slope *= one.weight2 / expected;
-      sum.gain += (one.e2 - one.e2 / expected - std::log(expected)) / one.w;
+      sum.llg += (one.e2 - one.e2 / expected - std::log(expected)) / one.w;
       sum.gradient += slope * ((one.e2 / expected - 1) / one.w);
       sum.information.noalias() += (slope / one.w) * slope.transpose();
     }
   });
   Score total;
   for (const Score& piece : pieces) {
-    total.gain += piece.gain;
+    total.llg += piece.llg;
     total.gradient += piece.gradient;
     total.information += piece.information;
   }
@@ -146,7 +146,7 @@ Vector damped_step(Score at, const TranslationalNcs& ncs, double damping) {
   return at.information.ldlt().solve(at.gradient);
 }
 
-/// Levenberg–Marquardt, on the data to `longest`. Returns the gain.
+/// Levenberg–Marquardt, on the data to `longest`. Returns the LLG.
 double refine(const ReflectionData& data, const std::vector<Intensity>& intensities, double longest,
               TranslationalNcs& ncs, ThreadPool& threads) {
   const std::vector<Sample> sample = draw_sample(data, intensities, longest);
@@ -157,13 +157,13 @@ double refine(const ReflectionData& data, const std::vector<Intensity>& intensit
     if (step.dot(best.gradient) < 0.2) break;
     const TranslationalNcs next = moved(ncs, step, data.cell);
     const Score trial = score(Modulation(data, next, longest), sample, threads);
-    damping *= trial.gain > best.gain ? 0.4 : 8;
-    if (trial.gain > best.gain) {
+    damping *= trial.llg > best.llg ? 0.4 : 8;
+    if (trial.llg > best.llg) {
       best = trial;
       ncs = next;
     }
   }
-  return best.gain;
+  return best.llg;
 }
 
 }  // namespace
@@ -177,9 +177,9 @@ std::optional<TranslationalNcs> find_translational_ncs(const ReflectionData& dat
   // On a symmetry element of the map, such as a half-integer u, the gradient is zero: start just off it.
   const Vector nudge(0.23, 0.19, 0.29, 0, 0);
   TranslationalNcs ncs = moved({peak->position, peak->height, std::min(peak->rho, 0.9), 5}, nudge, data.cell);
-  const double coarse_gain = refine(data, intensities, 1 / peak->resolution, ncs, threads);
-  const double fine_gain = refine(data, intensities, 2.5 / peak->resolution, ncs, threads);
-  if (std::max(coarse_gain, fine_gain) < kLeastGain) return {};
+  const double coarse_llg = refine(data, intensities, 1 / peak->resolution, ncs, threads);
+  const double fine_llg = refine(data, intensities, 2.5 / peak->resolution, ncs, threads);
+  if (std::max(coarse_llg, fine_llg) < kLeastTncsLlg) return {};
   if (peak->height < kHighPeak && ncs.rho * std::exp(-ncs.beta * kPairS2) < kLeastPairRho) return {};
 
   const Modulation modulation(data, ncs, std::ranges::max(intensities, {}, &Intensity::length).length);
