@@ -10,7 +10,14 @@ target_compile_options(sixfold_flags INTERFACE
 # sixfold_unity(TARGET): most of a file's compile time goes on the standard library's and gemmi's headers, so
 # neighbouring files are compiled together. Names that are local to a file must then be unique in its target.
 function(sixfold_unity target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8 UNITY_BUILD_RELOCATABLE ON)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16 UNITY_BUILD_RELOCATABLE ON)
+endfunction()
+
+# sixfold_optimise_lightly(TARGETS...): for code in which no time is spent. It then compiles much sooner.
+function(sixfold_optimise_lightly)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+  endforeach()
 endfunction()
 
 # sixfold_gpu_sources(TARGET FILES...): adds CUDA files, in builds that have it. They see the project's headers,

@@ -80,7 +80,7 @@ std::string twinning_in_words(const Twinning& twinning) {
   return text;
 }
 
-std::string describe_tncs(const std::optional<TranslationalNcs>& tncs) {
+std::string tncs_in_words(const std::optional<TranslationalNcs>& tncs) {
   if (!tncs) return "not seen";
   return fmt::format("Patterson peak of {} at {}", percent(tncs->peak_height),
                      triple(tncs->shift.x, tncs->shift.y, tncs->shift.z, 3));
@@ -259,7 +259,7 @@ ReportTable data_table(const Result& result) {
   add_fact(table, "Wilson B", format_number(statistics.wilson_b, 1) + " Å²");
   add_fact(table, "Anisotropy", "ΔB " + format_number(statistics.anisotropic_delta_b, 1) + " Å²");
   if (statistics.twinning.mean_abs_l) add_fact(table, "Twinning", twinning_in_words(statistics.twinning));
-  add_fact(table, "Translational NCS", describe_tncs(statistics.tncs));
+  add_fact(table, "Translational NCS", tncs_in_words(statistics.tncs));
   return table;
 }
 

@@ -54,13 +54,12 @@ bool reaches_its_end(const fs::path& extension, std::string_view bytes) {
 }
 
 std::set<fs::path> names_in_run_record(const fs::path& prefix) {
-  using Json = nlohmann::json;
-  const Json record =
-      Json::parse(read_whole_file(prefix.native() + "_run.json").value_or(""), nullptr, false);
-  const Json::json_pointer list("/paths/outputs");
+  const nlohmann::json record =
+      nlohmann::json::parse(read_whole_file(prefix.native() + "_run.json").value_or(""), nullptr, false);
+  const nlohmann::json::json_pointer list("/paths/outputs");
   std::set<fs::path> names;
   if (!record.contains(list)) return names;
-  for (const Json& path : record.at(list)) {
+  for (const nlohmann::json& path : record.at(list)) {
     if (path.is_string()) names.insert(fs::path(path.get<std::string>()).filename());
   }
   return names;
