@@ -290,5 +290,17 @@ TEST_CASE("hydrogens ride, and anisotropic displacements are dropped") {
   CHECK(!atoms[0].aniso.nonzero());
 }
 
+TEST_CASE("an amide's hydrogen turns with its peptide") {
+  gemmi::Structure model = roomy_crystal();
+  add_residue(model, "GLY", {{"C", {9.3, 11.13, 10}}});
+  add_residue(model, "GLY",
+              {{"N", {10, 10, 10}}, {"CA", {11.46, 10, 10}}, {"C", {12, 10, 11.4}}, {"H", {9.5, 9.13, 10}}});
+  std::vector<Site> sites = refine::sites_of(model);
+  REQUIRE(sites.size() == 4);
+  sites[0].y = 8.87F;
+  refine::move_to_sites(model, sites);
+  CHECK(model.models[0].chains[0].residues[1].atoms[3].pos.dist({9.5, 10.87, 10}) < 1e-3);
+}
+
 }  // namespace
 }  // namespace sixfold::test

@@ -13,7 +13,8 @@ namespace {
 
 /// An atom's place before and after refinement.
 struct MovedAtom {
-  const gemmi::Atom* atom;
+  char altloc;
+  gemmi::Vec3 from;
   gemmi::Vec3 to;
   float b;
 };
@@ -27,14 +28,15 @@ gemmi::Mat33 axes_on(const gemmi::Vec3& origin, const gemmi::Vec3& first, const 
 
 /// The hydrogen keeps its place among the three nearest atoms, or follows the nearest if they make no frame.
 void ride(gemmi::Atom& hydrogen, std::vector<MovedAtom> near) {
-  std::erase_if(near, [&](const MovedAtom& other) { return !other.atom->same_conformer(hydrogen); });
+  std::erase_if(
+      near, [&](const MovedAtom& other) { return !gemmi::is_same_conformer(other.altloc, hydrogen.altloc); });
   if (near.empty()) return;
   std::ranges::stable_sort(near, {},
-                           [&](const MovedAtom& other) { return other.atom->pos.dist_sq(hydrogen.pos); });
+                           [&](const MovedAtom& other) { return other.from.dist_sq(hydrogen.pos); });
   const MovedAtom& parent = near[0];
-  gemmi::Vec3 arm = hydrogen.pos - parent.atom->pos;
+  gemmi::Vec3 arm = gemmi::Vec3(hydrogen.pos) - parent.from;
   if (near.size() >= 3) {
-    const gemmi::Mat33 before = axes_on(parent.atom->pos, near[1].atom->pos, near[2].atom->pos);
+    const gemmi::Mat33 before = axes_on(parent.from, near[1].from, near[2].from);
     const gemmi::Vec3 turned = axes_on(parent.to, near[1].to, near[2].to).multiply(before.left_multiply(arm));
     if (std::isfinite(turned.length_sq())) arm = turned;
   }
@@ -42,13 +44,19 @@ void ride(gemmi::Atom& hydrogen, std::vector<MovedAtom> near) {
   hydrogen.b_iso = parent.b;
 }
 
-void move_residue(gemmi::Residue& residue, std::span<const Site> sites) {
+/// An amide's hydrogen turns with its peptide, so each residue takes the `carbonyls` of the one before, and
+/// returns its own.
+std::vector<MovedAtom> move_residue(gemmi::Residue& residue, std::span<const Site> sites,
+                                    std::span<const MovedAtom> carbonyls) {
   std::vector<MovedAtom> moved;
+  std::vector<MovedAtom> own_carbonyls;
   for (const gemmi::Atom& atom : residue.atoms) {
     if (atom.is_hydrogen()) continue;
     const Site& site = sites[moved.size()];
-    moved.push_back({&atom, {site.x, site.y, site.z}, site.b});
+    moved.push_back({atom.altloc, atom.pos, {site.x, site.y, site.z}, site.b});
+    if (atom.name == "C") own_carbonyls.push_back(moved.back());
   }
+  if (!moved.empty()) moved.insert(moved.end(), carbonyls.begin(), carbonyls.end());
   for (gemmi::Atom& atom : residue.atoms) {
     if (atom.is_hydrogen()) ride(atom, moved);
   }
@@ -60,6 +68,7 @@ void move_residue(gemmi::Residue& residue, std::span<const Site> sites) {
     atom.b_iso = next->b;
     ++next;
   }
+  return own_carbonyls;
 }
 
 }  // namespace
@@ -77,11 +86,12 @@ std::vector<Site> sites_of(const gemmi::Structure& structure) {
 
 void move_to_sites(gemmi::Structure& structure, std::span<const Site> sites) {
   for (gemmi::Chain& chain : structure.first_model().chains) {
+    std::vector<MovedAtom> carbonyls;
     for (gemmi::Residue& residue : chain.residues) {
       const std::size_t count =
           residue.atoms.size() - std::ranges::count_if(residue.atoms, &gemmi::Atom::is_hydrogen);
       if (count > sites.size()) throw std::logic_error("fewer sites than atoms");
-      move_residue(residue, sites.first(count));
+      carbonyls = move_residue(residue, sites.first(count), carbonyls);
       sites = sites.subspan(count);
     }
   }
