@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "protocol.hpp"
+#include "restraints/links.hpp"
 #include "sixfold/compute/scheduler.hpp"
 
 namespace sixfold {
@@ -12,6 +13,8 @@ namespace {
 
 /// With fewer working reflections to an atom than this, like chains are held alike.
 constexpr double kReflectionsPerAtomForNcs = 25;
+/// R-free's own error is about itself over the root of this.
+constexpr int kFewestFreeToTrust = 50;
 
 /// The first MODEL in the data's crystal. Each B is within the range of refinement, and agrees with its
 /// ANISOU, which is dropped if it is not physical.
@@ -86,10 +89,15 @@ Refinement RefinementProblem::refine(Scheduler& scheduler, const Monitor& monito
     result.notes.emplace_back("No cycle of refinement lowered R-free, so the model is as it was.");
     return result;
   }
-  monitor.message(fmt::format("{} cycles of refinement took R-work from {:.3f} to {:.3f}",
-                              result.cycles.size() - 1, result.cycles.front().r_work,
-                              result.cycles.back().r_work));
+  monitor.message(fmt::format("Refinement took R-work from {:.3f} to {:.3f}, by cycle {}",
+                              result.cycles.front().r_work, result.cycles.back().r_work,
+                              result.cycles.size() - 1));
   refine::move_to_sites(*result.structure, course.sites);
+  refine::record_disulfides(*result.structure);
+  if (const int free = parts_->data.table.free_reflections; free > 0 && free < kFewestFreeToTrust) {
+    result.notes.push_back(fmt::format(
+        "R-free may be much too low: the free set chose the cycle to keep, and its size is only {}.", free));
+  }
   if (course.rebuilt > 0) {
     result.notes.push_back(fmt::format("Changes of rotamer and peptide flips kept: {}.", course.rebuilt));
   }

@@ -153,6 +153,42 @@ TEST_CASE("two waters in one place do not stop a refinement") {
   CHECK(result.cycles.back().r_work < result.cycles.front().r_work / 2);
 }
 
+TEST_CASE("a disulfide that was found gets a record, once") {
+  Case bridged("P 21 21 21", 2.5);
+  bridged.shake(0.2);
+  gemmi::Chain& chain = bridged.model.models[0].chains.emplace_back("Z");
+  for (const int n : {1, 3}) {
+    gemmi::Residue& residue = chain.residues.emplace_back(gemmi::ResidueId{{n, ' '}, "", "CYS"});
+    const gemmi::Position cb = n == 1 ? gemmi::Position(4.6, 6.75, 5) : gemmi::Position(7.4, 5, 6.75);
+    residue.atoms = {{.name = "SG", .element = gemmi::El::S, .pos = {4.0 + n, 5, 5}, .occ = 0},
+                     {.name = "CB", .element = gemmi::El::C, .pos = cb, .occ = 0}};
+  }
+  const RefinementOptions options{.jelly_cycles = 0, .restrained_cycles = 4};
+  const std::vector<gemmi::Connection> records = bridged.refine(options).structure->connections;
+  REQUIRE(records.size() == 1);
+  CHECK(records[0].type == gemmi::Connection::Disulf);
+  CHECK(records[0].partner1.str() == "Z/CYS 1/SG");
+  CHECK(records[0].partner2.str() == "Z/CYS 3/SG");
+  bridged.model.connections = records;
+  CHECK(bridged.refine(options).structure->connections.size() == 1);
+}
+
+TEST_CASE("a free set of a few reflections gets a note") {
+  Case few("P 21 21 21", 2.5);
+  few.shake(0.3);
+  const auto is_noted = [&] {
+    const Refinement result = few.refine({.jelly_cycles = 0, .restrained_cycles = 4});
+    return std::ranges::any_of(result.notes,
+                               [](const std::string& note) { return note.starts_with("R-free may"); });
+  };
+  CHECK_FALSE(is_noted());
+  int free = 0;
+  for (Reflection& reflection : few.crystal.data.reflections) {
+    if (reflection.flag == FreeFlag::Free && ++free % 3 != 0) reflection.flag = FreeFlag::Work;
+  }
+  CHECK(is_noted());
+}
+
 void check_same_bytes(const std::vector<HardwareOptions>& others) {
   Case shaken("P 31 2 1", 2.8);
   shaken.shake(0.3);

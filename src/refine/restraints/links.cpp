@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <span>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -247,6 +248,31 @@ std::vector<Link> find_links(const gemmi::Structure& structure, const AtomList& 
   finder.find_disulfides();
   finder.find_unrecorded();
   return std::move(finder.links);
+}
+
+void record_disulfides(gemmi::Structure& structure) {
+  const AtomList atoms(structure);
+  const Dictionary none;
+  std::vector<std::string> said_before;
+  LinkFinder finder(atoms, none, said_before);
+  finder.follow_records(structure);
+  const std::size_t recorded = finder.links.size();
+  finder.find_disulfides();
+  const auto address = [&](int atom) {
+    const ListedResidue& residue = atoms.residue_of(atom);
+    return gemmi::make_address(*residue.chain, *residue.source, *atoms[atom].source);
+  };
+  int number = 0;
+  for (const Link& link : std::span(finder.links).subspan(recorded)) {
+    gemmi::Connection record;
+    while (record.name.empty() || structure.find_connection_by_name(record.name) != nullptr)
+      record.name = fmt::format("disulf{}", ++number);
+    record.type = gemmi::Connection::Disulf;
+    record.asu = link.image ? gemmi::Asu::Different : gemmi::Asu::Same;
+    record.partner1 = address(link.first);
+    record.partner2 = address(link.second);
+    structure.connections.push_back(std::move(record));
+  }
 }
 
 }  // namespace sixfold::refine

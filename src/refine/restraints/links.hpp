@@ -23,4 +23,7 @@ struct Link {
 std::vector<Link> find_links(const gemmi::Structure& structure, const AtomList& atoms,
                              const Dictionary& dictionary, std::vector<std::string>& notes);
 
+/// Gives a record to each disulfide that has none, so that the next program keeps it too.
+void record_disulfides(gemmi::Structure& structure);
+
 }  // namespace sixfold::refine
