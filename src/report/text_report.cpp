@@ -87,10 +87,13 @@ std::string key_figure_lines(const Result& result) {
 
 std::string refinement_lines(const Result& result) {
   const RefinedModel& refined = *result.refined;
-  std::string text = fmt::format("  Refined for {} {} from R-free {}; rms bonds {:.3f} Å, angles {:.2f}°\n",
-                                 refined.cycle_count(), refined.cycle_count() == 1 ? "cycle" : "cycles",
-                                 format_number(result.fit->r_free, 3), refined.geometry().bond_rmsd,
-                                 refined.geometry().angle_rmsd_deg);
+  const std::string course = refined.cycle_count() == 0
+                                 ? "Not changed by refinement"
+                                 : fmt::format("Refined for {} {} from R-free {}", refined.cycle_count(),
+                                               refined.cycle_count() == 1 ? "cycle" : "cycles",
+                                               format_number(result.fit->r_free, 3));
+  std::string text = fmt::format("  {}; rms bonds {:.3f} Å, angles {:.2f}°\n", course,
+                                 refined.geometry().bond_rmsd, refined.geometry().angle_rmsd_deg);
   for (const std::string& note : refined.notes) text += "  " + printable(note) + "\n";
   return text;
 }
