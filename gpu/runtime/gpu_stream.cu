@@ -142,7 +142,9 @@ class CudaStream final : public GpuStream {
   static constexpr std::size_t kStagingBytes = 256 << 10;
 
   void require_own(std::initializer_list<const void*> addresses) const {
-    if (card_.context) require_own_memory(*this, addresses.begin(), addresses.size() * sizeof(void*));
+    if (card_.context)
+      require_own_memory(*this, static_cast<const void*>(addresses.begin()),
+                         addresses.size() * sizeof(void*));
   }
 
   const void* staged(const void* from, std::size_t bytes) {

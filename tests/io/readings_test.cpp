@@ -53,9 +53,9 @@ TEST_CASE("one of several wavelengths or crystals in a loop is chosen, and an op
       "loop_\n_diffrn_radiation_wavelength.id\n_diffrn_radiation_wavelength.wavelength\n1 0.9793\n2 1.0332\n";
   const std::string rows = rows_of_set(other, "1") + rows_of_set(full, "2");
   const std::string cif = cif_header(full) + wavelengths;
-  for (const std::string& content :
-       {cif + intensity_loop("wavelength_id") + rows, cif + intensity_loop("crystal_id") + rows,
-        "h k l dataset I sigma\n" + rows}) {
+  const std::array contents{cif + intensity_loop("wavelength_id") + rows,
+                            cif + intensity_loop("crystal_id") + rows, "h k l dataset I sigma\n" + rows};
+  for (const std::string& content : contents) {
     CAPTURE(content.substr(0, 400));
     ReflectionOptions options = crystal_options(full);
     const ReflectionFile file = read_bytes(content, options);
@@ -83,7 +83,7 @@ TEST_CASE("crystals that each give a part of the reflections stay together") {
   CHECK_THAT(remarks(file), ContainsSubstring("parts of one"));
 }
 
-TEST_CASE("--dataset chooses among the columns of a merged MTZ") {
+TEST_CASE("the data set that is asked for is chosen among the columns of a merged MTZ") {
   const ReflectionData data = wilson_data();
   const std::string bytes = mtz_bytes(
       data, flag_column() + value_columns("I", "JQ") + value_columns("I", "JQ", &Reflection::plus, 2));

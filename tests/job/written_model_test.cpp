@@ -288,7 +288,8 @@ void check_copy(const CrystalCase& job, const std::filesystem::path& input, cons
       }
       std::vector<std::string> changed;
       std::ranges::set_symmetric_difference(before, after, std::back_inserter(changed));
-      CHECK(changed == std::vector<std::string>());
+      CAPTURE(changed);
+      CHECK(changed.empty());
       if (kept != Kept::PolymerInParts)
         check_moved_rigidly(chain, *written.models[0].find_chain(copy.chains[n]));
     }

@@ -19,6 +19,7 @@ FactorPlan plan_of(const test::SmallCrystal& crystal) {
   gemmi::Structure model = crystal.model;
   model.spacegroup_hm = crystal.data.space_group->xhm();
   std::vector<gemmi::Miller> rows;
+  rows.reserve(crystal.data.reflections.size());
   for (const Reflection& reflection : crystal.data.reflections) rows.push_back(reflection.hkl);
   return {model, rows, 0};
 }

@@ -11,7 +11,7 @@ constexpr int kMostLanes = 16;
 /// The base of a kernel whose `lanes<R>(index)` does as many indices as R has lanes. It is launched over a
 /// multiple of kMostLanes.
 template <typename Kernel>
-struct InLanes {
+struct InLanes {  // NOLINT(bugprone-crtp-constructor-accessibility): kernels are aggregates.
   SIXFOLD_HD void operator()(int index) const {
     static_cast<const Kernel*>(this)->template lanes<float>(index);
   }

@@ -119,7 +119,7 @@ SIXFOLD_HD void load_cell(const float* cells, std::int32_t index, float (&out)[4
 }
 
 template <typename R>
-constexpr int kLanesOf = sizeof(R) / sizeof(float);
+constexpr int kLanesOf = sizeof(R) / sizeof(float);  // NOLINT(bugprone-sizeof-expression): R may be float.
 
 /// The integers that go with the lane type R.
 template <typename R>

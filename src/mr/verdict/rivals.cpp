@@ -3,7 +3,6 @@
 #include "../search/nominate.hpp"
 // What a solution competes with: chance, and other positions and space groups.
 #include <algorithm>
-#include <cmath>
 
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"

@@ -104,7 +104,7 @@ struct DataView {
 
 /// Columns are heavy, so a few blocks are worth a thread.
 template <typename Kernel>
-struct OverColumns : kernels::InLanes<Kernel> {
+struct OverColumns : kernels::InLanes<Kernel> {  // NOLINT(bugprone-crtp-constructor-accessibility)
   static constexpr int kGrain = 8 * kMostLanes;
 };
 
