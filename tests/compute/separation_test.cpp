@@ -24,8 +24,8 @@ struct Separating {
 /// A lost context would fail every later test of this process.
 bool passes_in_own_process(const std::string& test) {
   const std::string program = std::filesystem::read_symlink("/proc/self/exe").string();
-  return std::system(("'" + program + "' '" + test + "'").c_str()) ==
-         0;  // NOLINT(bugprone-command-processor)
+  const std::string command = "'" + program + "' '" + test + "'";
+  return std::system(command.c_str()) == 0;  // NOLINT(bugprone-command-processor)
 }
 // NOLINTEND(concurrency-mt-unsafe)
 
