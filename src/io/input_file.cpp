@@ -167,8 +167,14 @@ std::string read_whole(const fs::path& path, FileKind kind) {
 
 }  // namespace
 
-InputFile::InputFile(const fs::path& path, FileKind kind)
-    : path_(path), name_(path.filename().string()), content_(read_whole(path, kind)) {
+InputFile::InputFile(const fs::path& path, FileKind kind, const MemoryFiles& memory)
+    : name_(path.filename().string()) {
+  if (const auto held = memory.find(path); held != memory.end()) {
+    content_ = held->second;
+  } else {
+    path_ = path;
+    content_ = read_whole(path, kind);
+  }
   normalise_text();
 }
 

@@ -8,13 +8,14 @@
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/io/file_kind.hpp"
+#include "sixfold/io/memory_files.hpp"
 
 namespace sixfold::io {
 
 class InputFile {
  public:
   /// `kind` sets the limits. Throws InputError.
-  InputFile(const std::filesystem::path& path, FileKind kind);
+  InputFile(const std::filesystem::path& path, FileKind kind, const MemoryFiles& memory = {});
   /// A file that exists only in memory, and has no companions.
   InputFile(std::string name, std::string content);
 

@@ -306,8 +306,8 @@ ModelFile parse_model(const InputFile& file) {
 
 }  // namespace io
 
-ModelFile read_model(const std::filesystem::path& path) {
-  return io::parse_model(io::InputFile(path, FileKind::Model));
+ModelFile read_model(const std::filesystem::path& path, const MemoryFiles& memory) {
+  return io::parse_model(io::InputFile(path, FileKind::Model, memory));
 }
 
 }  // namespace sixfold

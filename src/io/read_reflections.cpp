@@ -135,8 +135,9 @@ ReflectionFile parse_reflections(const InputFile& file, const ReflectionOptions&
 
 }  // namespace io
 
-ReflectionFile read_reflections(const std::filesystem::path& path, const ReflectionOptions& options) {
-  return io::parse_reflections(io::InputFile(path, FileKind::Reflections), options);
+ReflectionFile read_reflections(const std::filesystem::path& path, const ReflectionOptions& options,
+                                const MemoryFiles& memory) {
+  return io::parse_reflections(io::InputFile(path, FileKind::Reflections, memory), options);
 }
 
 InstructionFile read_instructions(const std::filesystem::path& path) {

@@ -106,8 +106,8 @@ Mass parse_sequence_mass(const InputFile& file) {
 
 }  // namespace io
 
-Mass read_sequence_mass(const std::filesystem::path& path) {
-  return io::parse_sequence_mass(io::InputFile(path, FileKind::Sequence));
+Mass read_sequence_mass(const std::filesystem::path& path, const MemoryFiles& memory) {
+  return io::parse_sequence_mass(io::InputFile(path, FileKind::Sequence, memory));
 }
 
 }  // namespace sixfold

@@ -14,16 +14,16 @@ namespace fs = std::filesystem;
 
 class Loader {
  public:
-  explicit Loader(const LoadWatcher& watcher) : watcher_(watcher) {}
+  Loader(const LoadWatcher& watcher, const MemoryFiles& memory) : watcher_(watcher), memory_(memory) {}
 
   ModelFile model(const fs::path& path, const char* role) {
-    ModelFile file = read_model(path);
+    ModelFile file = read_model(path, memory_);
     list({role, path.filename().string(), file.format, file.notes}, file.warnings);
     return file;
   }
 
   Mass sequence(const fs::path& path) {
-    const Mass mass = read_sequence_mass(path);
+    const Mass mass = read_sequence_mass(path, memory_);
     list({"sequence", path.filename().string(), "sequence", {}});
     return mass;
   }
@@ -58,7 +58,7 @@ class Loader {
 
  private:
   ReflectionFile reflections(const fs::path& path, const ReflectionOptions& options) const {
-    ReflectionFile file = read_reflections(path, options);
+    ReflectionFile file = read_reflections(path, options, memory_);
     if (!file.companion_mtz.empty() && watcher_.on_companion) watcher_.on_companion(file.companion_mtz);
     return file;
   }
@@ -70,6 +70,7 @@ class Loader {
   }
 
   const LoadWatcher& watcher_;
+  const MemoryFiles& memory_;
   Remarks remarks_;
 };
 
@@ -94,7 +95,7 @@ ModelFile read_library_model(const fs::path& path) {
 }  // namespace
 
 Inputs load(const Request& request, const LoadWatcher& watcher) {
-  Loader loader(watcher);
+  Loader loader(watcher, request.memory);
   Inputs inputs{.settings = request.settings, .data_name = request.data.filename().string()};
   for (const ModelRequest& model : request.models)
     inputs.models.push_back({loader.model(model.file, "model"), model.settings});

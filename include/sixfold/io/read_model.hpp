@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sixfold/crystal/contents.hpp"
+#include "sixfold/io/memory_files.hpp"
 
 namespace gemmi {
 struct Structure;
@@ -27,9 +28,9 @@ struct ModelFile {
 };
 
 /// Throws InputError.
-ModelFile read_model(const std::filesystem::path& path);
+ModelFile read_model(const std::filesystem::path& path, const MemoryFiles& memory = {});
 
 /// The mass of all sequences in a FASTA or PIR file, each counted once. Throws InputError.
-Mass read_sequence_mass(const std::filesystem::path& path);
+Mass read_sequence_mass(const std::filesystem::path& path, const MemoryFiles& memory = {});
 
 }  // namespace sixfold

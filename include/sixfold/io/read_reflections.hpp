@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sixfold/crystal/reflection_data.hpp"
+#include "sixfold/io/memory_files.hpp"
 
 namespace sixfold {
 
@@ -36,7 +37,8 @@ struct ReflectionFile {
 };
 
 /// Throws InputError.
-ReflectionFile read_reflections(const std::filesystem::path& path, const ReflectionOptions& options = {});
+ReflectionFile read_reflections(const std::filesystem::path& path, const ReflectionOptions& options = {},
+                                const MemoryFiles& memory = {});
 
 /// What a SHELX .ins or .res file gives to the reflection file of the same name.
 struct InstructionFile {

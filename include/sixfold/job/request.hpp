@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "sixfold/io/memory_files.hpp"
 #include "sixfold/job/settings.hpp"
 
 namespace sixfold {
@@ -36,6 +37,8 @@ struct Request {
   std::vector<std::string> labels;
   std::string dataset;            ///< Of a data file that holds several.
   std::optional<int> free_value;  ///< The flag that marks the test set.
+
+  MemoryFiles memory;  ///< Those of its inputs that are not on a disk. The caller keeps the contents.
 };
 
 /// Those that it names. Batch folders keep their checksums in this order.

@@ -19,6 +19,7 @@ class RequestRunner {
  public:
   RequestRunner(const Request& request, Hardware& hardware, const Monitor& monitor)
       : request_(request), job_{hardware, monitor, record_}, inputs_(input_paths(request)) {
+    std::erase_if(inputs_, [&](const fs::path& path) { return request.memory.contains(path); });
     if (!request.library.empty()) library_files_ = list_library(request.library);
     inputs_.insert(inputs_.end(), library_files_.begin(), library_files_.end());
     for (const fs::path& path : dictionaries_of(request))
