@@ -7,7 +7,7 @@
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/core/random.hpp"
-#include "sixfold/crystal/symmetry.hpp"
+#include "sixfold/crystal/lattice_orbits.hpp"
 
 namespace sixfold {
 namespace {
@@ -32,30 +32,6 @@ bool has_usable_test_set(const ReflectionData& data) {
          !is_too_small_a_test_set(count_flags(data, FreeFlag::Free),
                                   total - count_flags(data, FreeFlag::Unassigned), total);
 }
-
-/// Gives one number to all the reflections that the lattice's symmetry relates.
-class LatticeOrbits {
- public:
-  explicit LatticeOrbits(const ReflectionData& data)
-      : asu_(data.space_group),
-        ops_(data.space_group->operations()),
-        laws_(twin_laws(data.cell, *data.space_group)) {}
-
-  bool has_twin_mates() const { return !laws_.empty(); }
-  std::uint64_t of(const gemmi::Miller& hkl) const {
-    gemmi::Miller least = hkl;
-    for (const gemmi::Op& law : laws_)
-      least = std::min(least, asu_.to_asu(law.apply_to_hkl(hkl), ops_).first);
-    std::uint64_t number = 0;
-    for (const int index : least) number = (number << 21U) + static_cast<std::uint64_t>(index + (1 << 20));
-    return number;
-  }
-
- private:
-  gemmi::ReciprocalAsu asu_;
-  gemmi::GroupOps ops_;
-  std::vector<gemmi::Op> laws_;
-};
 
 void copy_flags(ReflectionData& data, const ReflectionData& donor) {
   const gemmi::ReciprocalAsu asu(donor.space_group);

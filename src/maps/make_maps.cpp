@@ -114,7 +114,12 @@ class MapMaker {
 
 ModelFit make_maps(const gemmi::Structure& model, const ReflectionData& data,
                    const Observations& observations, ThreadPool& threads, SigmaASource source) {
-  ModelFit fit = scale_model(model, data, observations, threads, source);
+  return add_maps(scale_model(model, data, observations, threads, source), model, data, threads);
+}
+
+ModelFit add_maps(ModelFit scaled, const gemmi::Structure& model, const ReflectionData& data,
+                  ThreadPool& threads) {
+  ModelFit fit = std::move(scaled);
   if (fit.shells.empty()) return fit;
   const std::vector<Site> sites = list_sites(model, data.cell);
   const MapMaker maker(data, fit.shells.back().d_min, fit.terms, threads);

@@ -62,6 +62,20 @@ struct ChainFit {
   std::size_t atoms = 0;
 };
 
+/// A domain of a twin, other than the model's own.
+struct TwinDomain {
+  gemmi::Op law;  ///< An hkl operator: the domain adds the intensity of `law.apply_to_hkl(h)` to that of h.
+  double fraction = 0;
+};
+
+/// How a model fits as a twin.
+struct TwinFit {
+  std::vector<TwinDomain> domains;  ///< Largest first.
+  double llg = 0;                   ///< Cross-validated, over the same model untwinned.
+  std::optional<double> r_work;
+  std::optional<double> r_free;
+};
+
 /// How a model fits its data: R factors, maps, and what is found in them.
 struct ModelFit {
   std::optional<double> r_work;
@@ -81,6 +95,8 @@ struct ModelFit {
   double figure_of_merit = 0;       ///< The mean over the observed reflections.
   std::array<double, 6> b_scale{};  ///< The anisotropic scale's B11, B22, B33, B12, B13, B23, in Å².
   std::pair<float, float> anomalous_range{};  ///< The map's lowest and highest values, in rms deviations.
+  /// With it, σA, the figures of merit and the maps are a twin's. The R factors above and `f_model` are not.
+  std::optional<TwinFit> twin;
 };
 
 /// Whether the anomalous map has a deep hole, and no peak as high.
@@ -99,5 +115,9 @@ ModelFit make_maps(const gemmi::Structure& model, const ReflectionData& data,
 ModelFit scale_model(const gemmi::Structure& model, const ReflectionData& data,
                      const Observations& observations, ThreadPool& threads,
                      SigmaASource source = SigmaASource::WorkSet);
+
+/// The second half.
+ModelFit add_maps(ModelFit scaled, const gemmi::Structure& model, const ReflectionData& data,
+                  ThreadPool& threads);
 
 }  // namespace sixfold
