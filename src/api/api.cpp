@@ -25,7 +25,8 @@ Request request_of(Task task, const Problem& problem) {
                   .prefix = problem.prefix,
                   .overwrite = problem.overwrite};
   for (const SearchModel& model : problem.models) {
-    ModelSettings settings{model.copies, model.identity, model.rms};
+    ModelSettings settings{.copies = model.copies, .rms = model.rms};
+    if (model.identity != 1) settings.identity = model.identity;
     if (!model.b.empty())
       settings.b_column = naming_errors("--model: b", [&] { return parse_b_column(model.b); });
     request.models.push_back({model.file, settings});

@@ -1,4 +1,4 @@
-// The parsers behind read_model and read_sequence_mass.
+// The parsers behind read_model and read_sequences.
 #pragma once
 
 #include <gemmi/model.hpp>
@@ -12,7 +12,7 @@ namespace sixfold::io {
 /// Reads past END, and infers missing elements. Says what it did in `result`.
 gemmi::Structure parse_pdb(const InputFile& file, ModelFile& result);
 ModelFile parse_model(const InputFile& file);
-Mass parse_sequence_mass(const InputFile& file);
+std::vector<Sequence> parse_sequences(const InputFile& file);
 
 /// The residue that a force field may mean by `name`; empty if none has that name.
 std::string_view standard_residue_name(std::string_view name);

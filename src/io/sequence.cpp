@@ -1,4 +1,4 @@
-// The mass of the sequences in a FASTA or PIR file, or in a file of bare letters.
+// The sequences in a FASTA or PIR file, or in a file of bare letters.
 #include <utility>
 
 #include <fmt/format.h>
@@ -61,7 +61,7 @@ std::string as_fasta(const InputFile& file) {
   return text;
 }
 
-Mass chain_mass(const std::string& letters) {
+Sequence chain_of(const std::string& letters) {
   constexpr double average_amino_acid = 128;  // Before it loses a water to the chain.
   constexpr double average_nucleotide = 335;
   const bool nucleic = letters.find_first_not_of("ACGTUN") == std::string::npos &&
@@ -70,6 +70,7 @@ Mass chain_mass(const std::string& letters) {
   const auto kind = !nucleic                 ? gemmi::ResidueKind::AA
                     : contains(letters, "U") ? gemmi::ResidueKind::RNA
                                              : gemmi::ResidueKind::DNA;
+  Sequence chain;
   double mass = gemmi::h2o_weight();
   for (std::size_t i = 0; i < letters.size(); ++i) {
     std::string name;
@@ -83,31 +84,33 @@ Mass chain_mass(const std::string& letters) {
     const gemmi::ResidueInfo& info = gemmi::find_tabulated_residue(name);
     const bool known = info.found() && info.weight > 50 && name != "UNK";
     mass += (known ? info.weight : nucleic ? average_nucleotide : average_amino_acid) - gemmi::h2o_weight();
+    chain.residues.push_back(known ? name : "");
   }
-  return nucleic ? Mass{0, mass} : Mass{mass, 0};
+  (nucleic ? chain.mass.nucleic_acid : chain.mass.protein) = mass;
+  return chain;
 }
 
 }  // namespace
 
-Mass parse_sequence_mass(const InputFile& file) {
+std::vector<Sequence> parse_sequences(const InputFile& file) {
   if (const Format format = detect_format(file.content());
       format != Format::Sequence && format != Format::Other)
     file.fail("is not a sequence; give --sequence a FASTA or PIR file");
   const std::string fasta = upper(as_fasta(file));
-  Mass mass;
+  std::vector<Sequence> chains;
   if (!fasta.empty())
     for (const gemmi::FastaSeq& chain :
          call_gemmi([&] { return gemmi::read_pir_or_fasta(fasta); },
                     [&](std::string_view why) { file.fail(printable(why) + " in the sequence"); }))
-      if (!chain.seq.empty()) mass = mass + chain_mass(chain.seq);
-  if (mass.total() == 0) file.fail("holds no sequence; give a FASTA or PIR file");
-  return mass;
+      if (!chain.seq.empty()) chains.push_back(chain_of(chain.seq));
+  if (chains.empty()) file.fail("holds no sequence; give a FASTA or PIR file");
+  return chains;
 }
 
 }  // namespace io
 
-Mass read_sequence_mass(const std::filesystem::path& path, const MemoryFiles& memory) {
-  return io::parse_sequence_mass(io::InputFile(path, FileKind::Sequence, memory));
+std::vector<Sequence> read_sequences(const std::filesystem::path& path, const MemoryFiles& memory) {
+  return io::parse_sequences(io::InputFile(path, FileKind::Sequence, memory));
 }
 
 }  // namespace sixfold

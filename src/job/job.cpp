@@ -102,8 +102,8 @@ std::optional<Warning> what_is_missing(const RigidResult& result, const Inputs& 
   const double solvent = result.solvent_share.value();
   const double asu_volume =
       asymmetric_unit_volume(result.dataset.data.cell, *result.dataset.data.space_group);
-  const double coverage =
-      inputs.sequence_mass ? (1 - solvent) / (1 - solvent_share(*inputs.sequence_mass, asu_volume)) : 1;
+  const std::optional<Mass> sequence_mass = total_mass(inputs.sequences);
+  const double coverage = sequence_mass ? (1 - solvent) / (1 - solvent_share(*sequence_mass, asu_volume)) : 1;
   if (coverage < kLeastCoverage) return warnings::SequenceNotCovered{coverage};
   if (solvent > kMostUsualSolvent) return warnings::MuchSolvent{solvent};
   return {};

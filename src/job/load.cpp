@@ -22,10 +22,10 @@ class Loader {
     return file;
   }
 
-  Mass sequence(const fs::path& path) {
-    const Mass mass = read_sequence_mass(path, memory_);
+  std::vector<Sequence> sequences(const fs::path& path) {
+    std::vector<Sequence> chains = read_sequences(path, memory_);
     list({"sequence", path.filename().string(), "sequence", {}});
-    return mass;
+    return chains;
   }
 
   /// A `placed` model lends its cell and group to data that have none.
@@ -102,7 +102,7 @@ Inputs load(const Request& request, const LoadWatcher& watcher) {
   if (!request.fixed.empty()) inputs.fixed = loader.model(request.fixed, "fixed");
   if (!request.reference.empty()) inputs.reference = loader.model(request.reference, "reference");
   for (const fs::path& path : request.sequences)
-    inputs.sequence_mass = inputs.sequence_mass.value_or(Mass()) + loader.sequence(path);
+    std::ranges::move(loader.sequences(path), std::back_inserter(inputs.sequences));
 
   const ModelFile* first_model = inputs.models.empty() ? nullptr : &inputs.models.front().file;
   inputs.data = loader.data(request, inputs.fixed ? &*inputs.fixed : first_model);

@@ -31,9 +31,11 @@ struct StartingModel {
 /// A model that is already well refined can lose by a rigid fit, which sees only part of the data. `refine`
 /// then starts from the very coordinates that it was given.
 StartingModel starting_model(const Result& result, const Inputs& inputs, ThreadPool& threads) {
+  const auto& [data, observations, indexing] = result.dataset;
+  if (const auto& searched = result.searched_model)
+    return {searched, scale_model(*searched, data, observations, threads).r_free};
   StartingModel rigid{result.model, result.fit->r_free};
   if (inputs.settings.task != Task::Refine || inputs.reference) return rigid;
-  const auto& [data, observations, indexing] = result.dataset;
   const auto given = as_it_stands(inputs.models.front(), data);
   const std::optional<double> r_free = scale_model(*given, data, observations, threads).r_free;
   return r_free <= rigid.r_free ? StartingModel{given, r_free} : rigid;

@@ -19,7 +19,7 @@ using NumberedTrace = std::map<std::pair<std::string, int>, Vec3>;
 
 NumberedTrace numbered_trace(const Body& body) {
   NumberedTrace trace;
-  for (const gemmi::Chain& chain : body.atoms->models.front().chains) {
+  for (const gemmi::Chain& chain : body.users_atoms().models.front().chains) {
     for (const gemmi::Residue& residue : chain.residues) {
       const gemmi::Atom* atom = residue.get_ca() != nullptr ? residue.get_ca() : residue.get_p();
       if (atom != nullptr && residue.seqid.num.has_value())

@@ -85,7 +85,7 @@ PlacedBodies with_b_levels(PlacedBodies placed, const Dataset& dataset, ThreadPo
   for (const PlacedBody& one : placed.bodies) {
     const Body& body = *one.placement.body;
     const gemmi::Transform move = one.placement.to_crystal.combine(body.to_body_frame);
-    for (Site& site : sites.emplace_back(list_sites(*body.atoms, cell)))
+    for (Site& site : sites.emplace_back(list_sites(body.users_atoms(), cell)))
       site.position = cell.fractionalize(gemmi::Position(move.apply(site.atom->pos)));
   }
   const std::vector<double> shifts = fit_b_shifts(sites, dataset.data, dataset.observations, threads);
@@ -164,6 +164,10 @@ RigidResult rigid_result_of(const JudgedSolution& judged, const SolutionSpace& s
   for (std::size_t i = 0; i < copies.size(); ++i)
     result.copies[i].chains = assembly.chains_of_copy[placed.molecules[i]];
   result.model = std::move(assembly.structure);
+  const auto is_pruned = [](const PlacedBody& one) { return one.placement.body->unpruned != nullptr; };
+  if (std::ranges::any_of(placed.bodies, is_pruned))
+    result.searched_model =
+        assemble(placed.bodies, data.cell, *data.space_group, AtomSet::Searched).structure;
   result.solvent_share = solvent_share(mass, space.crystal.asu_volume());
   result.dataset = std::move(frame.dataset);
   return result;

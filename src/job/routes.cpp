@@ -39,7 +39,7 @@ Pose carried_pose(int body, const Bodies& bodies, const ModelFile& model, const 
 }
 
 double expected_rms(const Body& body, const ModelSettings& settings) {
-  return settings.rms.value_or(estimate_rms(body, settings.identity));
+  return settings.rms.value_or(estimate_rms(body, settings.identity.value_or(1)));
 }
 
 }  // namespace
@@ -47,11 +47,12 @@ double expected_rms(const Body& body, const ModelSettings& settings) {
 SearchRoute::SearchRoute(const Inputs& inputs, const Dataset& dataset, const JobContext& job)
     : inputs_(inputs), job_(job), remarks_(inputs.remarks), dataset_(dataset) {
   std::vector<Component> components;
-  for (const auto& [file, wanted] : inputs.models) {
+  for (const auto& [file, wanted, alternatives] : inputs.models) {
     Body body = noted_body(file, AtomChoice::Polymer, "model", wanted.b_column);
     const double rms = expected_rms(body, wanted);
-    components.push_back({bodies_.add(std::move(body), Splitting::ChainsAndDomains, {rms, wanted.identity}),
-                          wanted.copies, rms, wanted.rms.has_value()});
+    components.push_back(
+        {bodies_.add(std::move(body), Splitting::ChainsAndDomains, {rms, wanted.identity.value_or(1)}),
+         wanted.copies, rms, wanted.rms.has_value()});
   }
   Mass fixed_mass;
   if (inputs.fixed) {
@@ -60,7 +61,7 @@ SearchRoute::SearchRoute(const Inputs& inputs, const Dataset& dataset, const Job
     fixed_ = carried_pose(body, bodies_, *inputs.fixed, dataset_.data.cell);
     fixed_mass = bodies_[body].mass;
   }
-  contents_ = estimate_contents(std::move(components), bodies_, fixed_mass, inputs.sequence_mass,
+  contents_ = estimate_contents(std::move(components), bodies_, fixed_mass, total_mass(inputs.sequences),
                                 asymmetric_unit_volume(dataset_.data.cell, *dataset_.data.space_group));
   FlaggedDataset flagged = with_free_flags(std::move(dataset_), inputs);
   dataset_ = std::move(flagged.dataset);

@@ -23,10 +23,10 @@ void shift_b(gemmi::Atom& atom, double shift) {
   if (atom.aniso.nonzero()) atom.aniso = atom.aniso.added_kI(static_cast<float>(shift / gemmi::u_to_b()));
 }
 
-void add_part(const PlacedBody& placed, JoinedCopy& copy) {
+void add_part(const PlacedBody& placed, AtomSet atoms, JoinedCopy& copy) {
   const Body& body = *placed.placement.body;
-  copy.source = body.atoms.get();
-  gemmi::Model part = body.atoms->models[0];
+  copy.source = atoms == AtomSet::Users ? &body.users_atoms() : body.atoms.get();
+  gemmi::Model part = copy.source->models[0];
   gemmi::transform_pos_and_adp(part, placed.placement.to_crystal.combine(body.to_body_frame));
   for (const gemmi::CRA site : part.all()) shift_b(*site.atom, placed.b_shift);
   for (gemmi::Chain& chain : part.chains) {
@@ -70,9 +70,9 @@ void name_chains(std::map<int, JoinedCopy>& copies) {
 }  // namespace
 
 Assembly assemble(std::span<const PlacedBody> bodies, const gemmi::UnitCell& cell,
-                  const gemmi::SpaceGroup& group) {
+                  const gemmi::SpaceGroup& group, AtomSet atoms) {
   std::map<int, JoinedCopy> copies;
-  for (const PlacedBody& body : bodies) add_part(body, copies[body.copy]);
+  for (const PlacedBody& body : bodies) add_part(body, atoms, copies[body.copy]);
   for (auto& [number, copy] : copies) restore_order(copy.model);
   name_chains(copies);
 

@@ -109,7 +109,7 @@ Target chosen_target() {
       {"model_cif", model(Format::ModelCif)},
       {"sequence",
        [](const std::string& bytes) {
-         require(io::parse_sequence_mass({"input", bytes}).total() > 0, "a sequence has mass");
+         require(total_mass(io::parse_sequences({"input", bytes}))->total() > 0, "a sequence has mass");
        }},
       {"instructions", on_disk("x.ins")},
       {"crystfel_cell", on_disk("x.cell")},

@@ -243,7 +243,7 @@ TEST_CASE("data and model swapped are refused") {
 TEST_CASE("sequences are weighed") {
   const ScratchFolder folder;
   const auto mass = [&](std::string_view text) {
-    return read_sequence_mass(folder.write("sequence.x", text));
+    return total_mass(read_sequences(folder.write("sequence.x", text))).value();
   };
   // Human ubiquitin weighs 8565 Da.
   const std::string ubiquitin =

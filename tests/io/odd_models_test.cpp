@@ -115,14 +115,14 @@ TEST_CASE("comments on the header lines of models and sequences are passed over"
   CHECK(file.space_group->number == 1);
 
   const ScratchFolder folder;
-  const double expected = read_sequence_mass(folder.write("plain", ">a\nMQIFVKTLTG\n")).protein;
+  const double expected = total_mass(read_sequences(folder.write("plain", ">a\nMQIFVKTLTG\n")))->protein;
   for (const char* text :
        {"; from a paper\n>a\nMQIFVKTLTG\n", "# mine\n>a b; c\nMQIFV # tag\nKTLTG\n",
         "C; aligned\n>P1;a more words\nsequence:a:::::\nMQIFVKTLTG*\nC;Species: man\nNote\n",
         ">P1;a\nMQIFVKTLTG*\n"}) {
     CAPTURE(text);
     CHECK(file_kind(folder.write("commented", text)) == FileKind::Sequence);
-    CHECK(read_sequence_mass(folder / "commented").protein == expected);
+    CHECK(total_mass(read_sequences(folder / "commented"))->protein == expected);
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace sixfold {
 
-enum class FileKind { Reflections, Model, Sequence, Instructions };
+enum class FileKind { Reflections, Model, Sequence, Instructions, AlignedErrors };
 
 /// Judged from the file's beginning. What is of no other kind counts as reflections, whose
 /// reader says what is wrong with it. Throws InputError.

@@ -21,6 +21,7 @@ inline constexpr std::uint64_t max_line_bytes = 1'000'000;
 inline constexpr std::uint64_t max_data_bytes = 16'000'000'000;
 inline constexpr std::uint64_t max_model_bytes = 3'000'000'000;
 inline constexpr std::uint64_t max_sequence_bytes = 100'000'000;
+inline constexpr std::uint64_t max_pae_bytes = 1'000'000'000;
 /// A larger file is measured in a first pass that keeps nothing.
 inline constexpr std::uint64_t large_file_bytes = 256'000'000;
 /// For large files only. Real data shrink by a factor of 2 to 10.

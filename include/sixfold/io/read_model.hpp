@@ -6,14 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "sixfold/crystal/contents.hpp"
 #include "sixfold/io/memory_files.hpp"
+#include "sixfold/model/sequence.hpp"
 
 namespace gemmi {
 struct Structure;
 }
 
 namespace sixfold {
+
+struct AlignedErrors;
 
 /// Notes and warnings name files by base name alone, since they go into result files.
 struct ModelFile {
@@ -25,12 +27,14 @@ struct ModelFile {
   const gemmi::SpaceGroup* space_group = nullptr;  ///< Null unless the file describes a crystal.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  std::shared_ptr<const AlignedErrors> aligned_errors;  ///< Null unless a PAE was given.
+  bool chains_chosen = false;                           ///< `structure` holds those that the user named.
 };
 
 /// Throws InputError.
 ModelFile read_model(const std::filesystem::path& path, const MemoryFiles& memory = {});
 
-/// The mass of all sequences in a FASTA or PIR file, each counted once. Throws InputError.
-Mass read_sequence_mass(const std::filesystem::path& path, const MemoryFiles& memory = {});
+/// The chains of a FASTA or PIR file; at least one. Throws InputError.
+std::vector<Sequence> read_sequences(const std::filesystem::path& path, const MemoryFiles& memory = {});
 
 }  // namespace sixfold

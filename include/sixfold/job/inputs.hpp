@@ -17,6 +17,7 @@ namespace sixfold {
 struct InputModel {
   ModelFile file;
   ModelSettings settings;
+  std::vector<ModelFile> alternatives;  ///< To `file`, for the same component.
 };
 
 struct Inputs {
@@ -26,7 +27,7 @@ struct Inputs {
   std::vector<InputModel> models;
   std::optional<ModelFile> fixed;
   std::optional<ModelFile> reference;
-  std::optional<Mass> sequence_mass;
+  std::vector<Sequence> sequences;
   std::optional<ReflectionData> flag_donor;  ///< Of the data's crystal form, in any indexing.
   Remarks remarks;                           ///< The readers'.
   /// Where to look residues up, first to last. They stay files, since a monomer library is too large to load.

@@ -9,12 +9,22 @@
 
 #include "sixfold/io/memory_files.hpp"
 #include "sixfold/job/settings.hpp"
+#include "sixfold/model/selection.hpp"
 
 namespace sixfold {
+
+struct ModelSource {
+  std::filesystem::path file;
+  Selection selection;
+  std::filesystem::path pae;
+};
 
 struct ModelRequest {
   std::filesystem::path file;
   ModelSettings settings;
+  Selection selection;
+  std::filesystem::path pae;
+  std::vector<ModelSource> alternatives;
 };
 
 /// Empty paths and strings mean "not given".
@@ -48,6 +58,10 @@ inline std::vector<std::filesystem::path> input_paths(const Request& request) {
   paths.insert(paths.end(), {request.reference, request.free_from, request.library});
   for (const ModelRequest& model : request.models) paths.push_back(model.file);
   paths.insert(paths.end(), request.restraints.begin(), request.restraints.end());
+  for (const ModelRequest& model : request.models) {
+    paths.push_back(model.pae);
+    for (const ModelSource& other : model.alternatives) paths.insert(paths.end(), {other.file, other.pae});
+  }
   std::erase(paths, std::filesystem::path());
   return paths;
 }

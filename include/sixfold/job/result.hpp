@@ -63,6 +63,27 @@ struct PlacedCopy {
   std::vector<PlacedPart> parts;
 };
 
+/// One row of a ranking: a screen's, or that of the models for one component.
+struct RankedModel {
+  std::string name;
+  std::optional<double> llg;  ///< Less the penalty for clashes. None if it was skipped, or had no rival.
+  std::optional<double> tfz;
+  std::string space_group;
+  int residues = 0;
+  std::string obstacle;            ///< The error for which it was skipped.
+  std::optional<double> identity;  ///< With the sequence.
+};
+
+/// A way to model one component.
+struct SearchedModel : RankedModel {
+  int component = 0;                 ///< Which --model, from 0.
+  std::vector<std::string> members;  ///< The other files of an ensemble.
+  std::vector<std::string> chains;
+  double rms = 0;                  ///< Expected.
+  std::optional<Verdict> verdict;  ///< Of the whole search with it, if there was one.
+  bool chosen = false;
+};
+
 /// What one search or validation gives: the user's models, placed as rigid bodies, and judged.
 struct RigidResult {
   Verdict verdict = Verdict::Error;
@@ -83,16 +104,9 @@ struct RigidResult {
 
   Dataset dataset;  ///< In the answer's indexing and space group. The group is null after an error.
   std::shared_ptr<const gemmi::Structure> model;  ///< Null if nothing was placed.
-};
-
-/// One row of a screen's ranking.
-struct RankedModel {
-  std::string name;
-  std::optional<double> llg;  ///< Less the penalty for clashes. None if it was skipped.
-  std::optional<double> tfz;
-  std::string space_group;
-  int residues = 0;
-  std::string obstacle;  ///< The error for which it was skipped.
+  /// The same placement of the atoms that were searched with, if they differ. Refinement starts from it.
+  std::shared_ptr<const gemmi::Structure> searched_model;
+  std::vector<SearchedModel> search_models;  ///< By component, and then best first.
 };
 
 struct RefinedModel;

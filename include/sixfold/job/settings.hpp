@@ -14,8 +14,8 @@ enum class Task { Run, MolecularReplacement, Validate, Refine };
 enum class RefineChoice { Auto, None, Standard, Thorough };
 
 struct ModelSettings {
-  std::optional<int> copies;  ///< Empty for `auto`.
-  double identity = 1;
+  std::optional<int> copies;        ///< Empty for `auto`.
+  std::optional<double> identity;   ///< Empty to take it from the sequence, or else as 1.
   std::optional<double> rms;        ///< In Å; overrides the estimate from identity.
   std::optional<BColumn> b_column;  ///< Empty to judge by its values.
 };

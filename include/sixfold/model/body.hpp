@@ -18,6 +18,8 @@ struct Structure;
 
 namespace sixfold {
 
+struct AlignedErrors;
+
 struct Scatterer {
   gemmi::Vec3 position;  ///< In the body frame.
   gemmi::El element = gemmi::El::C;
@@ -30,17 +32,24 @@ struct Scatterer {
 struct Body {
   std::string model;  ///< The base name of its file.
   std::string part;   ///< Empty for a whole model; else like "A" or "A 1-120, 301-340".
-  /// One MODEL: the atoms to write once it is placed, in the file's frame.
+  /// One MODEL, in the file's frame: the atoms of `members[0]`, from which refinement starts. Pruning gives
+  /// them the sequence's names and numbers.
   std::shared_ptr<const gemmi::Structure> atoms;
+  /// Null unless `atoms` were pruned or trimmed: the user's own residues that they stand for, in that frame.
+  std::shared_ptr<const gemmi::Structure> unpruned;
   gemmi::Transform to_body_frame;  ///< From the file's frame.
 
   std::vector<std::vector<Scatterer>> members;  ///< One list, or the superposed members of an ensemble.
   std::vector<gemmi::Vec3> trace;  ///< CA atoms, or P, C4' and a base atom; in the body frame. Never empty.
   gemmi::Vec3 half_extent;         ///< The largest |x|, |y| and |z| of any scatterer.
   gemmi::Vec3 spread;              ///< The rms of x, y and z. Its length is the rms radius.
-  Mass mass;  ///< Of the atoms present (a polyalanine model weighs less), with hydrogens.
+  /// With hydrogens. That of the atoms present (a polyalanine model weighs less), or after pruning, of the
+  /// stretch of the sequence that they stand for.
+  Mass mass;
+  double completeness = 1;  ///< The share of `mass` that `atoms` have.
   int residues = 0;
-  bool predicted = false;  ///< Its B column held pLDDT or error estimates.
+  bool predicted = false;                               ///< Its B column held pLDDT or error estimates.
+  std::shared_ptr<const AlignedErrors> aligned_errors;  ///< Null unless a PAE was given.
 
   /// The moves in the body frame, other than the identity, that put an oligomer on itself.
   std::vector<gemmi::Transform> symmetries;
@@ -50,6 +59,9 @@ struct Body {
   /// The mean square displacement of the members from their mean, in Å², as it shows at 4 Å resolution:
   /// a disordered tail counts for no more than the scattering that it loses.
   double ensemble_variance = 0;
+
+  double scattering_mass() const { return mass.total() * completeness; }
+  const gemmi::Structure& users_atoms() const { return unpruned ? *unpruned : *atoms; }
 };
 
 enum class AtomChoice {

@@ -60,8 +60,11 @@ struct Assembly {
   std::vector<std::vector<std::string>> chains_of_copy;  ///< Indexed by PlacedBody::copy.
 };
 
+/// Body::users_atoms, or Body::atoms.
+enum class AtomSet { Users, Searched };
+
 /// The placed atoms as one structure with cell and group. Chains keep their names where these are free.
 Assembly assemble(std::span<const PlacedBody> bodies, const gemmi::UnitCell& cell,
-                  const gemmi::SpaceGroup& group);
+                  const gemmi::SpaceGroup& group, AtomSet atoms = AtomSet::Users);
 
 }  // namespace sixfold

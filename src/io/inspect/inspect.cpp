@@ -259,7 +259,7 @@ Inspection inspect_model(const std::filesystem::path& path) {
 }
 
 Inspection inspect_sequence(const std::filesystem::path& path) {
-  const Mass mass = read_sequence_mass(path);
+  const Mass mass = total_mass(read_sequences(path)).value();
   Sheet sheet(path, "sequence");
   sheet.add("protein_daltons", std::lround(mass.protein), "Protein", fmt::format("{:.0f} Da", mass.protein));
   sheet.add("nucleic_acid_daltons", std::lround(mass.nucleic_acid), "Nucleic acid",
@@ -289,6 +289,7 @@ Inspection inspect_file(const std::filesystem::path& path, const ReflectionOptio
     case FileKind::Instructions:
       return inspect_instructions(path);
     case FileKind::Reflections:
+    case FileKind::AlignedErrors:
       break;
   }
   return inspect_data(path, options, threads);

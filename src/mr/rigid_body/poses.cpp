@@ -23,7 +23,7 @@ std::vector<Pose> parts_of(const Pose& whole, const Bodies& bodies, const gemmi:
   const gemmi::Transform from_file =
       placement_of(whole, bodies, cell).to_crystal.combine(bodies[whole.body].to_body_frame);
   double mass = 0;
-  for (const int body : bodies.parts_of(whole.body)) mass += bodies[body].mass.total();
+  for (const int body : bodies.parts_of(whole.body)) mass += bodies[body].scattering_mass();
   std::vector<Pose> parts;
   for (const int body : bodies.parts_of(whole.body)) {
     Pose& part =
@@ -31,7 +31,7 @@ std::vector<Pose> parts_of(const Pose& whole, const Bodies& bodies, const gemmi:
     part.rms = whole.rms;
     part.paired = whole.paired;
     part.scattering_fraction =
-        whole.scattering_fraction * static_cast<float>(bodies[body].mass.total() / mass);
+        whole.scattering_fraction * static_cast<float>(bodies[body].scattering_mass() / mass);
   }
   return parts;
 }

@@ -25,10 +25,10 @@ void Scorer::set_scattering_fractions(std::span<Pose> poses) const {
   double room = kMostScatteringFraction;
   for (const Pose& pose : fixed_) room -= pose.scattering_fraction;
   double mass = 0;
-  for (const Pose& pose : poses) mass += bodies_[pose.body].mass.total();
+  for (const Pose& pose : poses) mass += bodies_[pose.body].scattering_mass();
   const double total = std::max(asu_mass_, mass / std::max(room, 0.05));
   for (Pose& pose : poses)
-    pose.scattering_fraction = static_cast<float>(bodies_[pose.body].mass.total() / total);
+    pose.scattering_fraction = static_cast<float>(bodies_[pose.body].scattering_mass() / total);
 }
 
 LikelihoodTarget Scorer::target(LikelihoodTarget base, int group, std::span<const Pose> fixed,

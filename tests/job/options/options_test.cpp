@@ -40,7 +40,7 @@ TEST_CASE("every job option reaches the request, with paths resolved against the
   CHECK(request.models[0].file == "/base/a.pdb");
   CHECK(request.models[0].settings.copies == 2);
   CHECK(request.models[0].settings.rms == 0.8);
-  CHECK(request.models[0].settings.identity == 1);
+  CHECK_FALSE(request.models[0].settings.identity);
   CHECK(request.models[0].settings.b_column == BColumn::Rmsd);
   CHECK_FALSE(request.models[1].settings.b_column);
   CHECK(request.models[1].file == "/b.cif");

@@ -19,6 +19,8 @@ struct Component {
   std::optional<int> copies;  ///< Empty for `auto`.
   double rms = 1;
   bool rms_given = false;
+  /// The copies of it in one set of the sequences; nothing unless it matches them.
+  std::optional<double> copies_per_sequence_set;
 
   int likely_copies = 1;  ///< `copies`, or the count that Matthews' prior favours.
   int most_copies = 1;
