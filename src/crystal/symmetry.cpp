@@ -86,7 +86,7 @@ std::vector<const gemmi::SpaceGroup*> candidate_space_groups(const gemmi::SpaceG
   if (choice == SpaceGroupChoice::Hand) {
     if (const gemmi::SpaceGroup* other = other_hand(given)) groups.push_back(other);
   }
-  if (choice != SpaceGroupChoice::All) return groups;
+  if (choice == SpaceGroupChoice::Hand || choice == SpaceGroupChoice::None) return groups;
 
   const gemmi::GroupOps given_ops = given.operations();
   for (const gemmi::SpaceGroup& group : gemmi::spacegroup_tables::main) {

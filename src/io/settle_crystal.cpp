@@ -244,6 +244,7 @@ void expand_to_subgroup(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& gr
     }
   }
   raw.values = std::move(expanded);
+  raw.result.data.multiplicity = static_cast<int>(high.sym_ops.size() / low.sym_ops.size());
   raw.result.warnings.push_back(fmt::format(
       "Data merged in {} are expanded to {}; unmerged data would be better.", stated->xhm(), group.xhm()));
 }

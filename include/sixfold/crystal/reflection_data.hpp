@@ -48,6 +48,8 @@ struct ReflectionData {
   bool has_bijvoet_pairs = false;
   std::vector<Reflection> reflections;
   DataSource source;
+  /// How many reflections each measurement stands for: more than one in data expanded to a subgroup.
+  int multiplicity = 1;
 };
 
 }  // namespace sixfold

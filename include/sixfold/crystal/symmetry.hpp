@@ -8,7 +8,8 @@
 
 namespace sixfold {
 
-enum class SpaceGroupChoice { All, Hand, None };
+/// Within one point group, `Subgroups` is `All`.
+enum class SpaceGroupChoice { All, Hand, None, Subgroups };
 
 /// The chiral groups to try for data in `given`, with `given` first. All share its rotations and centring.
 std::vector<const gemmi::SpaceGroup*> candidate_space_groups(const gemmi::SpaceGroup& given,

@@ -21,6 +21,7 @@ struct ReflectionOptions {
   const gemmi::SpaceGroup* model_space_group = nullptr;
   std::string dataset;            ///< The data set to use, unless empty.
   std::optional<int> free_value;  ///< The flag that marks the test set.
+  std::string reindex;            ///< Like "k,l,h". `space_group` is on the new axes, and `cell` on the old.
 };
 
 /// Notes and warnings name files by base name alone, since they go into result files.

@@ -44,6 +44,7 @@ struct Request {
 
   std::optional<std::array<double, 6>> cell;
   std::string space_group;
+  std::string reindex;  ///< Like "k,l,h". `space_group` is on the new axes, and `cell` on the old.
   std::vector<std::string> labels;
   std::string dataset;            ///< Of a data file that holds several.
   std::optional<int> free_value;  ///< The flag that marks the test set.

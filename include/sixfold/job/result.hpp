@@ -84,6 +84,8 @@ struct SearchedModel : RankedModel {
   bool chosen = false;
 };
 
+struct SymmetryFinding;
+
 /// What one search or validation gives: the user's models, placed as rigid bodies, and judged.
 struct RigidResult {
   Verdict verdict = Verdict::Error;
@@ -101,6 +103,7 @@ struct RigidResult {
   std::vector<SearchStep> steps;
   NullDistribution null_distribution;
   Remarks remarks;
+  std::shared_ptr<const SymmetryFinding> symmetry;  ///< Null unless another point group came into question.
 
   Dataset dataset;  ///< In the answer's indexing and space group. The group is null after an error.
   std::shared_ptr<const gemmi::Structure> model;  ///< Null if nothing was placed.

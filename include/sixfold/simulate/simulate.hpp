@@ -43,6 +43,11 @@ struct SimulationRecipe {
   bool ligand = false;       ///< Bound in the crystal, and absent from the search models.
   bool anomalous = false;    ///< Bijvoet pairs, with a heavy atom in the crystal.
   bool free_flags = true;
+  /// The group that the data are merged in, unless empty: a subgroup, or a supergroup that a perfect twin
+  /// mimics.
+  std::string merge_in;
+  /// With a supergroup: further copies obey its operators, but for a rigid move of this many Å rms.
+  std::optional<double> ncs_offset;
 };
 
 struct SimulatedCrystal {

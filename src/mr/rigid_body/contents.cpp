@@ -38,7 +38,7 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
   }
   const Mass least = given + open;
   if (const double solvent = solvent_share(least, asu_volume); solvent < kLeastPossibleSolvent) {
-    throw InputError(
+    throw CellTooSmall(
         fmt::format("{}: the cell cannot hold what was asked for: {:.1f} kDa would fill {:.0f}% of its "
                     "asymmetric unit; lower copies=, "
                     "trim the model, or check --space-group and --cell",
@@ -51,7 +51,7 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
   int likely = open.total() > 0 ? likeliest_count(given, open, asu_volume) : 1;
   if (sequence_mass) {
     if (solvent_share(*sequence_mass, asu_volume) < kLeastPossibleSolvent) {
-      throw InputError(fmt::format(
+      throw CellTooSmall(fmt::format(
           "--sequence: the asymmetric unit cannot hold its {:.1f} kDa; check it, and --space-group",
           sequence_mass->total() / 1000));
     }

@@ -37,6 +37,22 @@ double explained(std::span<const Pose> poses, double s2) {
   return sum;
 }
 
+/// A wrong model with the symmetry that the data were merged in scores each measurement's luck once for each
+/// repeat. That luck goes with the variance of the intensities, which a twin of as many domains divides
+/// again.
+double inflation_of(const ReflectionTable& table, int multiplicity) {
+  if (multiplicity == 1) return 1;
+  double variance = 0;
+  double untwinned = 0;
+  for (int row = 0; row < table.rows; ++row) {
+    if (table.column(ReflectionTable::kInvW)[row] != 1) continue;
+    const double weight = gemmi::sq(gemmi::sq(table.column(ReflectionTable::kD)[row]));
+    variance += weight * gemmi::sq(gemmi::sq(table.column(ReflectionTable::kE)[row]) - 1);
+    untwinned += weight;
+  }
+  return untwinned > 0 ? std::max(multiplicity * variance / untwinned, 1.0) : multiplicity;
+}
+
 }  // namespace
 
 Crystal::Crystal(const ReflectionData& data, const Observations& observations, SpaceGroupChoice choice,
@@ -57,6 +73,7 @@ Crystal::Crystal(const ReflectionData& data, const Observations& observations, S
       groups_.push_back(group);
   }
   symmetry_ = make_symmetry(cell_, groups_);
+  llg_inflation_ = inflation_of(*all_, data.multiplicity);
   twinning_suspected_ = observations.statistics.twinning.suspected;
   for (const gemmi::Op& law : observations.statistics.twinning.laws) {
     const gemmi::Mat33 rotation = in_orthogonal_frame(cell_, law);

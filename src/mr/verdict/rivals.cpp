@@ -7,6 +7,7 @@
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
 
@@ -15,12 +16,17 @@ double chance_llg(const Scorer& scorer, int body, int models_tried) {
   const double d_min = crystal.search_limits().back().d_min;
   const double orientations = crystal.point_group().grid_size(rotation_step(scorer.bodies()[body], d_min));
   const double positions = crystal.asu_volume() * crystal.operators() / std::pow(d_min / 2, 3);
-  return std::log(std::max(orientations * positions, 1e6) * crystal.groups_tried() * models_tried);
+  const double chance =
+      std::log(std::max(orientations * positions, 1e6) * crystal.groups_tried() * models_tried);
+  // The margin of belief is inflated too, and is counted here so that every rule has it.
+  return chance + (crystal.llg_inflation() - 1) * llg_to_believe(chance);
 }
 
 bool is_twin_mate(const Scorer& scorer, const Solution& solution, const Solution& other) {
   constexpr double kSameAngle = 0.1;
-  return solution.group == other.group &&
+  // A law can exchange axes, and so turn P 2 21 21 into P 21 2 21.
+  const auto& groups = scorer.crystal().groups();
+  return groups[solution.group]->number == groups[other.group]->number &&
          std::ranges::any_of(scorer.crystal().twin_rotations(), [&](const Quaternion& law) {
            return std::ranges::all_of(other.copies, [&](const ModelCopy& turned) {
              return std::ranges::any_of(solution.copies, [&](const ModelCopy& copy) {

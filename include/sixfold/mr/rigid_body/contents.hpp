@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "sixfold/core/errors.hpp"
 #include "sixfold/mr/rigid_body/bodies.hpp"
 #include "sixfold/mr/rigid_body/solution.hpp"
 
@@ -36,7 +37,13 @@ struct Contents {
   }
 };
 
-/// Fills in the counts. Throws InputError if the cell cannot hold what is asked for.
+/// The asymmetric unit cannot hold what is asked for. That of a subgroup may.
+class CellTooSmall : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Fills in the counts. Throws CellTooSmall if the cell cannot hold what is asked for.
 Contents estimate_contents(std::vector<Component> components, const Bodies& bodies, const Mass& fixed_mass,
                            const std::optional<Mass>& sequence_mass, double asu_volume);
 

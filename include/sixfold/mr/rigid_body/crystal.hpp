@@ -45,6 +45,8 @@ class Crystal {
   const std::vector<Quaternion>& twin_rotations() const { return twin_rotations_; }
   /// The mark of data merged in too high a point group.
   bool is_twinned_without_a_law() const { return twinning_suspected_ && twin_rotations_.empty(); }
+  /// By how much repeated measurements can raise the LLG of a wrong model; 1 unless the data are expanded.
+  double llg_inflation() const { return llg_inflation_; }
   const ReflectionTable& table(ReflectionChoice choice = ReflectionChoice::All) const;
 
   /// In the groups to be tried, with no bodies.
@@ -79,6 +81,7 @@ class Crystal {
   std::optional<TranslationalNcs> tncs_;
   std::vector<Quaternion> twin_rotations_;
   bool twinning_suspected_ = false;
+  double llg_inflation_ = 1;
   std::shared_ptr<const ReflectionTable> all_;
   std::shared_ptr<const ReflectionTable> work_;
   std::vector<Shell> shells_;
