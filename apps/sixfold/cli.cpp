@@ -1,5 +1,6 @@
 #include "cli.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -13,6 +14,7 @@
 #include "sixfold/job/options/options.hpp"
 #include "sixfold/job/options/values.hpp"
 #include "sixfold/report/outputs.hpp"
+#include "sixfold/report/text.hpp"
 
 namespace sixfold {
 namespace {
@@ -40,9 +42,10 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
   add_manual_commands(app);
 }
 
+bool is_job(const Words& words) { return !words.empty() && (is_task_name(words[0]) || words[0] == "screen"); }
+
 /// The prefix of a job whose words could not be parsed; empty if there is none.
 std::filesystem::path prefix_among(const Words& words) {
-  if (words.empty() || !(is_task_name(words[0]) || words[0] == "screen")) return {};
   std::string prefix;
   for (std::size_t i = 1; i < words.size(); ++i) {
     if (words[i].starts_with("--output=")) prefix = words[i].substr(words[i].find('=') + 1);
@@ -75,7 +78,10 @@ std::vector<std::filesystem::path> possible_inputs(const Words& words) {
 /// Scripts read PREFIX.json, so an earlier run's must not outlive a refused command.
 /// Returns false if it cannot be written, which is then the lesser fault.
 bool record_refusal(const Words& words, const std::string& reason) {
+  if (!is_job(words)) return false;
   const std::filesystem::path prefix = prefix_among(words);
+  if (std::ranges::count(words, "--json") > 0)
+    print_text(failure_json(with_base_names(reason, prefix, possible_inputs(words))));
   if (prefix.empty()) return false;
   try {
     write_failure(prefix, {possible_inputs(words)}, reason);

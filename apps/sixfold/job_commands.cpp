@@ -15,13 +15,16 @@
 namespace sixfold::cli {
 namespace {
 
-void report(const Result& result, const std::filesystem::path& prefix, Console& console) {
+void report(const Result& result, const Invocation& invocation, Console& console) {
+  const std::filesystem::path& prefix = invocation.request.prefix;
   console.erase_bar();
+  if (invocation.json) print_text(result_json(result));
   if (result.verdict == Verdict::Error) {
     print_error(result.error.failure);
     return;
   }
   for (const std::string& warning : warnings_of(result)) console.warn(warning);
+  if (invocation.json) return;
   if (!result.ranking.empty()) print_text(ranking_summary(result.ranking) + "\n");
   print_text(text_summary(result));
   if (result.refined) print_text("Refined model: " + printable(prefix.string()) + "_refined.cif");
@@ -44,7 +47,7 @@ void run_task(Invocation& invocation, Task task) {
   invocation.job_started = true;
   try {
     const Result result = run_request(invocation.request, hardware, monitor);
-    report(result, invocation.request.prefix, *console);
+    report(result, invocation, *console);
     invocation.exit_code = exit_code_of(result);
   } catch (const Cancelled&) {
     yield_to_interrupt();
@@ -58,6 +61,7 @@ void add_shared_options(CLI::App& command, Invocation& invocation) {
   add_prefix_option(command, invocation.request.prefix, true);
   add_overwrite_option(command, invocation.request.overwrite);
   add_switch(command, "-q,--quiet", "Show only warnings, errors and the result", invocation.quiet);
+  add_switch(command, "--json", "Print PREFIX.json in place of the summary", invocation.json);
   add_job_options(command, invocation.request);
   add_hardware_options(command, invocation.hardware_options);
 }

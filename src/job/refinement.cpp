@@ -12,11 +12,13 @@ namespace {
 constexpr std::size_t kWorstResiduesListed = 10;
 
 RefinementProblem problem_of(const gemmi::Structure& model, const Dataset& dataset, const Inputs& inputs) {
-  return {
-      model,
-      dataset.data,
-      dataset.observations,
-      {.thorough = inputs.settings.refine == RefineChoice::Thorough, .dictionaries = inputs.dictionaries}};
+  return {model,
+          dataset.data,
+          dataset.observations,
+          {.thorough = inputs.settings.refine == RefineChoice::Thorough,
+           .jelly_cycles = inputs.settings.jelly_cycles,
+           .restrained_cycles = inputs.settings.restrained_cycles,
+           .dictionaries = inputs.dictionaries}};
 }
 
 SizesOn sizes_of(const RefinementProblem& problem) {

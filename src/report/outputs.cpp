@@ -215,11 +215,11 @@ void Outputs::discard() {
   committed_ = false;
 }
 
-void Outputs::stage(const Result& result, ThreadPool& threads) {
+void Outputs::stage(const Result& result, ThreadPool& threads, bool no_maps) {
   discard();
   std::vector<const OutputKind*> kinds;
   for (const OutputKind& kind : kKinds) {
-    if (!kind.has_content(result)) continue;
+    if (!kind.has_content(result) || (no_maps && std::string_view(kind.suffix).ends_with(".ccp4"))) continue;
     kinds.push_back(&kind);
     staged_.emplace_back(kind.suffix);
   }

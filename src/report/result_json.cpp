@@ -301,4 +301,10 @@ std::string result_json(const Result& result) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+std::string failure_json(const std::string& reason) {
+  Result failed;
+  failed.error_reason = reason;
+  return result_json(failed);
+}
+
 }  // namespace sixfold

@@ -84,6 +84,23 @@ class Jobs(ProgramTest):
             self.assertEqual(self.read_json("p.json")["route"], route)
             self.assertNotIn("\x1b", done.stderr)
 
+    def test_json_is_all_that_is_printed(self) -> None:
+        self.simulate()
+        for code, words in ((0, ["c.mtz"]), (2, ["in/absent.mtz"]), (2, ["c.mtz", "--detph", "full"])):
+            done = self.sixfold("validate", *words, "--model", "c_placed.pdb", "--json", "-o", "p", code=code)
+            self.assertEqual(done.stdout, (self.folder / "p.json").read_text(encoding="utf-8"))
+            self.assertEqual(self.read_json("p.json")["verdict"], "error" if code else "solved")
+
+    def test_no_maps_leaves_out_only_the_maps(self) -> None:
+        self.simulate()
+        written = []
+        for words in ([], ["--no-maps"]):
+            self.sixfold("validate", "c.mtz", "--model", "c_placed.pdb", *words, "-o", "out/p")
+            (self.folder / "out/p_run.json").write_text("")
+            written.append({path.name: path.read_bytes() for path in (self.folder / "out").iterdir()})
+        del written[0]["p_2fofc.ccp4"], written[0]["p_fofc.ccp4"]
+        self.assertEqual(written[0], written[1])
+
     def test_an_unrelated_model_has_no_solution(self) -> None:
         self.simulate("--unrelated")
         self.sixfold("mr", *SEARCH, "--depth", "quick", "-o", "p", code=3)

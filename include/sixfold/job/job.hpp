@@ -21,6 +21,10 @@ struct JobContext {
 /// Throws InputError, ResourceError or Cancelled.
 Result run_job(const Inputs& inputs, const JobContext& job);
 
+/// The last step of run_job: the same result, with a refined model if the settings and the verdict call for
+/// one. A failure to refine is only a warning, unless refinement is the job's task.
+Result with_refinement(Result result, const Inputs& inputs, const JobContext& job);
+
 /// Ranks every model of `library` by a quick search, tells `on_ranked`, and searches with the best. The
 /// models of `inputs` are not used. Throws as run_job does.
 Result screen_library(const Inputs& inputs, const ModelLibrary& library, const JobContext& job,

@@ -35,6 +35,7 @@ struct Request {
   std::filesystem::path library;  ///< For a screen: a folder of models to rank, in place of `models`.
   std::filesystem::path prefix;   ///< With none, no file is written.
   bool overwrite = false;         ///< Replace the user's files under the prefix, unless they are inputs.
+  bool no_maps = false;           ///< Write no CCP4 maps.
 
   std::filesystem::path fixed;
   std::vector<std::filesystem::path> sequences;  ///< Their masses add up.

@@ -28,6 +28,9 @@ struct JobSettings {
   std::optional<double> time_limit;  ///< In seconds.
   TransformMethod transform;
   RefineChoice refine = RefineChoice::Auto;
+  /// The most cycles of each kind. By default the model and the data decide.
+  std::optional<int> jelly_cycles;
+  std::optional<int> restrained_cycles;
 };
 
 inline bool wants_refinement(const JobSettings& settings) {

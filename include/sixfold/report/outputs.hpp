@@ -25,7 +25,7 @@ class Outputs {
 
   /// Writes, under temporary names, every file that `result` has content for, in place of any staged before.
   /// Throws ResourceError, and then leaves nothing.
-  void stage(const Result& result, ThreadPool& threads);
+  void stage(const Result& result, ThreadPool& threads, bool no_maps = false);
   /// Adds PREFIX_run.json and renames all into place, PREFIX.json last. Throws ResourceError, or InputError
   /// if a user's file has appeared under one of the names, and then leaves nothing.
   void commit(const std::string& run_json);

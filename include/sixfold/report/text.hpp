@@ -27,6 +27,8 @@ std::string text_report(const Result& result);
 std::string text_summary(const Result& result);
 /// The content of PREFIX.json.
 std::string result_json(const Result& result);
+/// The same for a job that was refused.
+std::string failure_json(const std::string& reason);
 
 /// Any bytes as one line of valid UTF-8: white space becomes a space, and other control characters and
 /// malformed sequences become U+FFFD.

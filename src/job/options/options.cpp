@@ -112,14 +112,6 @@ void add_refinement_options(CLI::App& command, Request& request, const fs::path&
                    [&request, base](Text text) { request.restraints.push_back(parse_path(text, base)); });
 }
 
-void add_optional_job_options(CLI::App& command, Request& request, const fs::path& base) {
-  const std::string group = command.option_defaults()->get_group();
-  add_data_options(command, request, base);
-  add_search_options(command, request, base);
-  add_refinement_options(command, request, base);
-  command.option_defaults()->group(group);
-}
-
 /// Parses `words`, which begin with the name of `command`, once that has the options of its inputs.
 void parse_one_job(CLI::App& command, const std::vector<std::string>& words, Request& request,
                    const fs::path& base) {
@@ -193,6 +185,16 @@ void add_reading_options(CLI::App& command, Request& request) {
                    [&](Text text) { request.dataset = text; });
   add_value_option(command, "--free-value", "N", "The free flag that marks the test set",
                    [&](Text text) { request.free_value = parse_integer(text, -1, 250); });
+}
+
+void add_optional_job_options(CLI::App& command, Request& request, const fs::path& base) {
+  add_switch(command, "--no-maps", "Write no CCP4 maps; the MTZ files have their coefficients",
+             request.no_maps);
+  const std::string group = command.option_defaults()->get_group();
+  add_data_options(command, request, base);
+  add_search_options(command, request, base);
+  add_refinement_options(command, request, base);
+  command.option_defaults()->group(group);
 }
 
 void add_job_options(CLI::App& command, Request& request, const fs::path& base) {

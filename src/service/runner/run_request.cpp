@@ -81,7 +81,7 @@ class RequestRunner {
 
   void write(const Result& result) {
     ThreadPool& threads = job_.hardware.threads();
-    if (outputs_) outputs_->stage(result, threads);
+    if (outputs_) outputs_->stage(result, threads, request_.no_maps);
     record_.lap("write");
     job_.monitor.check_cancelled();
     if (outputs_) outputs_->commit(run_json(record_, request_, outputs_->paths(), threads.size()));

@@ -34,7 +34,9 @@ HardwareOptions parse_hardware_words(const std::vector<std::string>& words);
 void add_hardware_options(CLI::App& command, HardwareOptions& options);
 /// `--cell`, `--space-group`, `--labels`, `--dataset` and `--free-value`.
 void add_reading_options(CLI::App& command, Request& request);
-/// DATA, and the options that say how to read it and how to search.
+/// The options that say how to read the data, how to search and refine, and what to write.
+void add_optional_job_options(CLI::App& command, Request& request, const std::filesystem::path& base = {});
+/// DATA, and those.
 void add_job_options(CLI::App& command, Request& request, const std::filesystem::path& base = {});
 /// `--model`, which is required.
 void add_model_option(CLI::App& command, Request& request, const std::filesystem::path& base = {});
