@@ -28,13 +28,18 @@ dependencies:
   - libsqlite>=3.35
   - zlib
   - libiconv
+  # The Python package
+  - python>=3.11
+  - numpy
+  - nanobind=2
+  - scikit-build-core>=0.11
+  - pip
   # Tests and lint
   - catch2=3
   - clang-tools=22
   - clang=22                # clang-tidy needs its built-in headers
   - libcurand-dev           # clang needs its headers to lint .cu files
-  - python
-  - numpy
+  - pytest
   - ruff=0.16
   - mypy=1
   - shellcheck=0.11

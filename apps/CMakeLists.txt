@@ -1,5 +1,8 @@
 add_subdirectory(sixfold)
 add_subdirectory(yardsticks)
+if(SIXFOLD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench)
 endif()

@@ -25,6 +25,16 @@ install(FILES data/demo.options DESTINATION ${CMAKE_INSTALL_DATADIR}/sixfold)
 install(FILES LICENSE README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs examples TYPE DOC)
 
+# The package loads the libraries of its Python's environment, so it has no place in a bundle.
+set(SIXFOLD_SITE_PACKAGES "" CACHE STRING "Where to install the Python package; nowhere if empty")
+if(SIXFOLD_SITE_PACKAGES)
+  add_dependencies(sixfold_installable sixfold_python)
+  sixfold_install_python(${SIXFOLD_SITE_PACKAGES}/sixfold)
+  # By this, pip knows that the package is there.
+  file(WRITE ${generated}/METADATA "Metadata-Version: 2.1\nName: sixfold\nVersion: ${PROJECT_VERSION}\n")
+  install(FILES ${generated}/METADATA DESTINATION ${SIXFOLD_SITE_PACKAGES}/sixfold-${PROJECT_VERSION}.dist-info)
+endif()
+
 # The library hides all that it is built from, so the package has no dependencies to find.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sixfold)
 install(EXPORT sixfold FILE sixfold-config.cmake NAMESPACE sixfold:: DESTINATION ${package_folder})

@@ -159,7 +159,7 @@ def main() -> int:
     parser.add_argument("paths", nargs="*", type=Path, help="run clang-tidy on these files or folders only")
     options = parser.parse_args()
     sources = files_ending(".cpp", ".hpp", ".cu", ".cuh")
-    scripts = files_ending(".py")
+    scripts = files_ending(".py", ".pyi")
     if options.format:
         return 0 if succeeds("clang-format", "-i", *sources) and succeeds("ruff", "format", *scripts) else 1
     results = {

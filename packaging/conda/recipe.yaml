@@ -12,11 +12,14 @@ source:
 build:
   number: 0
   string: ${{ "cpu" if cuda == "none" else "cuda13" }}_h${{ hash }}_0
+  python:
+    version_independent: true  # The extension uses the stable ABI.
   script:
     - >-
       cmake -S . -B build-conda -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_BUILD_TYPE=Release
       -DSIXFOLD_TESTS=OFF -DSIXFOLD_CUDA=${{ "OFF" if cuda == "none" else "ON" }}
       -DCMAKE_CUDA_ARCHITECTURES="${{ cuda_architectures }}"
+      -DPython_EXECUTABLE="$PYTHON" -DSIXFOLD_SITE_PACKAGES="$SP_DIR" ${{ env.get("SIXFOLD_CMAKE_ARGS", default="") }}
     - cmake --build build-conda --target sixfold_installable --parallel "$CPU_COUNT"
     - cmake --install build-conda
 
@@ -42,6 +45,9 @@ requirements:
     - libsqlite
     - zlib
     - libiconv
+    - python 3.12.*
+    - python-abi3 3.12.*
+    - nanobind 2.*
     - if: cuda != "none"
       then:
         - cuda-version ${{ cuda }}.*
@@ -49,6 +55,10 @@ requirements:
         - cuda-cudart-static
         - libcufft-dev
         - libcublas-dev
+  run:
+    - python >=3.12
+    - numpy
+    - gemmi 0.7.5.*
   ignore_run_exports:
     from_package: [cpp-httplib, highfive, cuda-cudart-dev]
 
@@ -56,6 +66,9 @@ tests:
   - script:
       - xargs -d '\n' -a "$PREFIX/share/sixfold/demo.options" sixfold simulate -o crystal
       - sixfold mr crystal.mtz --model crystal_search.pdb -o result
+      - python solve_arrays.py crystal.mtz crystal_search.pdb result.json
+    files:
+      recipe: [solve_arrays.py]
 
 about:
   summary: Molecular replacement and rigid-body validation on GPUs or the CPU

@@ -1,5 +1,7 @@
 # libsixfold.so holds the other modules, and shows nothing but include/sixfold/sixfold.hpp.
-add_library(sixfold_api SHARED api.cpp)
+add_library(sixfold_api SHARED api.cpp kept_outputs.cpp reflection_table.cpp)
+sixfold_unity(sixfold_api)
+sixfold_optimise_lightly(sixfold_api)
 add_library(sixfold::sixfold ALIAS sixfold_api)
 target_sources(sixfold_api PUBLIC FILE_SET HEADERS
   BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${PROJECT_SOURCE_DIR}/include/sixfold/sixfold.hpp)
@@ -13,6 +15,6 @@ target_link_options(sixfold_api PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-un
 # Its own needs were checked just above. A linker with a sysroot, like conda's, would not find them again.
 target_link_options(sixfold_api INTERFACE LINKER:--allow-shlib-undefined)
 target_link_libraries(sixfold_api
-  PRIVATE sixfold_runner sixfold_options sixfold_flags)
+  PRIVATE sixfold_runner sixfold_options sixfold_flags fmt::fmt)
 
 sixfold_tests(api DEPENDS sixfold_api sixfold_simulate)

@@ -1,5 +1,6 @@
 #include <stdexcept>
 
+#include "kept_outputs.hpp"
 #include "sixfold/job/options/options.hpp"
 #include "sixfold/job/options/values.hpp"
 #include "sixfold/job/refined_model.hpp"
@@ -31,6 +32,7 @@ Request request_of(Task task, const Problem& problem) {
       settings.b_column = naming_errors("--model: b", [&] { return parse_b_column(model.b); });
     request.models.push_back({model.file, settings});
   }
+  request.memory.insert(problem.files.begin(), problem.files.end());
   return with_option_words(std::move(request), problem.options);
 }
 
@@ -51,7 +53,8 @@ Answer answer_of(const Result& result, Status status) {
                 .llg = result.llg,
                 .tfz = result.tfz,
                 .warnings = warnings_of(result),
-                .json = result_json(result)};
+                .json = result_json(result),
+                .failure = result.error.failure};
   if (result.dataset.data.space_group != nullptr) {
     const gemmi::UnitCell& cell = result.dataset.data.cell;
     answer.space_group = result.dataset.data.space_group->xhm();
@@ -72,7 +75,7 @@ Answer answer_of(const Result& result, Status status) {
 /// Of a job that did not start, or was stopped.
 Answer refusal(const std::exception& cause, Status status) {
   Result result;
-  result.error_reason = cause.what();
+  result.error_reason = result.error.failure = cause.what();
   return answer_of(result, status);
 }
 
@@ -83,8 +86,11 @@ Answer answer_to(Task task, const Problem& problem, const Control& control, cons
   try {
     monitor.check_cancelled();
     Hardware own = hardware.for_job();
-    const Result result = run_request(request_of(task, problem), own, monitor);
-    return answer_of(result, status_of(exit_code_of(result)));
+    Result result = run_request(request_of(task, problem), own, monitor);
+    Answer answer = answer_of(result, status_of(exit_code_of(result)));
+    if (problem.keep_outputs && result.verdict != Verdict::Error)
+      answer.outputs = keep_outputs(std::move(result));
+    return answer;
   } catch (const InputError& error) {
     return refusal(error, Status::BadInput);
   } catch (const Cancelled& error) {
@@ -92,9 +98,11 @@ Answer answer_to(Task task, const Problem& problem, const Control& control, cons
   }
 }
 
-HardwareOptions hardware_of(const std::vector<std::string>& words) {
+/// Callers do not know InputError.
+template <typename Work>
+auto with_standard_errors(const Work& work) {
   try {
-    return parse_hardware_words(words);
+    return work();
   } catch (const InputError& error) {
     throw std::invalid_argument(error.what());
   }
@@ -108,7 +116,7 @@ struct Solver::State {
 };
 
 Solver::Solver(const std::vector<std::string>& options)
-    : state_(std::make_unique<State>(hardware_of(options))) {}
+    : state_(std::make_unique<State>(with_standard_errors([&] { return parse_hardware_words(options); }))) {}
 Solver::~Solver() = default;
 
 Answer Solver::solve(const Problem& problem, const Control& control) {
@@ -125,6 +133,20 @@ Answer Solver::run(const Problem& problem, const Control& control) {
 
 Answer Solver::refine(const Problem& problem, const Control& control) {
   return answer_to(Task::Refine, problem, control, state_->hardware);
+}
+
+std::vector<CardSummary> Solver::cards() {
+  std::vector<CardSummary> cards;
+  for (const CardInfo& card : with_standard_errors([&] { return state_->hardware.cards(); }))
+    cards.push_back({card.index, card.name, card.is_gpu, card.budget_bytes});
+  return cards;
+}
+
+std::vector<OptionSummary> v1::known_options() {
+  std::vector<OptionSummary> options;
+  for (const OptionHelp& option : list_job_options())
+    options.push_back({option.name, option.placeholder, option.help, option.hardware});
+  return options;
 }
 
 const char* v1::version() { return SIXFOLD_VERSION; }

@@ -39,6 +39,10 @@ StagedFile::~StagedFile() {
 }
 
 void StagedFile::write(std::string_view bytes) {
+  if (content_ != nullptr) {
+    *content_ += bytes;
+    return;
+  }
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) fail_with_errno(path_);

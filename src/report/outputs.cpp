@@ -145,6 +145,23 @@ std::string verdict_mark(const Result& result) {
   return std::string("sixfold verdict: ") + name_of(result.verdict);
 }
 
+std::vector<std::string> suffixes_of(const Result& result) {
+  std::vector<std::string> suffixes;
+  for (const OutputKind& kind : kKinds)
+    if (kind.has_content(result)) suffixes.emplace_back(kind.suffix);
+  return suffixes;
+}
+
+std::optional<std::string> output_content(const Result& result, std::string_view suffix) {
+  const auto* kind = std::ranges::find(kKinds, suffix, &OutputKind::suffix);
+  if (kind == kKinds.end() || !kind->has_content(result)) return std::nullopt;
+  std::string content;
+  StagedFile file = StagedFile::in_memory(content);
+  ThreadPool threads(1);
+  kind->write(result, file, threads);
+  return content;
+}
+
 void prepare_folder_of(const fs::path& prefix) {
   create_folder_of(prefix);
   try_writing(prefix);

@@ -53,6 +53,27 @@ TEST_CASE_METHOD(SmallCrystal, "validate judges a placed model, and needs no out
   CHECK_FALSE(std::filesystem::exists(folder / "out"));
 }
 
+TEST_CASE_METHOD(SmallCrystal, "inputs in memory give the outputs that files do") {
+  const Answer on_disk = validate({files.data, {{files.placed_model}}, folder / "p"});
+  CHECK_FALSE(on_disk.outputs);
+  Problem held{files.data.filename(), {{files.placed_model.filename()}}};
+  for (const auto& path : {files.data, files.placed_model})
+    held.files[path.filename()] = testing::read_file(path);
+  held.keep_outputs = true;
+  const Answer answer = validate(held);
+  REQUIRE(answer.json == on_disk.json);
+  for (const char* suffix : {"_model.cif", ".mtz", "_fofc.ccp4"})
+    CHECK(answer.outputs->file(suffix) == testing::read_file(folder / (std::string("p") + suffix)));
+  CHECK_THROWS_AS(answer.outputs->file("_refined.cif"), std::invalid_argument);
+  CHECK_THROWS_AS(answer.outputs->reflections("_model.cif"), std::invalid_argument);
+
+  ReflectionTable table = answer.outputs->reflections(".mtz");
+  held.files[held.data] = to_mtz(table);
+  CHECK(std::abs(validate(held).r_work.value() - answer.r_work.value()) < 1e-3);
+  table.columns[0].values.pop_back();
+  CHECK_THROWS_AS(to_mtz(table), std::invalid_argument);
+}
+
 TEST_CASE_METHOD(SmallCrystal, "run and refine give the refined R factors too") {
   Solver solver({"--device", "cpu"});
   const Answer refined = solver.refine({files.data, {{files.placed_model}}});

@@ -24,6 +24,13 @@ target_link_libraries(released_api PRIVATE sixfold::sixfold sixfold_flags)
 foreach(class IN ITEMS Names Api Results Batch Queue)
   program_test(released ${class})
 endforeach()
+if(SIXFOLD_PYTHON)
+  add_test(NAME "python: pytest" COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
+    ${PROJECT_SOURCE_DIR}/tests/python)
+  add_test(NAME "python: stubs" COMMAND Python3::Interpreter -m mypy.stubtest sixfold)
+  set_tests_properties("python: pytest" "python: stubs" PROPERTIES
+    ENVIRONMENT "SIXFOLD_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endif()
 program_test(storeys Storeys)
 program_test(docs Tutorial)
 program_test(docs Readme)

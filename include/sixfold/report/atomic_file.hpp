@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 namespace sixfold {
@@ -14,6 +15,8 @@ std::filesystem::path staging_path(const std::filesystem::path& path);
 class StagedFile {
  public:
   explicit StagedFile(std::filesystem::path path);
+  /// Touches no disk: what is written is added to `content`. There is nothing to sync or close.
+  static StagedFile in_memory(std::string& content) { return StagedFile(&content); }
   /// Removes the file, unless `close` succeeded.
   ~StagedFile();
   StagedFile(const StagedFile&) = delete;
@@ -25,7 +28,10 @@ class StagedFile {
   void close();
 
  private:
+  explicit StagedFile(std::string* content) : content_(content), complete_(true) {}
+
   std::filesystem::path path_;
+  std::string* content_ = nullptr;
   int descriptor_ = -1;
   bool complete_ = false;
 };

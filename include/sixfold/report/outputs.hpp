@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,11 @@ class Outputs {
   bool failed_ = false;
   bool committed_ = false;
 };
+
+/// Of the files that `stage` would write.
+std::vector<std::string> suffixes_of(const Result& result);
+/// The content of one of those; none if it is not among them.
+std::optional<std::string> output_content(const Result& result, std::string_view suffix);
 
 /// Creates it and tries writing there. Throws InputError, or ResourceError if the disk is full.
 void prepare_folder_of(const std::filesystem::path& prefix);

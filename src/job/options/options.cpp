@@ -276,6 +276,21 @@ Request with_option_words(Request request, const std::vector<std::string>& words
   return request;
 }
 
+std::vector<OptionHelp> list_job_options() {
+  Request request;
+  HardwareOptions hardware;
+  CLI::App app;
+  app.set_help_flag();
+  add_optional_job_options(app, request, {});
+  add_overwrite_option(app, request.overwrite);
+  add_hardware_options(app, hardware);
+  std::vector<OptionHelp> options;
+  for (const CLI::Option* option : app.get_options())
+    options.push_back({option->get_name(), option->get_expected_max() > 0 ? option->get_type_name() : "",
+                       option->get_description(), option->get_group() == "Hardware"});
+  return options;
+}
+
 std::vector<std::string> hardware_words(const HardwareOptions& options) {
   std::vector<std::string> words;
   const auto add = [&](const char* name, Text value) { words.insert(words.end(), {name, value}); };

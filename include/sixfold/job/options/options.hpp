@@ -26,6 +26,16 @@ Request parse_job_words(const std::vector<std::string>& words, const std::filesy
 /// that they name come first. Its own values are held to the same limits as words are.
 Request with_option_words(Request request, const std::vector<std::string>& words);
 
+struct OptionHelp {
+  std::string name;
+  std::string placeholder;  ///< Empty for a switch.
+  std::string help;
+  bool hardware = false;
+};
+
+/// Those that `with_option_words` and `parse_hardware_words` take, but for `--model` and `--output`.
+std::vector<OptionHelp> list_job_options();
+
 /// The options that give `options` again; none for the defaults.
 std::vector<std::string> hardware_words(const HardwareOptions& options);
 HardwareOptions parse_hardware_words(const std::vector<std::string>& words);
