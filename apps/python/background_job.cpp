@@ -33,14 +33,17 @@ Control BackgroundJob::control(bool with_progress) {
                   .on_warning = [this](std::string_view line) { post(Notice::Kind::Warning, line); },
                   .stop = stop_.get_token()};
   if (with_progress)
-    control.on_progress = [this](std::string_view step, double done) { post(Notice::Kind::Progress, step, done); };
+    control.on_progress = [this](std::string_view step, double done) {
+      post(Notice::Kind::Progress, step, done);
+    };
   return control;
 }
 
 void BackgroundJob::post(Notice::Kind kind, std::string_view text, double done) {
   const std::lock_guard lock(mutex_);
   std::vector<Notice>& notices = news_.notices;
-  if (kind == Notice::Kind::Progress && !notices.empty() && notices.back().kind == kind && notices.back().text == text)
+  if (kind == Notice::Kind::Progress && !notices.empty() && notices.back().kind == kind &&
+      notices.back().text == text)
     notices.pop_back();
   notices.push_back({kind, std::string(text), done});
   changed_.notify_all();

@@ -19,7 +19,8 @@ void count_interrupt(int signal) {
 void count_interrupts() {
   struct sigaction action{};
   sigaction(SIGINT, nullptr, &action);
-  if ((action.sa_flags & SA_SIGINFO) != 0 || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
+  if ((action.sa_flags & SA_SIGINFO) != 0 || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+    return;
   if (pythons_handler == nullptr) pythons_handler = action.sa_handler;
   // Any other is this one, or a later library's that may pass the signal back here.
   if (action.sa_handler != pythons_handler) return;

@@ -48,7 +48,8 @@ nb::object array_of(const T* values, std::initializer_list<std::size_t> shape) {
 nb::bytes mtz_of(const std::array<double, 6>& cell, const nb::bytes& space_group, const Indices& hkl,
                  const std::vector<std::tuple<std::string, char, Values>>& columns, double wavelength) {
   ReflectionTable table{.cell = cell, .space_group = string_of(space_group), .wavelength = wavelength};
-  for (std::size_t row = 0; row < hkl.shape(0); ++row) table.hkl.push_back({hkl(row, 0), hkl(row, 1), hkl(row, 2)});
+  for (std::size_t row = 0; row < hkl.shape(0); ++row)
+    table.hkl.push_back({hkl(row, 0), hkl(row, 1), hkl(row, 2)});
   for (const auto& [label, type, values] : columns)
     table.columns.push_back({label, type, {values.data(), values.data() + values.size()}});
   return bytes_of(without_gil([&] { return to_mtz(table); }));
@@ -58,7 +59,8 @@ nb::tuple reflections_of(const Answer& answer, const std::string& suffix) {
   const ReflectionTable table = without_gil([&] { return answer.outputs->reflections(suffix); });
   nb::list columns;
   for (const ReflectionColumn& column : table.columns)
-    columns.append(nb::make_tuple(column.label, column.type, array_of(column.values.data(), {column.values.size()})));
+    columns.append(
+        nb::make_tuple(column.label, column.type, array_of(column.values.data(), {column.values.size()})));
   return nb::make_tuple(array_of(table.hkl.at(0).data(), {table.hkl.size(), 3}), columns, table.wavelength);
 }
 
@@ -67,26 +69,30 @@ nb::dict maps_of(const Answer& answer) {
   for (const auto& [name, map] :
        {std::pair{"2fofc", answer.outputs->weighted_map()}, {"fofc", answer.outputs->difference_map()}}) {
     const auto along = [&](int axis) { return static_cast<std::size_t>(map.size[axis]); };
-    if (!map.values.empty()) maps[name] = array_of<float, nb::f_contig>(map.values.data(), {along(0), along(1), along(2)});
+    if (!map.values.empty())
+      maps[name] = array_of<float, nb::f_contig>(map.values.data(), {along(0), along(1), along(2)});
   }
   return maps;
 }
 
 void start_job(BackgroundJob* place, Solver& solver, const std::string& task, const nb::bytes& data,
-               const nb::bytes& prefix, const std::vector<nb::bytes>& words,
-               const std::vector<std::pair<nb::bytes, nb::bytes>>& files, bool with_progress) {
-  static const std::map<std::string, decltype(&Solver::solve)> calls{
-      {"solve", &Solver::solve}, {"run", &Solver::run}, {"validate", &Solver::validate}, {"refine", &Solver::refine}};
-  Problem problem{.data = string_of(data), .prefix = string_of(prefix), .options = strings_of(words), .keep_outputs = true};
+               const std::vector<nb::bytes>& words, const std::vector<std::pair<nb::bytes, nb::bytes>>& files,
+               bool with_progress) {
+  static const std::map<std::string, decltype(&Solver::solve)> calls{{"solve", &Solver::solve},
+                                                                     {"run", &Solver::run},
+                                                                     {"validate", &Solver::validate},
+                                                                     {"refine", &Solver::refine}};
+  Problem problem{.data = string_of(data), .options = strings_of(words), .keep_outputs = true};
   for (const auto& [path, content] : files) problem.files[string_of(path)] = string_of(content);
   const auto call = calls.at(task);
-  new (place) BackgroundJob(
-      [&solver, call, problem = std::move(problem)](const Control& control) { return (solver.*call)(problem, control); },
-      with_progress);
+  new (place) BackgroundJob([&solver, call, problem = std::move(problem)](
+                                const Control& control) { return (solver.*call)(problem, control); },
+                            with_progress);
 }
 
 nb::tuple news_of(BackgroundJob& job, double seconds) {
-  const BackgroundJob::News news = without_gil([&] { return job.news(std::chrono::duration<double>(seconds)); });
+  const BackgroundJob::News news =
+      without_gil([&] { return job.news(std::chrono::duration<double>(seconds)); });
   constexpr std::array kKinds{"progress", "message", "warning"};
   nb::list notices;
   for (const Notice& notice : news.notices)
@@ -110,7 +116,8 @@ nb::list options_table() {
 
 void bind_classes(nb::module_& module) {
   nb::class_<Solver>(module, "Solver", nb::is_final())
-      .def("__init__", [](Solver* place, const std::vector<nb::bytes>& words) { new (place) Solver(strings_of(words)); })
+      .def("__init__",
+           [](Solver* place, const std::vector<nb::bytes>& words) { new (place) Solver(strings_of(words)); })
       .def("cards", cards_of)
       .def("abandon", [](nb::handle self) { self.inc_ref(); });
   nb::class_<Answer>(module, "Answer", nb::is_final())

@@ -1,4 +1,4 @@
-"""Tests an installed package: solve_arrays.py DATA.mtz MODEL RESULT.json, where the program wrote the last."""
+"""solve_arrays.py DATA.mtz MODEL RESULT.json: the installed package gives the program's answer."""
 
 import json
 import sys
