@@ -91,10 +91,30 @@ void add_crystal_options(CLI::App& command, SimulationRecipe& recipe) {
   add_number("--noise", "FRACTION", "Sigma over intensity at middle resolution", recipe.noise);
   add_number("--anisotropy", "B", "The excess B along the c axis", recipe.anisotropic_b);
   add_number("--twin-fraction", "FRACTION", "Needs a lattice with a twin law", recipe.twin_fraction);
-  add_switch(command, "--tncs", "Give pairs of copies one orientation", recipe.tncs);
   add_switch(command, "--ligand", "Bind a ligand that the search model lacks", recipe.ligand);
   add_switch(command, "--anomalous", "Bind a zinc atom, and write Bijvoet pairs", recipe.anomalous);
   command.add_flag_callback("--no-free-flags", [&] { recipe.free_flags = false; }, "Write no free-R flags");
+}
+
+void add_ncs_options(CLI::App& command, SimulationRecipe& recipe) {
+  add_switch(command, "--tncs", "Give pairs of copies one orientation", recipe.tncs);
+  add_value_option(command, "--tncs-order", "N", "The same for runs of N evenly spaced copies",
+                   [&](Text text) {
+                     recipe.tncs = true;
+                     recipe.tncs_order = count(text);
+                   });
+  add_value_option(command, "--tncs-shift", "X,Y,Z",
+                   "The same for copies at this fractional shift from the first; repeat it for more",
+                   [&](Text text) {
+                     const std::vector<std::string> parts = split_at(text, ',');
+                     if (parts.size() != 3) throw InputError("give three numbers, such as 0.5,0.13,0");
+                     recipe.tncs = true;
+                     recipe.tncs_shifts.push_back({number(parts[0]), number(parts[1]), number(parts[2])});
+                   });
+  add_value_option(command, "--tncs-angle", "DEGREES", "Turn such copies this far from parallel (0)",
+                   [&](Text text) { recipe.tncs_angle_deg = number(text); });
+  add_value_option(command, "--ring", "N", "Arrange the copies in rings with an N-fold axis",
+                   [&](Text text) { recipe.ring = count(text); });
 }
 
 void simulate(const SimulationRecipe& recipe, const std::filesystem::path& prefix, bool overwrite) {
@@ -126,6 +146,7 @@ void add_simulate_command(CLI::App& app) {
   add_overwrite_option(command, *overwrite);
   add_component_options(command, *recipe);
   add_crystal_options(command, *recipe);
+  add_ncs_options(command, *recipe);
   command.callback([recipe, prefix, overwrite] { simulate(*recipe, *prefix, *overwrite); });
 }
 

@@ -189,8 +189,11 @@ void reindex(ReflectionData& data, Observations& observations, const Indexing& i
   DataStatistics& statistics = observations.statistics;
   for (const std::string& text : symmetry_warnings(statistics)) std::erase(statistics.warnings, text);
   if (statistics.tncs) {
-    const gemmi::Vec3 shift = gemmi::rot_as_mat33(indexing.op).inverse().multiply(statistics.tncs->shift);
-    statistics.tncs->shift = gemmi::Fractional(shift).wrap_to_unit();
+    const gemmi::Mat33 to_new_axes = gemmi::rot_as_mat33(indexing.op).inverse();
+    for (TncsSet& set : statistics.tncs->sets) {
+      for (gemmi::Fractional& shift : set.shifts)
+        shift = gemmi::Fractional(to_new_axes.multiply(shift)).wrap_to_unit();
+    }
   }
   statistics.twinning.laws = twin_laws(data.cell, group);
   if (!statistics.twinning.lower_symmetry.empty()) statistics.twinning.lower_symmetry = lower_symmetry(group);

@@ -94,7 +94,7 @@ class WilsonCurve {
   std::array<double, kMostTensors> anisotropy_{};
 };
 
-/// Looks for a Patterson peak, refines tau, and sets it in `intensities`, whose `expected` must be set.
+/// Looks for Patterson peaks, refines tau, and sets it in `intensities`, whose `expected` must be set.
 std::optional<TranslationalNcs> find_translational_ncs(const ReflectionData& data,
                                                        std::vector<Intensity>& intensities,
                                                        ThreadPool& threads);

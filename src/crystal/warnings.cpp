@@ -63,9 +63,15 @@ std::vector<std::string> symmetry_warnings(const DataStatistics& statistics) {
   std::vector<std::string> warnings;
   if (const auto& ncs = statistics.tncs) {
     const auto shown = [](double x) { return x < 0.9995 ? x : 0; };
+    std::vector<int> orders;
+    for (const TncsSet& set : ncs->sets) orders.push_back(set.order());
     warnings.push_back(fmt::format(
-        "Translational NCS: the Patterson map has a peak of {:.0f}% at ({:.3f}, {:.3f}, {:.3f}).{}",
-        100 * ncs->peak_height, shown(ncs->shift.x), shown(ncs->shift.y), shown(ncs->shift.z),
+        "Translational NCS: the Patterson map has a peak of {:.0f}% at ({:.3f}, {:.3f}, {:.3f}).{}{}",
+        100 * ncs->peak_height, shown(ncs->shift().x), shown(ncs->shift().y), shown(ncs->shift().z),
+        orders == std::vector{2}
+            ? ""
+            : fmt::format(" Its peaks show {} of {} parallel copies.", orders.size() == 1 ? "a set" : "sets",
+                          fmt::join(orders, " and ")),
         ncs->peak_height > 0.9 ? " The true cell may be smaller, or centred." : ""));
   }
   const Twinning& twinning = statistics.twinning;

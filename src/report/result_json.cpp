@@ -172,9 +172,16 @@ Json describe_null(const NullDistribution& null) {
 
 Json describe_tncs(const TranslationalNcs& tncs) {
   Json json;
-  json["shift_frac"] = coordinates(tncs.shift, 4);
+  json["shift_frac"] = coordinates(tncs.shift(), 4);
   json["peak_height"] = number(tncs.peak_height, 3);
-  json["rho"] = number(tncs.rho, 3);
+  json["rho"] = number(tncs.sets.front().rho, 3);
+  for (const TncsSet& set : tncs.sets) {
+    Json one;
+    one["order"] = set.order();
+    for (const gemmi::Fractional& shift : set.shifts) one["shifts_frac"].push_back(coordinates(shift, 4));
+    one["rho"] = number(set.rho, 3);
+    json["sets"].push_back(std::move(one));
+  }
   return json;
 }
 

@@ -82,8 +82,15 @@ std::string twinning_in_words(const Twinning& twinning) {
 
 std::string tncs_in_words(const std::optional<TranslationalNcs>& tncs) {
   if (!tncs) return "not seen";
-  return fmt::format("Patterson peak of {} at {}", percent(tncs->peak_height),
-                     triple(tncs->shift.x, tncs->shift.y, tncs->shift.z, 3));
+  const auto at = [](const gemmi::Fractional& shift) { return triple(shift.x, shift.y, shift.z, 3); };
+  std::string text = fmt::format("Patterson peak of {} at {}", percent(tncs->peak_height), at(tncs->shift()));
+  if (tncs->sets.size() == 1 && tncs->sets.front().order() == 2) return text;
+  for (const TncsSet& set : tncs->sets) {
+    std::vector<std::string> shifts;
+    for (const gemmi::Fractional& shift : set.shifts) shifts.push_back(at(shift));
+    text += fmt::format("; {} parallel copies, shifted by {}", set.order(), join(shifts, " and "));
+  }
+  return text;
 }
 
 }  // namespace

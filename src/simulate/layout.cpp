@@ -2,6 +2,8 @@
 
 #include <gemmi/twin.hpp>
 
+#include "monomers.hpp"
+
 namespace sixfold::simulation {
 namespace {
 
@@ -50,12 +52,16 @@ class Spreader {
  public:
   Spreader(const SimulationRecipe& recipe, const gemmi::SpaceGroup& group, const gemmi::UnitCell& cell,
            Random& random)
-      : cell_(cell), operators_(fractional_operators(group)), random_(random) {
+      : recipe_(recipe), cell_(cell), operators_(fractional_operators(group)), random_(random) {
     for (const SimulatedComponent& component : recipe.components)
       for (int copy = 0; copy < component.copies; ++copy) {
-        const bool follows = recipe.tncs && copy % 2 == 1;
-        const gemmi::Mat33 rotation = follows ? molecules_.back().pose.mat : random_rotation(random);
-        molecules_.push_back({domains_of(component), {rotation, random_position()}});
+        const int place = copy % copies_in_a_set(recipe);
+        gemmi::Mat33 rotation =
+            place > 0 ? molecules_[molecules_.size() - place].pose.mat : random_rotation(random);
+        if (place > 0 && recipe.tncs_angle_deg > 0)
+          rotation = rotation.multiply(rotation_about(random_direction(random), recipe.tncs_angle_deg));
+        molecules_.push_back({domains_of(component), {rotation, random_position()}, place});
+        follow(molecules_.size() - 1);
       }
   }
 
@@ -63,11 +69,15 @@ class Spreader {
   double spread() {
     constexpr int rounds = 120;
     for (int round = 0; round < rounds; ++round)
-      for (Molecule& molecule : molecules_) {
-        const double before = overlap_of(molecule);
-        const gemmi::Vec3 home = molecule.pose.vec;
-        molecule.pose.vec = round < rounds / 2 ? random_position() : home + random_direction(random_) * 2;
-        if (overlap_of(molecule) > before) molecule.pose.vec = home;
+      for (std::size_t i = 0; i < molecules_.size(); ++i) {
+        if (is_follower(molecules_[i])) continue;
+        const double before = overlap_with_followers(i);
+        const gemmi::Transform home = molecules_[i].pose;
+        gemmi::Transform next{
+            home.mat, round < rounds / 2 ? random_position() : home.vec + random_direction(random_) * 2};
+        if (recipe_.ring > 1 && round < rounds / 2) next.mat = random_rotation(random_);
+        move(i, next);
+        if (overlap_with_followers(i) > before) move(i, home);
       }
     double total = 0;
     for (const Molecule& molecule : molecules_) total += overlap_of(molecule);
@@ -80,7 +90,50 @@ class Spreader {
   struct Molecule {
     std::vector<Ball> balls;
     gemmi::Transform pose;
+    int place;  ///< In its set.
   };
+
+  /// Whether those before it in its set decide where it lies. The second of a run is free, and sets the step.
+  bool is_follower(const Molecule& molecule) const {
+    return molecule.place > (recipe_.tncs && recipe_.tncs_shifts.empty() ? 1 : 0);
+  }
+
+  void follow(std::size_t index) {
+    Molecule& molecule = molecules_[index];
+    if (!is_follower(molecule)) return;
+    const gemmi::Transform& first = molecules_[index - molecule.place].pose;
+    if (recipe_.ring > 1) {
+      // The axis is the first's z, and lies as far out along its y as lets neighbours just touch.
+      const gemmi::Vec3 axis(0, 1.15 * molecule.balls[0].radius / std::sin(gemmi::pi() / recipe_.ring), 0);
+      const gemmi::Mat33 turn = rotation_about({0, 0, 1}, 360.0 * molecule.place / recipe_.ring);
+      molecule.pose = first.combine({turn, axis - turn.multiply(axis)});
+    } else if (recipe_.tncs_shifts.empty()) {
+      const gemmi::Vec3 step = molecules_[index - molecule.place + 1].pose.vec - first.vec;
+      molecule.pose.vec = first.vec + step * molecule.place;
+    } else {
+      const auto& [x, y, z] = recipe_.tncs_shifts[molecule.place - 1];
+      molecule.pose.vec = first.vec + cell_.orth.mat.multiply({x, y, z});
+    }
+  }
+
+  /// One past the last of its set.
+  std::size_t end_of_set(std::size_t index) const {
+    do ++index;
+    while (index < molecules_.size() && molecules_[index].place > 0);
+    return index;
+  }
+
+  void move(std::size_t index, const gemmi::Transform& pose) {
+    molecules_[index].pose = pose;
+    for (std::size_t i = index + 1; i < end_of_set(index); ++i) follow(i);
+  }
+
+  double overlap_with_followers(std::size_t index) const {
+    double sum = overlap_of(molecules_[index]);
+    for (std::size_t i = index + 1; i < end_of_set(index); ++i)
+      sum += is_follower(molecules_[i]) ? overlap_of(molecules_[i]) : 0;
+    return sum;
+  }
 
   gemmi::Vec3 random_position() {
     return cell_.orth.apply(gemmi::Vec3{random_.uniform(), random_.uniform(), random_.uniform()});
@@ -117,6 +170,7 @@ class Spreader {
     return sum;
   }
 
+  const SimulationRecipe& recipe_;
   gemmi::UnitCell cell_;
   std::vector<gemmi::Transform> operators_;
   Random& random_;
@@ -124,6 +178,11 @@ class Spreader {
 };
 
 }  // namespace
+
+int copies_in_a_set(const SimulationRecipe& recipe) {
+  if (!recipe.tncs) return recipe.ring;
+  return recipe.tncs_shifts.empty() ? recipe.tncs_order : static_cast<int>(recipe.tncs_shifts.size()) + 1;
+}
 
 Layout lay_out(const SimulationRecipe& recipe, const gemmi::SpaceGroup& group, double cell_volume,
                Random& random) {

@@ -40,8 +40,15 @@ void check_numbers(const SimulationRecipe& recipe) {
   require_range("the noise", recipe.noise, 0, 10);
   require_range("the anisotropic B", recipe.anisotropic_b, -300, 300);
   require_range("the twin fraction", recipe.twin_fraction, 0, 0.5);
-  if (recipe.tncs && std::ranges::none_of(recipe.components, [](const auto& c) { return c.copies > 1; }))
-    throw InputError("simulation: translational NCS needs a component with at least two copies");
+  require_range("the order of translational NCS", recipe.tncs_order, 2, most_molecules);
+  require_range("the angle of translational NCS", recipe.tncs_angle_deg, 0, 30);
+  require_range("the size of a ring", recipe.ring, 1, most_molecules);
+  if (recipe.tncs && recipe.ring > 1)
+    throw InputError("simulation: ask for translational NCS or rings, not both");
+  const int related = copies_in_a_set(recipe);
+  if (std::ranges::none_of(recipe.components, [&](const auto& c) { return c.copies >= related; }))
+    throw InputError(fmt::format("simulation: {} needs a component with at least {} copies",
+                                 recipe.tncs ? "translational NCS" : "a ring", related));
 }
 
 const gemmi::SpaceGroup& checked_group(const SimulationRecipe& recipe) {

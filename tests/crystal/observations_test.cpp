@@ -273,7 +273,9 @@ TEST_CASE("Translational NCS is found, and its tau refined") {
   }
   // Five parameters from 6,000 reflections are expected to leave 0.033.
   CHECK(std::sqrt(squares / made.true_z.size()) < 0.055);
-  CHECK(std::abs(observations.statistics.tncs->rho - 0.9) < 0.04 * ops.sym_ops.size());
+  REQUIRE(observations.statistics.tncs->sets.size() == 1);
+  CHECK(observations.statistics.tncs->sets[0].order() == 2);
+  CHECK(std::abs(observations.statistics.tncs->sets[0].rho - 0.9) < 0.04 * ops.sym_ops.size());
   CHECK(observations.statistics.outliers == 0);
   CHECK(std::abs(*observations.statistics.twinning.mean_abs_l - 0.5) < 0.02);
   CHECK(warns_of(observations, "Translational NCS"));

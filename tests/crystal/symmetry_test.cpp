@@ -245,7 +245,7 @@ TEST_CASE("Reindexed data are those of the same atoms in the new basis, and go b
   complete_free_flags(data);
   ThreadPool threads(1);
   Observations observations = prepare_observations(data, threads);
-  observations.statistics.tncs = TranslationalNcs{{0.1, 0.27, 0.4}};
+  observations.statistics.tncs = TranslationalNcs{{TncsSet{{{0.3, 0.1, 0.2}, {0.1, 0.27, 0.4}}}}};
 
   UnitCell old_cell = form.cell;
   const UnitCell target_cell = old_cell.changed_basis_backward(gemmi::parse_triplet(change).as_xyz(), false);
@@ -271,7 +271,7 @@ TEST_CASE("Reindexed data are those of the same atoms in the new basis, and go b
     CHECK(worst < 1e-5);
     const Miller hkl = indexing.op.apply_to_hkl(data.reflections[40].hkl);
     const auto phase = [](const Miller& h, const Observations& of) {
-      return of.statistics.tncs->shift.dot(Vec3(h[0], h[1], h[2]));
+      return of.statistics.tncs->sets[0].shifts[1].dot(Vec3(h[0], h[1], h[2]));
     };
     CHECK(std::abs(std::remainder(
               phase(hkl, moved_observations) - phase(data.reflections[40].hkl, observations), 1)) < 1e-9);

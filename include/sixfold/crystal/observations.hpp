@@ -32,11 +32,22 @@ struct WilsonShell {
   double fitted_intensity = 0;
 };
 
+inline constexpr int kMostTncsOrder = 12;
+
+/// Copies that share an orientation.
+struct TncsSet {
+  std::vector<gemmi::Fractional> shifts;  ///< From the first copy to each of the others.
+  double rho = 0;   ///< Their share of the scattering, times their correlation at low resolution.
+  double beta = 0;  ///< The correlation falls as exp(−beta·s²).
+
+  int order() const { return static_cast<int>(shifts.size()) + 1; }
+};
+
 struct TranslationalNcs {
-  gemmi::Fractional shift;
-  double peak_height = 0;  ///< As a share of the Patterson origin peak.
-  double rho = 0;
-  double beta = 0;
+  std::vector<TncsSet> sets;  ///< Never empty.
+  double peak_height = 0;     ///< At `shift()`, as a share of the Patterson origin peak.
+
+  const gemmi::Fractional& shift() const { return sets.front().shifts.front(); }
 };
 
 struct Twinning {

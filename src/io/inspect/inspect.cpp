@@ -140,13 +140,17 @@ void describe_statistics(Sheet& sheet, const DataStatistics& statistics) {
     sheet.add("tncs", nullptr, "tNCS", "none found");
     return;
   }
-  const gemmi::Fractional& shift = statistics.tncs->shift;
+  const gemmi::Fractional& shift = statistics.tncs->shift();
+  std::vector<int> orders;
+  for (const TncsSet& set : statistics.tncs->sets) orders.push_back(set.order());
   sheet.add("tncs",
             {{"shift", {rounded(shift.x), rounded(shift.y), rounded(shift.z)}},
-             {"peak_height", rounded(statistics.tncs->peak_height)}},
+             {"peak_height", rounded(statistics.tncs->peak_height)},
+             {"orders", orders}},
             "tNCS",
-            fmt::format("a Patterson peak of {:.0f}% of the origin at {:.3f} {:.3f} {:.3f}",
-                        100 * statistics.tncs->peak_height, shift.x, shift.y, shift.z));
+            fmt::format("a Patterson peak of {:.0f}% of the origin at {:.3f} {:.3f} {:.3f}; order {}",
+                        100 * statistics.tncs->peak_height, shift.x, shift.y, shift.z,
+                        fmt::join(orders, " and ")));
 }
 
 Inspection inspect_data(const std::filesystem::path& path, const ReflectionOptions& options,

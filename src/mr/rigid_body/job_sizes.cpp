@@ -14,11 +14,12 @@ constexpr int kFitsWanted = 10;
 Bytes largest_search_call(const Crystal& crystal, const Bodies& bodies, JobKind kind, const Device& device) {
   const bool is_search = kind == JobKind::MolecularReplacement;
   const int groups = static_cast<int>(crystal.groups().size());
+  const int most_poses = crystal.tncs() ? kMostTncsOrder : 2;
   Bytes largest = 0;
   for (const ResolutionCut& limit : crystal.search_limits()) {
     for (const int fixed : {0, is_search || bodies.has_several_chains(0) ? kMostPosesPerFit : 0}) {
       const SceneShape scene{limit.rows, crystal.operators(), bodies.size(), fixed};
-      const TranslationSearch search{crystal.map_grid(fixed > 0, limit), 2, kernels::kMostPeaks};
+      const TranslationSearch search{crystal.map_grid(fixed > 0, limit), most_poses, kernels::kMostPeaks};
       largest = std::max(largest, bytes_of_call(scene, translation_shape(device, scene, search, groups,
                                                                          is_search ? SIZE_MAX : 1)));
     }

@@ -29,7 +29,7 @@ std::vector<Pose> parts_of(const Pose& whole, const Bodies& bodies, const gemmi:
     Pose& part =
         parts.emplace_back(pose_of(body, from_file.combine(bodies[body].to_body_frame.inverse()), cell));
     part.rms = whole.rms;
-    part.paired = whole.paired;
+    part.tncs_order = whole.tncs_order;
     part.scattering_fraction =
         whole.scattering_fraction * static_cast<float>(bodies[body].scattering_mass() / mass);
   }

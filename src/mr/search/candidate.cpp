@@ -75,10 +75,9 @@ Solution believed_copies(const Scorer& scorer, Solution solution, std::vector<Co
 }
 
 BelievedCopies describe_believed(const Solution& believed) {
-  const std::size_t count = believed.copies.size();
-  const auto paired = static_cast<std::size_t>(
-      std::ranges::count_if(believed.copies, [](const ModelCopy& copy) { return copy.pose.paired != 0; }));
-  return {count, count - paired / 2, believed.llg, believed.last_llg};
+  std::size_t independent = 0;
+  for (std::size_t i = 0; i < believed.copies.size(); i += believed.copies[i].pose.tncs_order) ++independent;
+  return {believed.copies.size(), independent, believed.llg, believed.last_llg};
 }
 
 /// The best other solution with no more copies. What is only a part of this one trails it by a whole copy's

@@ -7,6 +7,7 @@
 
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
+#include "tncs_patterns.hpp"
 
 namespace sixfold {
 namespace {
@@ -21,26 +22,6 @@ constexpr double kSecondsWorthAWarning = 2;
 constexpr std::size_t kTranslationsReported = 20;
 constexpr std::size_t kOrientationsRemembered = 8;
 
-/// The distinct symmetry mates of the Patterson vector; u and −u give the same pairs.
-std::vector<Shift> pair_shifts(const Crystal& crystal) {
-  std::vector<gemmi::Vec3> distinct;
-  for (const gemmi::Op& op : primitive_operators(*crystal.groups().front())) {
-    const gemmi::Vec3 mate = gemmi::rot_as_mat33(op).multiply(crystal.tncs()->shift);
-    const auto is_same = [&](const gemmi::Vec3& known) {
-      const auto apart = [&](const gemmi::Vec3& v) {
-        return crystal.cell().orthogonalize_difference(gemmi::Fractional(v).wrap_to_zero()).length();
-      };
-      return std::min(apart(mate - known), apart(mate + known)) < 0.5;
-    };
-    if (std::ranges::none_of(distinct, is_same)) distinct.push_back(mate);
-  }
-  std::vector<Shift> shifts;
-  shifts.reserve(distinct.size());
-  for (const gemmi::Vec3& u : distinct)
-    shifts.push_back({{static_cast<float>(u.x), static_cast<float>(u.y), static_cast<float>(u.z)}});
-  return shifts;
-}
-
 }  // namespace
 
 double penalised_llg_of(double added_llg, double clash_share) {
@@ -53,7 +34,7 @@ struct Placer::Step {
   int group;
   std::vector<Pose> fixed;  ///< The copies placed so far, without the scorer's fixed part.
   std::vector<Pose> moving;
-  std::vector<Shift> pair_shifts;  ///< One, of no meaning, for a single copy.
+  std::vector<TncsPattern> patterns;  ///< Of the moving copies.
   LikelihoodTarget target;
 
   int group_of(const Fit& fit) const { return group == Solution::kAnyGroup ? fit.group : group; }
@@ -76,7 +57,7 @@ ResolutionCut Placer::choose_limit(const Step& step) const {
     scene.rows = limit.rows;
     const double maps =
         crystal.point_group().grid_size(rotation_step(scorer_.bodies()[step.moving[0].body], limit.d_min)) *
-        static_cast<double>(step.pair_shifts.size());
+        static_cast<double>(step.patterns.size());
     const TranslationSearch search{crystal.map_grid(scene.fixed > 0, limit),
                                    static_cast<int>(step.moving.size()), kPeaksPerMap};
     if (maps * translation_cost(scene, search, step.target.groups) <= kFullSearchBudget) break;
@@ -88,12 +69,14 @@ std::vector<Pose> Placer::items_of(const Step& step, std::span<const Quaternion>
   Pose pose = step.moving.front();
   pose.rms = static_cast<float>(std::hypot(pose.rms, kGridErrorPerResolution * step.target.limit.d_min));
   std::vector<Pose> items;
-  items.reserve(orientations.size() * step.pair_shifts.size() * step.moving.size());
+  items.reserve(orientations.size() * step.patterns.size() * step.moving.size());
   for (const Quaternion& orientation : orientations) {
     pose.rotation = orientation;
-    for (const Shift& shift : step.pair_shifts) {
-      items.push_back(pose);
-      if (step.moving.size() == 2) std::ranges::copy(shift.by, items.emplace_back(pose).centre);
+    for (const TncsPattern& pattern : step.patterns) {
+      for (const gemmi::Vec3& offset : pattern) {
+        for (int axis = 0; axis < 3; ++axis) pose.centre[axis] = static_cast<float>(offset.at(axis));
+        items.push_back(pose);
+      }
     }
   }
   return items;
@@ -164,7 +147,7 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
   const TranslationSearch search{scorer_.crystal().map_grid(scene.fixed > 0, target.limit),
                                  static_cast<int>(step.moving.size()), kPeaksPerMap};
   const double cost =
-      translation_cost(scene, search, target.groups) * static_cast<double>(step.pair_shifts.size());
+      translation_cost(scene, search, target.groups) * static_cast<double>(step.patterns.size());
   const double grid_size = scorer_.crystal().point_group().grid_size(rotation_step(body, target.limit.d_min));
   const std::size_t wanted =
       step.effort.every_orientation && step.fixed.empty() ? SIZE_MAX / 64 : step.effort.orientations.at(cost);
@@ -178,7 +161,7 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
                                  step.fixed.size() + 1, target.limit.d_min, seconds));
   }
 
-  // To the rotation function, a pair is one body with twice the scattering.
+  // To the rotation function, parallel copies are one body with all their scattering.
   Pose model = items_of(step, std::array<Quaternion, 1>{}).front();
   model.scattering_fraction *= static_cast<float>(step.moving.size());
   scheduler.set_step("rotation function");
@@ -229,11 +212,11 @@ void Placer::refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) 
   LikelihoodCalls(scorer_.scheduler()).fit(all, fit_options(all.limit, 2), fits.subspan(close));
 }
 
-std::vector<Solution> Placer::extend(const Solution& parent, const Component& component, bool paired,
+std::vector<Solution> Placer::extend(const Solution& parent, const Component& component, int order,
                                      const Effort& effort) {
   Pose added;
   added.body = component.body;
-  added.paired = paired ? 1 : 0;
+  added.tncs_order = order;
   const bool trusts_rms = component.rms_given && effort.every_orientation;
   added.rms = static_cast<float>(std::hypot(component.rms, trusts_rms ? 0 : effort.extra_rms));
   std::vector<Pose> poses = parent.whole_poses();
@@ -241,14 +224,14 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
   for (const Pose& pose : poses) {
     if (pose.body == added.body && parent.last_llg > 60) added.rms = pose.rms;
   }
-  poses.insert(poses.end(), paired ? 2 : 1, added);
+  poses.insert(poses.end(), order, added);
   scorer_.set_scattering_fractions(poses);
   const auto first_moving = poses.begin() + static_cast<std::ptrdiff_t>(parent.copies.size());
   Step step{effort,
             parent.group,
             {poses.begin(), first_moving},
             {first_moving, poses.end()},
-            paired ? pair_shifts(scorer_.crystal()) : std::vector<Shift>(1),
+            tncs_patterns(scorer_.crystal(), order),
             {}};
   step.target = scorer_.target(scorer_.crystal().full_target(ReflectionChoice::All), step.group, step.fixed,
                                step.moving);

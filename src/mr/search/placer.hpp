@@ -1,4 +1,4 @@
-// One step of the search: the best places for one more copy, or pair of copies.
+// One step of the search: the best places for one more copy, or set of parallel copies.
 #pragma once
 
 #include "nominate.hpp"
@@ -11,9 +11,10 @@ class Placer {
   Placer(const Scorer& scorer, std::optional<Scheduler::Clock::time_point> deadline, const Monitor& monitor)
       : scorer_(scorer), nominator_(scorer), deadline_(deadline), monitor_(monitor) {}
 
-  /// `parent` with one more copy of `component`, or two that translational NCS relates, in distinct ways,
-  /// best first. The new poses are refined with all reflections, and the others are as they were.
-  std::vector<Solution> extend(const Solution& parent, const Component& component, bool paired,
+  /// `parent` with `order` more copies of `component`, which translational NCS relates if several, in
+  /// distinct ways, best first. The new poses are refined with all reflections, and the others are as they
+  /// were.
+  std::vector<Solution> extend(const Solution& parent, const Component& component, int order,
                                const Effort& effort);
   bool out_of_time() const { return deadline_ && Scheduler::Clock::now() > *deadline_; }
 

@@ -7,6 +7,7 @@
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/rigid_body/layout.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
+#include "tncs_patterns.hpp"
 #include "tree.hpp"
 
 namespace sixfold {
@@ -107,9 +108,9 @@ class Search {
   /// Builds on what is believed so far. If that leads nowhere it may itself be at fault, so the search starts
   /// again.
   void try_with(const Contents& contents, const Effort& effort) {
-    const bool may_pair =
-        scorer_.crystal().tncs() &&
-        std::ranges::any_of(contents.components, [](const Component& c) { return c.most_copies >= 2; });
+    const bool may_pair = std::ranges::any_of(contents.components, [&](const Component& c) {
+      return !tncs_orders(scorer_.crystal(), c.most_copies).empty();
+    });
     const Solution believed = believed_in(contents);
     for (const bool from_believed : {true, false}) {
       if (from_believed && (believed.copies.empty() || best_.finding.rule == SearchRule::Rival)) continue;
@@ -246,9 +247,10 @@ std::optional<ModelScore> score_model(const Scorer& scorer, const Contents& cont
   Placer placer(scorer, {}, silent);
   const Component& component = contents.components.front();
   std::optional<ModelScore> best;
-  for (const bool paired : {false, true}) {
-    if (paired && (!scorer.crystal().tncs() || component.most_copies < 2)) break;
-    const std::vector<Solution> found = placer.extend({}, component, paired, kRanking);
+  std::vector<int> orders = tncs_orders(scorer.crystal(), component.most_copies);
+  orders.insert(orders.begin(), 1);
+  for (const int order : orders) {
+    const std::vector<Solution> found = placer.extend({}, component, order, kRanking);
     if (found.empty() || (best && found.front().penalised_llg <= best->llg)) continue;
     const CopyEvidence evidence = weigh_copies(scorer, found.front()).front();
     best = {found.front().penalised_llg, evidence.tfz, found.front().group,

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "sixfold/mr/rigid_body/fits.hpp"
+#include "tncs_patterns.hpp"
 
 namespace sixfold {
 namespace {
@@ -46,10 +47,16 @@ std::vector<Solution> children_of(const Scorer& scorer, Placer& placer, const Pa
   std::vector<Solution> children;
   std::size_t tried = 0;
   for (const Component* component : next_components(scorer, pass.contents, parent)) {
-    const bool paired = pass.paired && parent.copies_of(component->body) + 2 <= component->most_copies;
-    std::vector<Solution> more = placer.extend(parent, *component, paired, pass.effort);
-    const bool is_clear = !more.empty() && more.front().penalised_llg - parent.penalised_llg >= pass.bar();
-    std::ranges::move(more, std::back_inserter(children));
+    std::vector<int> orders;
+    if (pass.paired)
+      orders = tncs_orders(scorer.crystal(), component->most_copies - parent.copies_of(component->body));
+    if (orders.empty()) orders = {1};
+    bool is_clear = false;
+    for (const int order : orders) {
+      std::vector<Solution> more = placer.extend(parent, *component, order, pass.effort);
+      is_clear |= !more.empty() && more.front().penalised_llg - parent.penalised_llg >= pass.bar();
+      std::ranges::move(more, std::back_inserter(children));
+    }
     if (is_clear || ++tried == kMostComponentsTried || placer.out_of_time()) break;
   }
   return children;

@@ -9,7 +9,7 @@ namespace sixfold {
 struct Pass {
   const Contents& contents;
   const Effort& effort;
-  bool paired;  ///< Whether copies go in two at a time, where they can.
+  bool paired;  ///< Whether the copies that translational NCS relates go in together, where they can.
   double chance;
 
   /// The LLG at which a step is taken to be right.

@@ -79,6 +79,17 @@ CopyEvidence weigh_together(const Scorer& scorer, const Solution& solution, std:
   return evidence;
 }
 
+/// The right copies of a set under translational NCS would carry one that is not there. So a set is worth no
+/// more than as many of its weakest.
+void weigh_members(const Scorer& scorer, const Solution& solution, CopyEvidence& set) {
+  for (std::size_t i = set.first; i < set.first + set.count; ++i) {
+    Solution rest = solution;
+    rest.copies.erase(rest.copies.begin() + static_cast<std::ptrdiff_t>(i));
+    const double added = solution.llg - scorer.llg_of(rest.poses(), solution.group);
+    set.net_llg = std::min(set.net_llg, added * static_cast<double>(set.count));
+  }
+}
+
 /// Two copies of any model, if parallel, modulate the intensities. So wrong ones that lie a Patterson peak
 /// apart each stand out from their random translations, but not when they are moved together.
 void weigh_parallel_copies(const Scorer& scorer, const Solution& solution, std::span<CopyEvidence> evidence) {
@@ -119,7 +130,8 @@ void weigh_parallel_copies(const Scorer& scorer, const Solution& solution, std::
 std::vector<CopyEvidence> weigh_copies(const Scorer& scorer, const Solution& solution) {
   std::vector<CopyEvidence> all;
   for (std::size_t first = 0; first < solution.copies.size(); first += all.back().count) {
-    all.push_back(weigh_together(scorer, solution, first, solution.copies[first].pose.paired != 0 ? 2 : 1));
+    all.push_back(weigh_together(scorer, solution, first, solution.copies[first].pose.tncs_order));
+    if (all.back().count > 2) weigh_members(scorer, solution, all.back());
   }
   weigh_parallel_copies(scorer, solution, all);
   return all;

@@ -15,7 +15,7 @@ struct ExactPose {
         b(pose.b),
         scattering_fraction(pose.scattering_fraction),
         body(pose.body),
-        paired(pose.paired != 0) {}
+        paired(pose.tncs_order > 1) {}
 
   gemmi::Mat33 rotation;
   gemmi::Vec3 centre;

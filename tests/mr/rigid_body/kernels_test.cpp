@@ -111,7 +111,7 @@ std::vector<Pose> displaced(const ToyCrystal& crystal, std::size_t count, double
 void vary_b_and_pairing(std::vector<Pose>& poses) {
   poses.front().b = 9;
   poses.back().b -= 14;
-  poses.back().paired = 1;
+  poses.back().tncs_order = 2;
 }
 
 void check_llgs(const Devices& devices) {
@@ -154,8 +154,8 @@ void check_shifted_llgs(const Devices& devices) {
   for (const ToyCrystal& crystal : crystals()) {
     for (const LikelihoodTarget& target : {crystal.target, with_fixed(crystal, {crystal.truth[2]})}) {
       INFO(crystal.group.xhm() << ", fixed poses: " << target.fixed.size());
-      std::vector<Pose> item = displaced(crystal, 2, 0, 0);
-      item[1].paired = 1;
+      std::vector<Pose> item = displaced(crystal, 3, 0, 0);
+      item[1].tncs_order = item[2].tncs_order = 2;
       std::vector<Shift> shifts{{}};
       for (const Quaternion& q : random_quaternions(42, 7)) shifts.push_back({{q.x, q.y, q.z}});
       const DirectSums direct(crystal, target);

@@ -22,7 +22,7 @@ gemmi::Fractional forget_tncs(Observations& observations) {
     observation.e *= std::sqrt(observation.tau);
     observation.tau = 1;
   }
-  return std::exchange(observations.statistics.tncs, std::nullopt).value().shift;
+  return std::exchange(observations.statistics.tncs, std::nullopt).value().shift();
 }
 
 /// By the twofold screw axis of P 1 21 1.

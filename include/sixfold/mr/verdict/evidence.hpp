@@ -11,7 +11,7 @@
 
 namespace sixfold {
 
-/// For one copy, or one pair that translational NCS relates, with all the others fixed.
+/// For one copy, or one set that translational NCS relates, with all the others fixed.
 struct CopyEvidence {
   std::size_t first = 0;  ///< Among the solution's copies.
   std::size_t count = 1;
@@ -53,7 +53,7 @@ struct Evidence {
   std::vector<MovedChain> moved_chains;
 };
 
-/// A pair counts twice.
+/// Each of a set under translational NCS counts.
 inline std::size_t copies_placed(const Evidence& evidence) {
   std::size_t count = 0;
   for (const CopyEvidence& copy : evidence.copies) count += copy.count;
@@ -63,7 +63,7 @@ inline std::size_t copies_placed(const Evidence& evidence) {
 /// The copies that are believed without the help of the others, with no hinge bent.
 struct BelievedCopies {
   std::size_t count = 0;
-  std::size_t independent = 0;  ///< A pair counts once.
+  std::size_t independent = 0;  ///< A set under translational NCS counts once.
   double llg = 0;
   double llg_per_copy = 0;
   std::optional<double> lead;  ///< Over their own best rival, if they have one and are not all the copies.

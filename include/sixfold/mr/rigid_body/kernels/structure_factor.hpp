@@ -37,7 +37,7 @@ SIXFOLD_HD R sigma_a(const Reflection<R>& reflection, const Pose& pose) {
 /// From T·exp(2πi h·x) summed over the operators, to Ec.
 template <typename R>
 SIXFOLD_HD R amplitude_scale(const Reflection<R>& reflection, const Pose& pose, R d_sigma_a) {
-  return d_sigma_a * (pose.paired != 0 ? reflection.norm * reflection.pair : reflection.norm);
+  return d_sigma_a * (pose.tncs_order > 1 ? reflection.norm * reflection.pair : reflection.norm);
 }
 
 /// A trilinear value. Below the stored half-space it is that of the Friedel mate, and `sign` is −1.

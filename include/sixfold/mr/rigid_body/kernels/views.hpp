@@ -62,7 +62,7 @@ struct Pose {
   float b = 0;                    ///< Relative to the rest of the crystal, in Å².
   float scattering_fraction = 0;  ///< Of the scattering of the asymmetric unit.
   std::int32_t body = 0;          ///< Which transform.
-  std::int32_t paired = 0;        ///< Nonzero if translational NCS relates it to another pose.
+  std::int32_t tncs_order = 1;    ///< The copies that translational NCS relates it to, itself included.
 };
 
 /// A pose under one symmetry operator.
