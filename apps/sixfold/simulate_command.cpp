@@ -91,6 +91,8 @@ void add_crystal_options(CLI::App& command, SimulationRecipe& recipe) {
   add_number("--noise", "FRACTION", "Sigma over intensity at middle resolution", recipe.noise);
   add_number("--anisotropy", "B", "The excess B along the c axis", recipe.anisotropic_b);
   add_number("--twin-fraction", "FRACTION", "Needs a lattice with a twin law", recipe.twin_fraction);
+  add_value_option(command, "--twin-law", "LAW", "Like k,h,-l; repeat it for more domains of that fraction",
+                   [&](Text text) { recipe.twin_laws.push_back(text); });
   add_switch(command, "--ligand", "Bind a ligand that the search model lacks", recipe.ligand);
   add_switch(command, "--anomalous", "Bind a zinc atom, and write Bijvoet pairs", recipe.anomalous);
   command.add_flag_callback("--no-free-flags", [&] { recipe.free_flags = false; }, "Write no free-R flags");

@@ -24,24 +24,34 @@ Posterior from_integrals(double total, double root, double first, double second)
   return {mean, second / total - mean * mean, root_mean, mean - root_mean * root_mean};
 }
 
-/// Simpson's rule in √y, where neither integrand is singular. The centric table is the second.
-std::array<Table, 2> integrate_tables() {
+struct RootIntegrals {
+  std::array<double, 6> sums{};  ///< Of xⁿ·exp(y·(t − y/2)) over x = √y.
+  double step = 0;               ///< The factor that they all lack.
+};
+
+/// Simpson's rule in √y, where neither integrand is singular.
+RootIntegrals integrate_over_root(double t) {
   constexpr int kIntervals = 64;
+  const double low = std::sqrt(std::max(t - 6.5, 0.0));
+  const double high = std::sqrt(t > 0 ? t + 6.5 : t + std::sqrt(t * t + 42.25));
+  RootIntegrals integrals{.step = (high - low) / (3 * kIntervals)};
+  for (int i = 0; i <= kIntervals; ++i) {
+    const double x = low + (high - low) * i / kIntervals;
+    const int simpson = i == 0 || i == kIntervals ? 1 : 2 + 2 * (i % 2);
+    double term = simpson * std::exp(x * x * (t - x * x / 2));
+    for (double& sum : integrals.sums) {
+      sum += term;
+      term *= x;
+    }
+  }
+  return integrals;
+}
+
+/// The centric table is the second.
+std::array<Table, 2> integrate_tables() {
   std::array<Table, 2> tables;
   for (int row = 0; row < kRows; ++row) {
-    const double t = static_cast<double>(row) / kStepsPerUnit - kReach;
-    const double low = std::sqrt(std::max(t - 6.5, 0.0));
-    const double high = std::sqrt(t > 0 ? t + 6.5 : t + std::sqrt(t * t + 42.25));
-    std::array<double, 6> sums{};
-    for (int i = 0; i <= kIntervals; ++i) {
-      const double x = low + (high - low) * i / kIntervals;
-      const int simpson = i == 0 || i == kIntervals ? 1 : 2 + 2 * (i % 2);
-      double term = simpson * std::exp(x * x * (t - x * x / 2));
-      for (double& sum : sums) {
-        sum += term;
-        term *= x;
-      }
-    }
+    const auto [sums, step] = integrate_over_root(static_cast<double>(row) / kStepsPerUnit - kReach);
     tables[0][row] = from_integrals(sums[1], sums[2], sums[3], sums[5]);
     tables[1][row] = from_integrals(sums[0], sums[1], sums[2], sums[4]);
   }
@@ -99,6 +109,17 @@ Posterior intensity_posterior(double z, double sigma, bool centric) {
   const Posterior y = moments_of_y(z / sigma - (centric ? sigma / 2 : sigma), centric);
   return {y.mean * sigma, y.variance * sigma * sigma, y.root_mean * std::sqrt(sigma),
           y.root_variance * sigma};
+}
+
+double wilson_log_density(double z, double sigma, bool centric) {
+  const double k = centric ? 0.5 : 1;
+  const double t = z / sigma - k * sigma;
+  const double half_log_two_pi = std::log(2 * std::numbers::pi) / 2;
+  const double of_prior = (k - 1) * std::log(sigma) - (centric ? half_log_two_pi : 0);
+  if (t > kReach) return of_prior + (k - 1) * std::log(t) - k * z + k * k * sigma * sigma / 2;
+  const auto [sums, step] = integrate_over_root(std::max(t, -1e6));
+  return of_prior + std::log(2 * step * sums[centric ? 0 : 1]) - z * z / (2 * sigma * sigma) -
+         half_log_two_pi;
 }
 
 double relative_variance_of_amplitude(double f_over_sigma, bool centric) {

@@ -157,23 +157,46 @@ void weigh_term(MapTerm& term, const ReflectionData& data, const Observations& o
     term.anomalous = Complex(*difference * phase.imag(), -*difference * phase.real());
 }
 
+std::vector<ShellFit> fit_shells(const std::vector<Shell>& shells, const Observations& observations,
+                                 const std::vector<Amplitude>& amplitudes, const std::vector<MapTerm>& terms,
+                                 ThreadPool& threads) {
+  std::vector<ShellFit> fits(shells.size());
+  threads.for_each(shells.size(),
+                   [&](std::size_t n) { fits[n] = fit_shell(shells[n], observations, amplitudes, terms); });
+  return fits;
+}
+
+std::vector<double> weigh_shells(const SigmaACurve& curve, const std::vector<ShellFit>& fits,
+                                 const std::vector<Shell>& shells, const ReflectionData& data,
+                                 const Observations& observations, std::vector<MapTerm>& terms,
+                                 ThreadPool& threads) {
+  std::vector<double> sigma_a(shells.size());
+  threads.for_each(shells.size(), [&](std::size_t n) {
+    ShellFit fit = fits[n];
+    if (!fit.has_signal()) return;
+    sigma_a[n] = fit.sigma_a = curve(fit.s);
+    for (const std::uint32_t i : shells[n]) weigh_term(terms[i], data, observations, fit);
+  });
+  return sigma_a;
+}
+
 }  // namespace
 
 std::vector<double> weigh_terms(const std::vector<Shell>& shells, const ReflectionData& data,
                                 const Observations& observations, const std::vector<Amplitude>& amplitudes,
                                 SigmaASource source, std::vector<MapTerm>& terms, ThreadPool& threads) {
-  std::vector<ShellFit> fits(shells.size());
-  threads.for_each(shells.size(),
-                   [&](std::size_t n) { fits[n] = fit_shell(shells[n], observations, amplitudes, terms); });
+  std::vector<ShellFit> fits = fit_shells(shells, observations, amplitudes, terms, threads);
   if (source == SigmaASource::FreeSet) cross_validate(fits, shells, data, observations, terms, threads);
-  std::vector<double> sigma_a(shells.size());
-  threads.for_each(shells.size(), [&](std::size_t n) {
-    ShellFit fit = fits[n];
-    if (!fit.has_signal()) return;
-    sigma_a[n] = fit.sigma_a = smoothed_sigma_a(fits, fit.s);
-    for (const std::uint32_t i : shells[n]) weigh_term(terms[i], data, observations, fit);
-  });
-  return sigma_a;
+  return weigh_shells([&](double s) { return smoothed_sigma_a(fits, s); }, fits, shells, data, observations,
+                      terms, threads);
+}
+
+std::vector<double> weigh_terms_by(const SigmaACurve& curve, const std::vector<Shell>& shells,
+                                   const ReflectionData& data, const Observations& observations,
+                                   const std::vector<Amplitude>& amplitudes, std::vector<MapTerm>& terms,
+                                   ThreadPool& threads) {
+  return weigh_shells(curve, fit_shells(shells, observations, amplitudes, terms, threads), shells, data,
+                      observations, terms, threads);
 }
 
 }  // namespace sixfold

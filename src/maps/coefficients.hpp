@@ -11,4 +11,13 @@ std::vector<double> weigh_terms(const std::vector<Shell>& shells, const Reflecti
                                 const Observations& observations, const std::vector<Amplitude>& amplitudes,
                                 SigmaASource source, std::vector<MapTerm>& terms, ThreadPool& threads);
 
+/// By 1/d.
+using SigmaACurve = std::function<double(double)>;
+
+/// The same, where σA is known.
+std::vector<double> weigh_terms_by(const SigmaACurve& curve, const std::vector<Shell>& shells,
+                                   const ReflectionData& data, const Observations& observations,
+                                   const std::vector<Amplitude>& amplitudes, std::vector<MapTerm>& terms,
+                                   ThreadPool& threads);
+
 }  // namespace sixfold

@@ -7,6 +7,7 @@
 #include "coefficients.hpp"
 #include "structure_factors.hpp"
 #include "tasks.hpp"
+#include "term_table.hpp"
 
 namespace sixfold {
 namespace {
@@ -33,22 +34,6 @@ std::vector<MapTerm> terms_to_fill(const ReflectionData& data, double d_min) {
     }
   };
   gemmi::for_all_reflections(consider, data.cell, data.space_group, 2 * d_min);
-  return terms;
-}
-
-std::vector<MapTerm> list_terms(const ReflectionData& data, const Observations& observations, double d_min) {
-  const gemmi::GroupOps operations = data.space_group->operations();
-  const std::vector<MapTerm> missing = terms_to_fill(data, d_min);
-  std::vector<MapTerm> terms;
-  terms.reserve(data.reflections.size() + missing.size());
-  auto next_missing = missing.begin();
-  for (std::size_t i = 0; i < data.reflections.size(); ++i) {
-    const gemmi::Miller& hkl = data.reflections[i].hkl;
-    if (observations.values[i].maybe_absent && operations.is_systematically_absent(hkl)) continue;
-    while (next_missing != missing.end() && next_missing->hkl < hkl) terms.push_back(*next_missing++);
-    terms.push_back({.hkl = hkl, .reflection = static_cast<int>(i)});
-  }
-  terms.insert(terms.end(), next_missing, missing.end());
   return terms;
 }
 
@@ -132,8 +117,8 @@ ShellSums sum_shell(Shell shell, double sigma_a, const ReflectionData& data,
   return sums;
 }
 
-void add_statistics(const std::vector<Shell>& shells, const std::vector<ShellSums>& sums,
-                    const std::vector<Amplitude>& amplitudes, ModelFit& fit) {
+void add_shell_figures(const std::vector<Shell>& shells, const std::vector<ShellSums>& sums,
+                       const std::vector<Amplitude>& amplitudes, ModelFit& fit) {
   const auto d_of = [&](std::uint32_t i) { return 1 / std::sqrt(double{amplitudes[i].s2}); };
   const auto observed = [&](std::uint32_t i) { return fit.terms[i].reflection >= 0; };
   ShellSums total;
@@ -160,34 +145,55 @@ void add_statistics(const std::vector<Shell>& shells, const std::vector<ShellSum
 
 }  // namespace
 
+std::vector<MapTerm> list_terms(const ReflectionData& data, const Observations& observations, double d_min) {
+  const gemmi::GroupOps operations = data.space_group->operations();
+  const std::vector<MapTerm> missing = terms_to_fill(data, d_min);
+  std::vector<MapTerm> terms;
+  terms.reserve(data.reflections.size() + missing.size());
+  auto next_missing = missing.begin();
+  for (std::size_t i = 0; i < data.reflections.size(); ++i) {
+    const gemmi::Miller& hkl = data.reflections[i].hkl;
+    if (observations.values[i].maybe_absent && operations.is_systematically_absent(hkl)) continue;
+    while (next_missing != missing.end() && next_missing->hkl < hkl) terms.push_back(*next_missing++);
+    terms.push_back({.hkl = hkl, .reflection = static_cast<int>(i)});
+  }
+  terms.insert(terms.end(), next_missing, missing.end());
+  return terms;
+}
+
+TermTable::TermTable(const gemmi::Structure& model, const ReflectionData& data,
+                     const Observations& observations, const std::vector<MapTerm>& terms, double d_min,
+                     ThreadPool& threads) {
+  const std::vector<Site> sites = list_sites(model, data.cell);
+  run_together(threads, {[&] { f_atoms = atomic_structure_factors(sites, data, d_min, terms, threads); },
+                         [&] { f_mask = solvent_structure_factors(sites, data, d_min, terms, threads); },
+                         [&] {
+                           amplitudes = list_amplitudes(terms, data, observations);
+                           order = order_by_resolution(amplitudes);
+                         }});
+  shells = cut_into_shells(order, amplitudes);
+}
+
+void add_statistics(const TermTable& table, const std::vector<double>& sigma_a, const ReflectionData& data,
+                    ModelFit& fit, ThreadPool& threads) {
+  std::vector<ShellSums> sums(table.shells.size());
+  threads.for_each(sums.size(), [&](std::size_t n) {
+    sums[n] = sum_shell(table.shells[n], sigma_a[n], data, table.amplitudes, fit.terms);
+  });
+  add_shell_figures(table.shells, sums, table.amplitudes, fit);
+}
+
 ModelFit scale_model(const gemmi::Structure& model, const ReflectionData& data,
                      const Observations& observations, ThreadPool& threads, SigmaASource source) {
   ModelFit fit;
   if (data.reflections.empty()) return fit;
   const double d_min = 1 / std::sqrt(double{std::ranges::max(observations.values, {}, &Observation::s2).s2});
   fit.terms = list_terms(data, observations, d_min);
-  const std::vector<Site> sites = list_sites(model, data.cell);
-
-  std::vector<Amplitude> amplitudes;
-  std::vector<std::uint32_t> order;
-  std::vector<Complex> f_atoms;
-  std::vector<Complex> f_mask;
-  run_together(threads, {[&] { f_atoms = atomic_structure_factors(sites, data, d_min, fit.terms, threads); },
-                         [&] { f_mask = solvent_structure_factors(sites, data, d_min, fit.terms, threads); },
-                         [&] {
-                           amplitudes = list_amplitudes(fit.terms, data, observations);
-                           order = order_by_resolution(amplitudes);
-                         }});
-  const std::vector<Shell> shells = cut_into_shells(order, amplitudes);
-  fit_scales(data, amplitudes, shells, f_atoms, f_mask, fit, threads);
-
+  const TermTable table(model, data, observations, fit.terms, d_min, threads);
+  fit_scales(data, table.amplitudes, table.shells, table.f_atoms, table.f_mask, fit, threads);
   const std::vector<double> sigma_a =
-      weigh_terms(shells, data, observations, amplitudes, source, fit.terms, threads);
-  std::vector<ShellSums> sums(shells.size());
-  threads.for_each(shells.size(), [&](std::size_t n) {
-    sums[n] = sum_shell(shells[n], sigma_a[n], data, amplitudes, fit.terms);
-  });
-  add_statistics(shells, sums, amplitudes, fit);
+      weigh_terms(table.shells, data, observations, table.amplitudes, source, fit.terms, threads);
+  add_statistics(table, sigma_a, data, fit, threads);
   return fit;
 }
 

@@ -1,1 +1,1 @@
-sixfold_module(simulate PUBLIC sixfold_core gemmi::gemmi_cpp PRIVATE sixfold_report fmt::fmt)
+sixfold_module(simulate PUBLIC sixfold_core gemmi::gemmi_cpp PRIVATE sixfold_crystal sixfold_report fmt::fmt)

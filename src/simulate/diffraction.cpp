@@ -12,6 +12,7 @@
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/core/random.hpp"
+#include "sixfold/crystal/lattice_orbits.hpp"
 
 namespace sixfold::simulation {
 namespace {
@@ -102,13 +103,43 @@ std::vector<gemmi::Miller> unique_indices(const gemmi::UnitCell& cell, const gem
   return indices;
 }
 
-gemmi::Op twin_law(const ReflectionData& data, const SimulationRecipe& recipe) {
-  if (recipe.twin_fraction == 0) return gemmi::Op::identity();
+struct Domain {
+  gemmi::Op law;
+  double fraction = 0;
+};
+
+gemmi::Op parse_twin_law(const std::string& text) {
+  try {
+    return gemmi::parse_triplet(text).as_xyz();
+  } catch (const std::exception&) {
+    throw InputError("simulation: '" + text + "' is not a twin law; write one like k,h,-l");
+  }
+}
+
+/// Merging shares a law's fraction among all the laws that the point group turns it into.
+std::vector<Domain> twin_domains(const ReflectionData& data, const SimulationRecipe& recipe) {
+  if (recipe.twin_fraction == 0) return {};
   const std::vector<gemmi::Op> laws = gemmi::find_twin_laws(data.cell, data.space_group, 1.5, false);
   if (laws.empty())
     throw InputError("this lattice has no twin law in " + data.space_group->xhm() +
                      "; choose a group such as P 31 or P 41, or a cell with higher symmetry");
-  return laws.front();
+  std::vector<Domain> domains;
+  const auto add = [&](const gemmi::Op& chosen) {
+    const auto is_kin = [&](const gemmi::Op& law) {
+      return are_merged_together(*data.space_group, law, chosen);
+    };
+    const auto kin = std::ranges::count_if(laws, is_kin);
+    for (const gemmi::Op& law : laws)
+      if (is_kin(law)) domains.push_back({law, recipe.twin_fraction / kin});
+    return kin > 0;
+  };
+  if (recipe.twin_laws.empty()) add(laws.front());
+  for (const std::string& text : recipe.twin_laws) {
+    if (!add(parse_twin_law(text)))
+      throw InputError("simulation: '" + text + "' is not a twin law of this lattice; one is " +
+                       laws.front().as_hkl().triplet());
+  }
+  return domains;
 }
 
 /// The mean intensity in the shell that holds the middle fifth of the reflections.
@@ -154,26 +185,39 @@ void add_noise(ReflectionData& data, const SimulationRecipe& recipe) {
   }
 }
 
-void add_free_flags(ReflectionData& data, const gemmi::Op& twin, std::uint64_t seed) {
+void add_free_flags(ReflectionData& data, const std::vector<Domain>& domains, std::uint64_t seed) {
   const gemmi::ReciprocalAsu asu(data.space_group);
   const gemmi::GroupOps operations = data.space_group->operations();
   for (Reflection& reflection : data.reflections) {
-    const gemmi::Miller mate = asu.to_asu(twin.apply_to_hkl(reflection.hkl), operations).first;
-    Random random(~seed, key_of(std::min(reflection.hkl, mate)));
+    std::vector<gemmi::Miller> mates{reflection.hkl};
+    for (std::size_t i = 0; i < mates.size(); ++i) {
+      for (const Domain& domain : domains) {
+        const gemmi::Miller mate = asu.to_asu(domain.law.apply_to_hkl(mates[i]), operations).first;
+        if (std::ranges::count(mates, mate) == 0) mates.push_back(mate);
+      }
+    }
+    Random random(~seed, key_of(std::ranges::min(mates)));
     reflection.flag = random.uniform() < free_share ? FreeFlag::Free : FreeFlag::Work;
   }
 }
 
 }  // namespace
+}  // namespace sixfold::simulation
+
+namespace sixfold {
 
 ReflectionData diffract(const SimulatedCrystal& crystal, const SimulationRecipe& recipe) {
+  using namespace simulation;
   ReflectionData data{crystal.structure->cell, crystal.structure->find_spacegroup()};
   data.has_bijvoet_pairs = recipe.anomalous;
-  const gemmi::Op twin = twin_law(data, recipe);
+  const std::vector<Domain> domains = twin_domains(data, recipe);
   const Scatterer scatterer(crystal, recipe);
   const auto intensity = [&](const gemmi::Miller& hkl) {
-    const double second = recipe.twin_fraction > 0 ? scatterer.intensity(twin.apply_to_hkl(hkl)) : 0;
-    return static_cast<float>(std::lerp(scatterer.intensity(hkl), second, recipe.twin_fraction));
+    const double own = scatterer.intensity(hkl);
+    double sum = own;
+    for (const Domain& domain : domains)
+      sum += domain.fraction * (scatterer.intensity(domain.law.apply_to_hkl(hkl)) - own);
+    return static_cast<float>(sum);
   };
   for (const gemmi::Miller& hkl : unique_indices(data.cell, *data.space_group, recipe.d_min)) {
     Reflection& reflection = data.reflections.emplace_back(Reflection{hkl, {intensity(hkl)}});
@@ -182,8 +226,8 @@ ReflectionData diffract(const SimulatedCrystal& crystal, const SimulationRecipe&
     reflection.minus.value = intensity({-hkl[0], -hkl[1], -hkl[2]});
   }
   add_noise(data, recipe);
-  if (recipe.free_flags) add_free_flags(data, twin, recipe.seed);
+  if (recipe.free_flags) add_free_flags(data, domains, recipe.seed);
   return data;
 }
 
-}  // namespace sixfold::simulation
+}  // namespace sixfold

@@ -39,7 +39,10 @@ void check_numbers(const SimulationRecipe& recipe) {
   require_range("the resolution", recipe.d_min, 0.8, 12);
   require_range("the noise", recipe.noise, 0, 10);
   require_range("the anisotropic B", recipe.anisotropic_b, -300, 300);
-  require_range("the twin fraction", recipe.twin_fraction, 0, 0.5);
+  require_range("the twin fraction", recipe.twin_fraction, 0,
+                1.0 / (std::max<std::size_t>(recipe.twin_laws.size(), 1) + 1));
+  if (recipe.twin_fraction == 0 && !recipe.twin_laws.empty())
+    throw InputError("simulation: a twin law needs a twin fraction");
   require_range("the order of translational NCS", recipe.tncs_order, 2, most_molecules);
   require_range("the angle of translational NCS", recipe.tncs_angle_deg, 0, 30);
   require_range("the size of a ring", recipe.ring, 1, most_molecules);

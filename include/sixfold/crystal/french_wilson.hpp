@@ -17,6 +17,9 @@ struct Posterior {
 /// For a measurement `z` with the error `sigma`, which must be positive.
 Posterior intensity_posterior(double z, double sigma, bool centric);
 
+/// The logarithm of the density of that measurement, under the prior.
+double wilson_log_density(double z, double sigma, bool centric);
+
 /// The posterior's variance/mean² for an amplitude that has been through French–Wilson, from its F/σF.
 double relative_variance_of_amplitude(double f_over_sigma, bool centric);
 

@@ -8,6 +8,10 @@
 
 namespace sixfold {
 
+/// Whether the point group turns one twin law into the other, so that merging gives their domains one
+/// fraction.
+bool are_merged_together(const gemmi::SpaceGroup& group, const gemmi::Op& law, const gemmi::Op& other);
+
 /// Gives one number to all the reflections that the lattice's symmetry relates.
 class LatticeOrbits {
  public:

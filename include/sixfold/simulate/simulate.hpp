@@ -48,6 +48,7 @@ struct SimulationRecipe {
   bool ligand = false;       ///< Bound in the crystal, and absent from the search models.
   bool anomalous = false;    ///< Bijvoet pairs, with a heavy atom in the crystal.
   bool free_flags = true;
+  std::vector<std::string> twin_laws;  ///< Like "k,h,-l". Each takes `twin_fraction`. By default, the first.
   /// The group that the data are merged in, unless empty: a subgroup, or a supergroup that a perfect twin
   /// mimics.
   std::string merge_in;
@@ -68,6 +69,10 @@ struct SimulatedCrystal {
 
 /// Throws InputError for a recipe that cannot be met.
 SimulatedCrystal simulate_crystal(const SimulationRecipe& recipe);
+
+/// The data of a crystal whose structure may have been changed since. They come from gemmi's density and FFT,
+/// and share no code with the search, so that tests which use them are independent of it.
+ReflectionData diffract(const SimulatedCrystal& crystal, const SimulationRecipe& recipe);
 
 struct SimulatedFiles {
   std::filesystem::path data;                        ///< PREFIX.mtz
