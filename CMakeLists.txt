@@ -1,7 +1,4 @@
 cmake_minimum_required(VERSION 3.28)
-if(SKBUILD AND CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
-  include(cmake/wheel_toolchain.cmake)
-endif()
 project(sixfold VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Molecular replacement and rigid-body validation on GPUs or the CPU")
 

@@ -11,7 +11,7 @@ install(IMPORTED_RUNTIME_ARTIFACTS gemmi::gemmi_cpp LIBRARY DESTINATION sixfold)
 # finds its own needs by this path too, which the newer RUNPATH would not hand down.
 get_directory_property(minor DIRECTORY apps/python DEFINITION Python_VERSION_MINOR)
 function(search_first target folder installed_in)
-  set(path "${folder}:${wheel_toolchain}/lib")
+  set(path "${folder}:$ENV{SIXFOLD_TOOLCHAIN}/lib")
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "${path}")
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
   install(CODE "file(RPATH_SET FILE \"${installed_in}/$<TARGET_FILE_NAME:${target}>\" NEW_RPATH [[${path}]])")
