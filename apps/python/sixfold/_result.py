@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import json
-from collections.abc import KeysView
+from collections.abc import Iterator, KeysView
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -92,8 +92,8 @@ class Result:
     def __getitem__(self, key: str) -> Any:  # noqa: ANN401
         return self._record[key]
 
-    def __contains__(self, key: object) -> bool:
-        return key in self._record
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._record)
 
     def keys(self) -> KeysView[str]:
         """Those of PREFIX.json."""
