@@ -30,6 +30,9 @@ set(SIXFOLD_SITE_PACKAGES "" CACHE STRING "Where to install the Python package; 
 if(SIXFOLD_SITE_PACKAGES)
   add_dependencies(sixfold_installable sixfold_python)
   sixfold_install_python(${SIXFOLD_SITE_PACKAGES}/sixfold)
+  cmake_path(ABSOLUTE_PATH SIXFOLD_SITE_PACKAGES BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE site_packages)
+  file(RELATIVE_PATH package_to_lib ${site_packages}/sixfold ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(sixfold_python PROPERTIES INSTALL_RPATH $ORIGIN/${package_to_lib})
   # By this, pip knows that the package is there.
   file(WRITE ${generated}/METADATA "Metadata-Version: 2.1\nName: sixfold\nVersion: ${PROJECT_VERSION}\n")
   install(FILES ${generated}/METADATA DESTINATION ${SIXFOLD_SITE_PACKAGES}/sixfold-${PROJECT_VERSION}.dist-info)
