@@ -24,7 +24,7 @@ __global__ void transform_lines(const __grid_constant__ FourierLines pass) {
   const int line = blockIdx.x * lines + threadIdx.x;
   const int row = line / pass.lines_per_row;
   Complex<float>* work = shared_lines + threadIdx.x;
-  Line<float>(pass.from, row, line % pass.lines_per_row)
+  Line<float>(pass.from, blockIdx.y, row, line % pass.lines_per_row)
       .fetch(pass.plan, threadIdx.y, blockDim.y, work, lines);
   __syncthreads();
   for (int s = 0; s < pass.plan.stages; ++s) {
@@ -35,7 +35,7 @@ __global__ void transform_lines(const __grid_constant__ FourierLines pass) {
     if (stage.radix == 5) share_stage<5>(pass.plan, stage.span, work, lines);
     __syncthreads();
   }
-  Line<float>(pass.to, row, line % pass.lines_per_row)
+  Line<float>(pass.to, blockIdx.y, row, line % pass.lines_per_row)
       .deliver(pass.plan.length, threadIdx.y, blockDim.y, work, lines);
 }
 
@@ -44,7 +44,8 @@ __global__ void transform_lines(const __grid_constant__ FourierLines pass) {
 void FourierLines::on_gpu(GpuStream& stream, int count) const {
   int lines = kMostLanes;
   while (lines * plan.length > kSharedValues) lines /= 2;
-  transform_lines<<<count / lines, dim3(lines, kFourierThreads / lines),
+  const int per_copy = lines_per_row * rows;
+  transform_lines<<<dim3(per_copy / lines, count / per_copy), dim3(lines, kFourierThreads / lines),
                     lines * plan.length * sizeof(Complex<float>), stream.handle()>>>(*this);
   gpu::check_launch("transform_lines");
 }

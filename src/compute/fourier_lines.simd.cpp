@@ -23,7 +23,9 @@ void FourierLines::simd(int begin, int end) const {
   auto* work = static_cast<Complex<R>*>(
       __builtin_alloca_with_align(own.length * sizeof(Complex<R>), 8 * alignof(Complex<R>)));
   for (int line = begin; line < end; line += kLanesOf<R>) {
-    Line<R>(from, line / lines_per_row, line % lines_per_row).fetch(own, 0, 1, work, 1);
+    const int copy = line / lines_per_row / rows;
+    const int row = line / lines_per_row % rows;
+    Line<R>(from, copy, row, line % lines_per_row).fetch(own, 0, 1, work, 1);
     for (int s = 0; s < own.stages; ++s) {
       const auto [radix, span] = own.stage[s];
       if (radix == 2) run_stage<2>(own, span, work);
@@ -31,7 +33,7 @@ void FourierLines::simd(int begin, int end) const {
       if (radix == 4) run_stage<4>(own, span, work);
       if (radix == 5) run_stage<5>(own, span, work);
     }
-    Line<R>(to, line / lines_per_row, line % lines_per_row).deliver(own.length, 0, 1, work, 1);
+    Line<R>(to, copy, row, line % lines_per_row).deliver(own.length, 0, 1, work, 1);
   }
 }
 

@@ -35,8 +35,8 @@ FourierPlan plan_lines(int length, MemoryLayout& layout) {
   return plan;
 }
 
-void run_pass(Stream& stream, const FourierLines& pass) {
-  launch(stream, pass, pass.lines_per_row * pass.rows);
+void run_pass(Stream& stream, const FourierLines& pass, int copies) {
+  launch(stream, pass, pass.lines_per_row * pass.rows * copies);
 }
 
 }  // namespace
@@ -53,18 +53,19 @@ int fft_length(double least) {
 }
 
 std::size_t RealFftShape::grid_floats() const {
-  return std::max(std::size_t{1} * row_pitch(*this) * size[1] * size[2],
-                  std::size_t{2} * whole_vectors(size[0]) * last_lines(*this));
+  return copies * std::max(std::size_t{1} * row_pitch(*this) * size[1] * size[2],
+                           std::size_t{2} * whole_vectors(size[0]) * last_lines(*this));
 }
 
 std::size_t RealFftShape::spectrum_floats() const {
-  return std::max(std::size_t{2} * whole_vectors(size[0]) * (reach[1] + 1) * size[2],
-                  std::size_t{2} * last_lines(*this) * (2 * reach[0] + 1));
+  return copies * std::max(std::size_t{2} * whole_vectors(size[0]) * (reach[1] + 1) * size[2],
+                           std::size_t{2} * last_lines(*this) * (2 * reach[0] + 1));
 }
 
 RealFft::RealFft(const RealFftShape& shape, float* grid, float* spectrum, MemoryLayout& layout)
     : grid_{grid, {shape.size[0], shape.size[1], shape.size[2]}, row_pitch(shape)},
-      spectrum_{spectrum, {shape.reach[0], shape.reach[1], shape.reach[2]}, last_lines(shape)} {
+      spectrum_{spectrum, {shape.reach[0], shape.reach[1], shape.reach[2]}, last_lines(shape)},
+      copies_(shape.copies) {
   const auto [h_reach, k_reach, l_reach] = shape.reach;
   const int width = whole_vectors(shape.size[0]);
   const int lines = last_lines(shape);
@@ -80,6 +81,10 @@ RealFft::RealFft(const RealFftShape& shape, float* grid, float* spectrum, Memory
   passes_[2] = {plan_lines(shape.size[0], layout), lines, 1,
                 LineView{grid, LineForm::Floats, 0, 1, row, 0, width},
                 LineView{spectrum, LineForm::Band, h_reach, 2LL * lines, 1, 0, lines}};
+  passes_[0].from.copy = plane * shape.size[2];
+  passes_[0].to.copy = passes_[1].from.copy = layer * shape.size[2];
+  passes_[1].to.copy = passes_[2].from.copy = row * lines;
+  passes_[2].to.copy = spectrum_.floats();
 }
 
 void RealFft::upload_tables(Stream& stream) const {
@@ -99,26 +104,26 @@ void RealFft::upload_tables(Stream& stream) const {
 }
 
 void RealFft::clear_grid(Stream& stream) const {
-  stream.clear(grid_.values, sizeof(float) * grid_.plane_pitch() * grid_.size[2]);
+  stream.clear(grid_.values, sizeof(float) * grid_.pitch * rows());
 }
 
 void RealFft::clear_spectrum(Stream& stream) const {
-  stream.clear(spectrum_.values, 2 * sizeof(float) * spectrum_.imaginary * (2 * spectrum_.reach[0] + 1));
+  stream.clear(spectrum_.values, sizeof(float) * spectrum_.floats() * copies_);
 }
 
 void RealFft::analyse(Stream& stream) const {
-  for (const FourierLines& pass : passes_) run_pass(stream, pass);
+  for (const FourierLines& pass : passes_) run_pass(stream, pass, copies_);
 }
 
 void RealFft::synthesise(Stream& stream) const {
   // The lanes beyond the rows' ends are transformed too, and old integers there would be slow denormal
   // floats.
-  stream.clear(grid_.values, sizeof(float) * passes_[2].from.inner * passes_[2].lines_per_row);
+  if (stream.on_cpu() != nullptr) stream.clear(grid_.values, sizeof(float) * passes_[2].from.copy * copies_);
   for (int i = 2; i >= 0; --i) {
     FourierLines pass = passes_[i];
     std::swap(pass.from, pass.to);
     if (pass.to.form == LineForm::Integers) pass.to.form = LineForm::Floats;
-    run_pass(stream, pass);
+    run_pass(stream, pass, copies_);
   }
 }
 

@@ -37,17 +37,48 @@ double resolution_of(const gemmi::UnitCell& cell, const std::vector<gemmi::Mille
   return 1 / std::sqrt(s2);
 }
 
+std::size_t words_of(const kernels::BitGrid& grid) {
+  return std::size_t{1} * grid.pitch * grid.size[1] * grid.size[2];
+}
+
+/// A row's places in one loop, which the compiler then vectorises.
+template <typename Kernel>
+void for_places_of_rows(CpuStream& stream, const Kernel& kernel, int count) {
+  constexpr int kRowsAtATime = 1024;
+  stream.over(count / kMostLanes, kRowsAtATime, [&](int begin, int end) {
+    for (long long row = begin; row < end; ++row) {
+      Kernel own = kernel;
+      own.grid.values += row * own.grid.pitch;
+#pragma omp simd
+      for (int place = 0; place < kMostLanes - 1; ++place) own(place);
+    }
+  });
+}
+
+}  // namespace
+
+void kernels::ExtendRows::on_cpu(CpuStream& stream, int count) const {
+  for_places_of_rows(stream, *this, count);
+}
+void kernels::FoldRows::on_cpu(CpuStream& stream, int count) const {
+  for_places_of_rows(stream, *this, count);
+}
+
 kernels::Matrix3 in_floats(const gemmi::Mat33& matrix) {
   kernels::Matrix3 result;
   for (int i = 0; i < 3; ++i) std::ranges::copy(matrix.a[i], result.a[i]);
   return result;
 }
 
-std::size_t words_of(const kernels::BitGrid& grid) {
-  return std::size_t{1} * grid.pitch * grid.size[1] * grid.size[2];
+std::vector<kernels::Complex<float>> translation_phases() {
+  static_assert(kernels::kTranslationSteps == gemmi::Op::DEN);
+  std::vector<kernels::Complex<float>> phases;
+  for (int j = 0; j < gemmi::Op::DEN; ++j) {
+    const std::complex<float> phase(std::polar(1.0, 2 * gemmi::pi() * j / gemmi::Op::DEN));
+    phases.push_back({phase.real(), phase.imag()});
+  }
+  return phases;
 }
-
-}  // namespace
 
 void kernels::DrawGaussians::on_cpu(CpuStream& stream, int count) const {
   // Each slab's thread looks through all the Gaussians, so there are few slabs.
@@ -136,13 +167,7 @@ void CardFactors::upload_plan(Stream& stream) const {
   for (float& radius : radii) radius += radius > 0 ? kProbeRadius : 0;
   upload(stream, spheres_.radii, radii);
 
-  static_assert(kernels::kTranslationSteps == gemmi::Op::DEN);
-  std::vector<kernels::Complex<float>> phases;
-  for (int j = 0; j < gemmi::Op::DEN; ++j) {
-    const std::complex<float> phase(std::polar(1.0, 2 * gemmi::pi() * j / gemmi::Op::DEN));
-    phases.push_back({phase.real(), phase.imag()});
-  }
-  upload(stream, atom_rows_.phases, phases);
+  upload(stream, atom_rows_.phases, translation_phases());
 
   const gemmi::GroupOps operations = plan_.space_group->operations();
   std::vector<kernels::IndexOperator> operators;
@@ -171,7 +196,7 @@ void CardFactors::atoms(Stream& stream, const float* sites, kernels::ComplexColu
          gaussian_count());
   density_.clear_grid(stream);
   launch(stream, kernels::DrawGaussians{placed_, density_.grid()}, gaussian_count() * kMostLanes);
-  launch(stream, kernels::FoldRows{density_.grid()}, density_.rows());
+  launch(stream, kernels::FoldRows{density_.grid()}, density_.rows() * kMostLanes);
   density_.analyse(stream);
   launch(stream, kernels::CollectFactors{atom_rows_, factors}, row_count());
 }
@@ -199,7 +224,7 @@ void CardFactors::synthesise(Stream& stream, const kernels::SpectrumRows& rows, 
 void CardFactors::gradient(Stream& stream, kernels::ComplexColumn slopes, int rows, float weight,
                            float* gradient) const {
   synthesise(stream, atom_rows_, slopes, rows);
-  launch(stream, kernels::ExtendRows{density_.grid()}, density_.rows());
+  launch(stream, kernels::ExtendRows{density_.grid()}, density_.rows() * kMostLanes);
   launch(stream, kernels::GatherGaussians{{}, placed_, density_.grid(), gathered_},
          gaussian_count() * kMostLanes);
   launch(stream, kernels::SumGradients{first_gaussian_, gathered_, weight, gradient},

@@ -32,6 +32,7 @@ struct LineView {
   long long outer;  ///< To the next row.
   long long imaginary;
   long long second;  ///< To the other of two half bands.
+  long long copy;    ///< To the next of several grids.
 };
 
 /// A factor of the length. Its butterflies join transforms of `span` values.
@@ -54,7 +55,7 @@ struct FourierLines {
 
   FourierPlan plan;
   int lines_per_row;  ///< A multiple of kMostLanes.
-  int rows;
+  int rows;           ///< Of each grid.
   LineView from;
   LineView to;
 
@@ -142,8 +143,8 @@ SIXFOLD_HD void butterfly(Complex<R>* values, int stride, const Complex<float>* 
 template <typename R>
 class Line {
  public:
-  SIXFOLD_HD Line(const LineView& view, int row, int line)
-      : view_(view), start_(view.values + row * view.outer + line * view.inner) {}
+  SIXFOLD_HD Line(const LineView& view, int copy, int row, int line)
+      : view_(view), start_(view.values + copy * view.copy + row * view.outer + line * view.inner) {}
 
   /// Puts elements `first`, `first + step` and so on at their places in `work`, which are `stride` apart.
   SIXFOLD_HD void fetch(const FourierPlan& plan, int first, int step, Complex<R>* work, int stride) const {

@@ -20,6 +20,10 @@ struct RealGrid {
   int pitch;
 
   SIXFOLD_HD long long plane_pitch() const { return static_cast<long long>(pitch) * size[1]; }
+  /// Of several, one after another.
+  SIXFOLD_HD RealGrid copy(int index) const {
+    return {values + index * plane_pitch() * size[2], {size[0], size[1], size[2]}, pitch};
+  }
 };
 
 /// The terms with k ≥ 0, and no index beyond its reach.
@@ -30,6 +34,10 @@ struct Spectrum {
 
   SIXFOLD_HD float* at(int h, int k, int l) const {
     return values + 2LL * imaginary * (h + reach[0]) + k * (2 * reach[2] + 1) + l + reach[2];
+  }
+  SIXFOLD_HD long long floats() const { return 2LL * imaginary * (2 * reach[0] + 1); }
+  SIXFOLD_HD Spectrum copy(int index) const {
+    return {values + index * floats(), {reach[0], reach[1], reach[2]}, imaginary};
   }
 };
 
@@ -42,6 +50,7 @@ int fft_length(double least);
 struct RealFftShape {
   std::array<int, 3> size{};   ///< Each from fft_length.
   std::array<int, 3> reach{};  ///< The highest frequencies wanted: below half of the size.
+  int copies = 1;              ///< The grids that are transformed together.
 
   /// The floats of the two buffers that a transform works in.
   std::size_t grid_floats() const;
@@ -57,7 +66,8 @@ class RealFft {
 
   const kernels::RealGrid& grid() const { return grid_; }
   const kernels::Spectrum& spectrum() const { return spectrum_; }
-  int rows() const { return grid_.size[1] * grid_.size[2]; }
+  /// Of all the grids.
+  int rows() const { return grid_.size[1] * grid_.size[2] * copies_; }
 
   void clear_grid(Stream& stream) const;
   void clear_spectrum(Stream& stream) const;
@@ -69,6 +79,7 @@ class RealFft {
  private:
   kernels::RealGrid grid_;
   kernels::Spectrum spectrum_;
+  int copies_;
   std::array<kernels::FourierLines, 3> passes_;  ///< Of the analysis: along v, w and u.
 };
 

@@ -11,6 +11,10 @@
 
 namespace sixfold {
 
+kernels::Matrix3 in_floats(const gemmi::Mat33& matrix);
+/// For SpectrumRows::phases.
+std::vector<kernels::Complex<float>> translation_phases();
+
 /// What stays the same while the sites move.
 struct FactorPlan {
   /// The structure has its crystal's cell and space group. No two `rows` are related by symmetry, and those

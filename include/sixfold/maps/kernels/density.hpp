@@ -247,14 +247,15 @@ struct DrawPlanes {
   }
 };
 
-/// For each row of a map: repeats its start in its padding.
+/// For each of kMostLanes places in each row of a map: repeats its start in its padding.
 struct ExtendRows {
   RealGrid grid;
 
   SIXFOLD_HD void operator()(int index) const {
-    float* row = grid.values + static_cast<long long>(index) * grid.pitch;
-    for (int u = 0; u < kMostLanes - 1; ++u) row[grid.size[0] + u] = row[u];
+    float* point = grid.values + static_cast<long long>(index / kMostLanes) * grid.pitch + index % kMostLanes;
+    if (index % kMostLanes < kMostLanes - 1) point[grid.size[0]] = point[0];
   }
+  void on_cpu(CpuStream& stream, int count) const;
 };
 
 /// Sums a map against the derivatives of each Gaussian. There are kMostLanes indices to a Gaussian, and each
@@ -320,15 +321,16 @@ struct SumGradients {
   }
 };
 
-/// For each row of a density: adds what ran on into its padding to its start.
+/// For each of kMostLanes places in each row of a density: adds what ran on into its padding to its start.
 struct FoldRows {
   RealGrid grid;
 
   SIXFOLD_HD void operator()(int index) const {
-    float* row = grid.values + static_cast<long long>(index) * grid.pitch;
-    for (int u = 0; u < kMostLanes - 1; ++u)
-      row[u] = from_bits(bits_of(row[u]) + bits_of(row[grid.size[0] + u]));
+    float* point = grid.values + static_cast<long long>(index / kMostLanes) * grid.pitch + index % kMostLanes;
+    if (index % kMostLanes < kMostLanes - 1)
+      point[0] = from_bits(bits_of(point[0]) + bits_of(point[grid.size[0]]));
   }
+  void on_cpu(CpuStream& stream, int count) const;
 };
 
 }  // namespace sixfold::kernels
