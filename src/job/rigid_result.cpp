@@ -1,8 +1,10 @@
 #include "rigid_result.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
+#include "believed.hpp"
 #include "reframe.hpp"
 #include "rejoin.hpp"
 #include "sixfold/maps/b_levels.hpp"
@@ -46,8 +48,9 @@ std::vector<Alternative> on_other_axes(std::vector<Alternative> alternatives, co
 /// The bodies that make up the model, and the copies that they belong to.
 struct PlacedBodies {
   std::vector<PlacedCopy> copies;
-  std::vector<PlacedBody> bodies;  ///< Each copy's parts in turn, or the copy itself.
-  std::vector<int> molecules;      ///< Of each copy.
+  std::vector<PlacedBody> bodies;       ///< Each copy's parts in turn, or the copy itself.
+  std::vector<int> molecules;           ///< Of each copy.
+  std::vector<gemmi::Transform> moves;  ///< Of each copy, from where the search left it.
 };
 
 PlacedBodies placed_bodies_of(std::span<const ModelCopy> copies, std::vector<Placement> placements,
@@ -67,6 +70,7 @@ PlacedBodies placed_bodies_of(std::span<const ModelCopy> copies, std::vector<Pla
       if (!body.part.empty()) copy.parts.push_back({body.part, copy.transform});
     }
     const gemmi::Transform move = placements[i].to_crystal.combine(as_searched(pose).to_crystal.inverse());
+    placed.moves.push_back(move);
     for (const Pose& part : copies[i].parts) {
       const Placement placement{&space.bodies[part.body], move.combine(as_searched(part).to_crystal)};
       placed.bodies.push_back({placement, placed.molecules[i]});
@@ -103,17 +107,23 @@ PlacedBodies with_b_levels(PlacedBodies placed, const Dataset& dataset, ThreadPo
   return placed;
 }
 
-/// The fixed copies come first.
-std::vector<PlacedCopy> with_evidence(std::vector<PlacedCopy> copies, const JudgedSolution& judged) {
-  for (PlacedCopy& copy : std::span(copies).first(judged.fixed.size())) copy.fixed = true;
-  for (const CopyEvidence& evidence : evidence_of(judged.finding).copies) {
-    for (PlacedCopy& copy : std::span(copies).subspan(judged.fixed.size() + evidence.first, evidence.count)) {
-      copy.llg = evidence.llg;
-      copy.tfz = evidence.tfz;
-      copy.clash_share = evidence.clash_share;
-    }
+/// Where refinement starts from after a proof. Any fixed part stays as it was given.
+std::shared_ptr<const gemmi::Structure> bent_model_of(const JudgedSolution& judged, const PlacedBodies& rigid,
+                                                      const Dataset& dataset, const Bodies& bodies,
+                                                      ThreadPool& threads) {
+  const std::size_t fixed = judged.fixed.size();
+  PlacedBodies placed{
+      .bodies = {rigid.bodies.begin(), rigid.bodies.begin() + static_cast<std::ptrdiff_t>(fixed)}};
+  std::deque<Body> bent;
+  for (const BentBody& one : judged.bent) {
+    bent.push_back(bent_body(bodies[one.body], one));
+    placed.bodies.push_back(
+        {{&bent.back(), rigid.moves[fixed + one.copy]}, rigid.molecules[fixed + one.copy]});
   }
-  return copies;
+  placed.copies.resize(placed.bodies.size());
+  return assemble(with_b_levels(std::move(placed), dataset, threads).bodies, dataset.data.cell,
+                  *dataset.data.space_group, AtomSet::Searched)
+      .structure;
 }
 
 }  // namespace
@@ -132,10 +142,7 @@ RigidResult rigid_result_of(const JudgedSolution& judged, const SolutionSpace& s
     return result;
   }
 
-  std::vector<ModelCopy> copies;
-  copies.reserve(judged.fixed.size() + judged.solution.copies.size());
-  for (const Pose& pose : judged.fixed) copies.push_back({pose, {}});
-  copies.insert(copies.end(), judged.solution.copies.begin(), judged.solution.copies.end());
+  const std::vector<ModelCopy> copies = copies_to_write(judged, space.bodies, space.crystal.cell());
   Frame frame{space.dataset, {}};
   frame.dataset.data.space_group = space.crystal.groups()[judged.solution.group];
   Mass mass;
@@ -165,9 +172,14 @@ RigidResult rigid_result_of(const JudgedSolution& judged, const SolutionSpace& s
     result.copies[i].chains = assembly.chains_of_copy[placed.molecules[i]];
   result.model = std::move(assembly.structure);
   const auto is_pruned = [](const PlacedBody& one) { return one.placement.body->unpruned != nullptr; };
-  if (std::ranges::any_of(placed.bodies, is_pruned))
+  if (!judged.bent.empty())
+    result.searched_model = bent_model_of(judged, placed, frame.dataset, space.bodies, threads);
+  else if (std::ranges::any_of(placed.bodies, is_pruned))
     result.searched_model =
         assemble(placed.bodies, data.cell, *data.space_group, AtomSet::Searched).structure;
+  const std::vector<PlacedBody> believed = believed_bodies(result.copies, placed.bodies);
+  if (result.verdict == Verdict::Partial && !believed.empty())
+    result.sure_model = assemble(believed, data.cell, *data.space_group).structure;
   result.solvent_share = solvent_share(mass, space.crystal.asu_volume());
   result.dataset = std::move(frame.dataset);
   return result;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <gemmi/model.hpp>
 
+#include "anomalous_peak.hpp"
 #include "cards.hpp"
 #include "fixed_part.hpp"
 #include "rigid_result.hpp"
@@ -73,6 +74,7 @@ SearchRoute::SearchRoute(const Inputs& inputs, const Dataset& dataset, const Job
   bodies_.set_transforms(d_min, settings.transform);
   crystal_.emplace(dataset_.data, dataset_.observations,
                    fixed_ ? SpaceGroupChoice::None : settings.try_space_groups, d_min, settings.resolution);
+  cross_validation_.emplace(dataset_.data, dataset_.observations, crystal_->groups());
 }
 
 Body SearchRoute::noted_body(const ModelFile& file, AtomChoice choice, const char* role,
@@ -86,8 +88,20 @@ Body SearchRoute::noted_body(const ModelFile& file, AtomChoice choice, const cha
 
 SizesOn SearchRoute::sizes() const {
   return [this](const Device& device) {
-    return job_sizes(std::array{&*crystal_}, bodies_, JobKind::MolecularReplacement, device);
+    JobSizes sizes = job_sizes(std::array{&*crystal_}, bodies_, JobKind::MolecularReplacement, device);
+    sizes.working_set = std::max<Bytes>(sizes.working_set, cross_validation_->bytes_on(device));
+    return sizes;
   };
+}
+
+SearchOptions SearchRoute::with_proof(SearchOptions options) const {
+  options.cross_validation = &*cross_validation_;
+  options.on_proof = [this](bool begins) { job_.record.lap(begins ? "search" : "proof"); };
+  if (!dataset_.data.has_bijvoet_pairs) return options;
+  options.anomalous_peak = [this](std::span<const Pose> poses, int group) {
+    return highest_anomalous_peak(poses, group, {dataset_, *crystal_, bodies_}, job_.hardware.threads());
+  };
+  return options;
 }
 
 SearchOptions SearchRoute::options() const {
@@ -101,7 +115,7 @@ RigidResult SearchRoute::run(const SearchOptions& options, const ModelFile* fram
   JudgedSolution judged;
   with_scheduler(job_, JobKind::MolecularReplacement, sizes(), [&](Scheduler& scheduler) {
     const Scorer scorer(*crystal_, bodies_, job_.hardware, scheduler, contents_.asu_mass);
-    judged = search_crystal(scorer, contents_, fixed_, options, job_.monitor);
+    judged = search_crystal(scorer, contents_, fixed_, with_proof(options), job_.monitor);
   });
   for (Alternative& alternative : judged.alternatives) alternative.reindex = dataset_.indexing.name();
   const Framing framing{inputs_.reference ? &*inputs_.reference : frame, inputs_.reference.has_value(), true};

@@ -9,6 +9,7 @@
 #include "sixfold/mr/rigid_body/contents.hpp"
 #include "sixfold/mr/rigid_body/crystal.hpp"
 #include "sixfold/mr/search/search.hpp"
+#include "sixfold/refine/bending/cross_validation.hpp"
 
 namespace sixfold {
 
@@ -31,6 +32,8 @@ class SearchRoute {
   Body noted_body(const ModelFile& file, AtomChoice choice, const char* role,
                   std::optional<BColumn> b_column);
 
+  SearchOptions with_proof(SearchOptions options) const;
+
   const Inputs& inputs_;
   const JobContext& job_;
   Remarks remarks_;
@@ -39,6 +42,7 @@ class SearchRoute {
   Contents contents_;
   std::optional<Pose> fixed_;
   std::optional<Crystal> crystal_;
+  std::optional<refine::CrossValidation> cross_validation_;
 };
 
 class ValidationRoute {

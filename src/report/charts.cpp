@@ -57,6 +57,10 @@ class Chart {
         (kTop + kBottom) / 2, y_label);
   }
 
+  void mark(double x, const std::string& label) {
+    add(R"(<path class="axis" d="M{0:.1f} {1}v4"/><text x="{0:.1f}" y="{2}" text-anchor="middle">{3}</text>)",
+        column(x), kBottom, kBottom + 18, label);
+  }
   void mark_numbers() {
     for (const double tick : x_.ticks()) mark(tick, fmt::format("{:.7g}", tick));
   }
@@ -94,10 +98,6 @@ class Chart {
   }
   double column(double x) const { return kLeft + (kRight - kLeft) * x_.share(x); }
   double row(double y) const { return kBottom - (kBottom - kTop) * y_.share(y); }
-  void mark(double x, const std::string& label) {
-    add(R"(<path class="axis" d="M{0:.1f} {1}v4"/><text x="{0:.1f}" y="{2}" text-anchor="middle">{3}</text>)",
-        column(x), kBottom, kBottom + 18, label);
-  }
 
   Axis x_, y_;
   std::string text_;
@@ -135,6 +135,25 @@ std::string ranked_bars(const char* description, const char* label, const std::v
 }
 
 }  // namespace
+
+std::string proof_chart(const Proof& proof) {
+  double most = std::max(proof.llg, proof.rigid_llg);
+  for (const Decoy& decoy : proof.decoys) most = std::max({most, decoy.llg, decoy.rigid_llg});
+  Chart chart("What bending adds to the placement and to its decoys", {-0.15, 1.15}, "",
+              Axis::covering(0, most, 1), "Cross-validated LLG");
+  chart.mark(0, "Rigid");
+  chart.mark(1, "Bent");
+  const auto draw = [&](const char* style, double rigid, double bent) {
+    const std::array ends{Point{0, rigid}, Point{1, bent}};
+    chart.line(style, ends);
+    chart.dots(style, ends, 4);
+  };
+  for (const Decoy& decoy : proof.decoys) draw("second", decoy.rigid_llg, decoy.llg);
+  draw("first", proof.rigid_llg, proof.llg);
+  chart.legend("first", "This placement");
+  if (!proof.decoys.empty()) chart.legend("second", "Decoys");
+  return chart.svg();
+}
 
 std::string null_chart(const NullDistribution& null) {
   constexpr int kBins = 80;

@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "proof_text.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
@@ -37,7 +38,7 @@ std::string what_is_needed(const SearchEvidence& e) {
                      tfz_to_believe(weakest(e.copies).net_llg, e.chance_llg));
 }
 
-std::string reason_by_search_rule(const SearchFinding& finding, const std::string& group) {
+std::string reason_by_rigid_figures(const SearchFinding& finding, const std::string& group) {
   const SearchEvidence& e = finding.evidence;
   const std::string placed = fmt::format("Placed {} in {}", counted_copies(e.believed.count), group);
   const std::string all_copies = counted_copies(copies_placed(e));
@@ -64,6 +65,11 @@ std::string reason_by_search_rule(const SearchFinding& finding, const std::strin
           "The best placement is too weak to believe. Its {} add {:.0f} to the LLG, and the weakest has {}; "
           "for each, {}.",
           all_copies, added, least, what_is_needed(e));
+    case SearchRule::Unconfirmed:
+    case SearchRule::HalfRight:
+    case SearchRule::DecoyAsGood:
+    case SearchRule::PartUnsupported:
+      return reason_by_proof(finding, group);
     case SearchRule::UntriedGroup:
       return fmt::format("The model fits better in {}, which was not searched, than in {}.",
                          e.untried_group->name, group);
@@ -90,10 +96,19 @@ std::string reason_by_search_rule(const SearchFinding& finding, const std::strin
     case SearchRule::SmallFragment:
       return fmt::format("{}, for {}, but that is only a small part of what the cell holds.", placed, least);
     case SearchRule::Solved:
+      if (const std::string grounds = grounds_in_words(finding); !grounds.empty())
+        return placed + ". " + grounds;
       return fmt::format("{}. The {} has {}, and no other placement comes near.", placed,
                          e.copies.size() == 1 ? "model" : "weakest", least);
   }
   return {};
+}
+
+std::string reason_by_search_rule(const SearchFinding& finding, const std::string& group) {
+  using enum SearchRule;
+  const bool is_unproved = finding.rule == Chance || finding.rule == Weak || finding.rule == CopiesDoubtful;
+  return reason_by_rigid_figures(finding, group) +
+         (is_unproved ? failed_proof_in_words(finding.evidence) : "");
 }
 
 std::string reason_by_rule(const SearchFinding& finding, const std::string& group) {
@@ -124,7 +139,12 @@ std::string next_step_by_rule(const SearchFinding& finding, bool refined) {
              "contaminant with `sixfold screen`.";
     case SearchRule::Clashes:
       return "Trim the loops and ends that clash, or search with the domains apart, and run again.";
+    case SearchRule::HalfRight:
+      return "Run again with --try-space-groups subgroups, and check the data for a wrong lattice.";
     case SearchRule::Weak:
+    case SearchRule::Unconfirmed:
+      if (finding.evidence.proof)
+        return deeper + "Try a closer or larger model, a predicted one or an ensemble.";
       return deeper +
              (refined ? "A clear fall of R-free in refinement speaks for the placement."
                       : "See whether refinement lowers R-free.") +
@@ -133,6 +153,7 @@ std::string next_step_by_rule(const SearchFinding& finding, bool refined) {
       return fmt::format("Run again with --try-space-groups all, or with --space-group \"{}\".",
                          finding.evidence.untried_group->name);
     case SearchRule::Rival:
+    case SearchRule::DecoyAsGood:
       return std::string(refined ? "Refine the other placement too" : "Refine both placements") +
              " and compare R-free (--space-group with --try-space-groups none picks a group), and check the "
              "data for twinning or a wrong lattice.";
@@ -140,14 +161,16 @@ std::string next_step_by_rule(const SearchFinding& finding, bool refined) {
       return "Give each chain as a --model of its own, and run again.";
     case SearchRule::SymmetryTooHigh:
       return "Merge the data in a lower point group, as the twinning warning suggests, and search again.";
+    case SearchRule::PartUnsupported:
+      return "Look at the maps where that part lies. To search for it, give the _sure model as --fixed, and "
+             "the part as a --model with residues=.";
     case SearchRule::CopiesDoubtful:
     case SearchRule::CopiesMissing:
     case SearchRule::MayHoldMore:
     case SearchRule::SmallFragment:
-      return deeper + "Look at the maps for the missing part; " +
-             (refined ? "take the refined copies" : "refine the copies") +
-             " that are sure, and give them as --fixed with a model of the rest. If nothing is missing, give "
-             "copies=.";
+      return deeper +
+             "Look at the maps for the missing part, and give the _sure model as --fixed with a model of the "
+             "rest. If nothing is missing, give copies=.";
     case SearchRule::Solved:
       return refined ? "Look at the refined model in its maps, and rebuild what does not fit."
                      : "Look at the maps, and refine the model.";

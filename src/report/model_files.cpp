@@ -49,6 +49,8 @@ WrittenModel rigid_model_of(const Result& result) {
   return {"placed_model", *result.model, result.fit ? &*result.fit : nullptr};
 }
 
+WrittenModel sure_model_of(const Result& result) { return {"sure_model", *result.sure_model, nullptr}; }
+
 WrittenModel refined_model_of(const Result& result) {
   return {"refined_model", *result.refined->model, &result.refined->fit, &result.refined->geometry()};
 }
@@ -262,6 +264,14 @@ void write_model_pdb(const Result& result, StagedFile& file, ThreadPool& /*threa
 
 void write_model_cif(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
   write_cif(result, rigid_model_of(result), file);
+}
+
+void write_sure_pdb(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
+  write_pdb(result, sure_model_of(result), file);
+}
+
+void write_sure_cif(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {
+  write_cif(result, sure_model_of(result), file);
 }
 
 void write_refined_pdb(const Result& result, StagedFile& file, ThreadPool& /*threads*/) {

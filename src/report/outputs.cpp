@@ -40,6 +40,10 @@ bool has_refined(const Result& result) { return result.refined != nullptr; }
 bool has_refined_pdb(const Result& result) {
   return has_refined(result) && beyond_pdb_format(*result.refined->model).empty();
 }
+bool has_sure(const Result& result) { return result.sure_model != nullptr; }
+bool has_sure_pdb(const Result& result) {
+  return has_sure(result) && beyond_pdb_format(*result.sure_model).empty();
+}
 bool has_search(const Result& result) { return !result.copies.empty() || !result.steps.empty(); }
 
 template <std::string (*Render)(const Result&)>
@@ -60,6 +64,8 @@ constexpr std::array kKinds{
     OutputKind{".hkl", has_hklf, write_hklf},
     OutputKind{"_model.pdb", has_pdb_model, write_model_pdb},
     OutputKind{"_refined.pdb", has_refined_pdb, write_refined_pdb},
+    OutputKind{"_sure.cif", has_sure, write_sure_cif},
+    OutputKind{"_sure.pdb", has_sure_pdb, write_sure_pdb},
     OutputKind{"_report.txt", always, write_text<text_report>},
     OutputKind{kResultSuffix, always, write_text<result_json>},
 };
@@ -77,7 +83,9 @@ std::vector<std::string> output_suffixes() {
 std::vector<std::string> suffixes_claimed(const fs::path& prefix, const Protection& protection) {
   std::vector<std::string> suffixes = output_suffixes();
   std::erase_if(suffixes, [&](const std::string& suffix) {
-    return !protection.refining && suffix.starts_with("_refined.") && !is_own_result(prefix, suffix);
+    const bool may_be_the_users =
+        suffix.starts_with("_sure.") || (!protection.refining && suffix.starts_with("_refined."));
+    return may_be_the_users && !is_own_result(prefix, suffix);
   });
   return suffixes;
 }

@@ -216,6 +216,8 @@ const std::vector<Layout>& result_layouts() {
       {"_report.html", kPageOpening, [](File f) { return contains(f.head, " · sixfold</title>"); }},
       {"_model.pdb", "TITLE     sixfold verdict: ", looks_like_pdb},
       {"_model.cif", "data_placed_model\n_entry.id ", looks_like_cif},
+      {"_sure.pdb", "TITLE     sixfold verdict: partial", looks_like_pdb},
+      {"_sure.cif", "data_sure_model\n_entry.id ", looks_like_cif},
       {".mtz", "MTZ ", looks_like_mtz<false>},
       {"_refined.pdb", "TITLE     sixfold verdict: ",
        [](File f) { return contains(f.head, "\nREMARK   3   BOND LENGTHS ") && looks_like_pdb(f); }},

@@ -5,6 +5,7 @@
 
 #include "page_style.hpp"
 #include "pictures.hpp"
+#include "proof_text.hpp"
 #include "sixfold/report/html.hpp"
 #include "tables.hpp"
 #include "writers.hpp"
@@ -50,6 +51,12 @@ std::string row(const std::string& items) { return enclose(R"(<div class="row">)
 std::string note(const std::string& text) { return R"(<p class="note">)" + text + "</p>"; }
 std::string figure(const std::string& svg, const std::string& caption = "") {
   return enclose("<figure>", svg, enclose("<figcaption>", caption, "</figcaption>") + "</figure>\n");
+}
+
+std::string proof_section(const Result& result, ThreadPool& /*threads*/) {
+  const Proof* proof = proof_of(result);
+  if (proof == nullptr) return "";
+  return note(proof_explanation(*proof)) + row(figure(proof_chart(*proof)) + render(proof_table(result)));
 }
 
 std::string null_section(const Result& result, ThreadPool& /*threads*/) {
@@ -156,6 +163,7 @@ struct Section {
   std::string (*render)(const Result&, ThreadPool&);
 };
 constexpr std::array kSections{
+    Section{"proof", "Proof by cross-validation", proof_section},
     Section{"null", "Fit against its null", null_section},
     Section{"alternatives", "Alternatives", alternatives_section},
     Section{"refinement", "Refinement", refinement_section},

@@ -8,6 +8,7 @@
 
 namespace sixfold {
 
+std::string proof_chart(const Proof& proof);
 std::string null_chart(const NullDistribution& null);
 std::string r_chart(const std::vector<RShell>& shells);
 std::string cycle_chart(const std::vector<RefinementCycle>& cycles);

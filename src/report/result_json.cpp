@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "proof_text.hpp"
 #include "sixfold/report/finding_text.hpp"
 #include "sixfold/report/text.hpp"
 #include "tables.hpp"
@@ -50,6 +51,9 @@ Json describe_part(const PlacedPart& part) {
   json["residues"] = part.residues;
   add_transform(json, part.transform);
   json["b_shift"] = number(part.b_shift, 2);
+  json["llg"] = number(part.llg, 3);
+  json["cross_validated_llg"] = number(part.cross_validated_llg, 1);
+  json["believed"] = part.believed;
   return json;
 }
 
@@ -63,6 +67,8 @@ Json describe_copy(const PlacedCopy& copy) {
   json["b_shift"] = number(copy.b_shift, 2);
   json["clash_share"] = number(copy.clash_share, 4);
   json["fixed"] = copy.fixed;
+  json["cross_validated_llg"] = number(copy.cross_validated_llg, 1);
+  json["believed"] = copy.believed;
   json["chains"] = copy.chains;
   json["parts"] = list_of(copy.parts, describe_part);
   return json;
@@ -167,6 +173,26 @@ Json describe_null(const NullDistribution& null) {
   json["llg"] = number(null.llg, 3);
   json["random_translations"] = describe_sample(null.random_translations);
   json["refined_fits"] = describe_sample(null.refined_fits);
+  return json;
+}
+
+Json describe_decoy(const Decoy& decoy) {
+  Json json;
+  json["kind"] = name_of(decoy.kind);
+  json["space_group"] = decoy.space_group;
+  json["copies"] = decoy.copies;
+  json["rigid_llg"] = number(decoy.rigid_llg, 1);
+  json["llg"] = number(decoy.llg, 1);
+  return json;
+}
+
+Json describe_proof(const Proof& proof) {
+  Json json;
+  json["rigid_llg"] = number(proof.rigid_llg, 1);
+  json["displaced_llg"] = number(proof.displaced_llg, 1);
+  json["d_min"] = number(proof.d_min, 2);
+  json["placements"] = proof.placements;
+  json["decoys"] = list_of(proof.decoys, describe_decoy);
   return json;
 }
 
@@ -301,6 +327,9 @@ std::string result_json(const Result& result) {
   json["blobs"] = result.fit ? list_of(best_fit(result)->blobs, describe_feature) : Json::array();
   add_maps(json, result.fit ? &*result.fit : nullptr);
   json["refined"] = result.refined ? describe_refined(*result.refined) : Json();
+  const Proof* proof = proof_of(result);
+  json["cross_validated_llg"] = proof != nullptr ? number(proof->llg, 1) : Json();
+  json["proof"] = proof != nullptr ? describe_proof(*proof) : Json();
   json["null_distribution"] = describe_null(result.null_distribution);
   json["steps"] = list_of(result.steps, describe_step);
   json["data"] = describe_data(result);

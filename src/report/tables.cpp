@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "proof_text.hpp"
 #include "sixfold/report/finding_text.hpp"
 
 namespace sixfold {
@@ -116,6 +117,8 @@ ReportTable solution_table(const Result& result) {
     add_fact(table, "Indexing", indexing == "h,k,l" ? "as given" : "changed by " + indexing);
   }
   if (result.llg) add_fact(table, "LLG", describe_llg(result));
+  if (const Proof* proof = proof_of(result))
+    add_fact(table, "Cross-validated LLG", format_number(proof->llg, 0));
   if (result.tfz) add_fact(table, "TFZ", format_number(result.tfz, 1));
   if (result.solvent_share) add_fact(table, "Solvent", percent(*result.solvent_share));
   if (const ModelFit* fit = best_fit(result)) {
@@ -177,19 +180,21 @@ ReportTable worst_residues_table(const Result& result) {
 }
 
 ReportTable copies_table(const Result& result) {
-  ReportTable table{
-      "Copies placed",
-      {"#", "Model", "Chains", "LLG", "TFZ", "rms (Å)", "Clashes", "Euler angles (°)", "Shift (Å)"},
-      "rllrrrrrr"};
+  ReportTable table{"Copies placed",
+                    {"#", "Model", "Chains", "LLG", "TFZ", "rms (Å)", "Clashes", "Euler angles (°)",
+                     "Shift (Å)", "Believed"},
+                    "rllrrrrrrl"};
   for (std::size_t i = 0; i < result.copies.size(); ++i) {
     const PlacedCopy& copy = result.copies[i];
     table.rows.push_back({std::to_string(i + 1), copy.model + (copy.fixed ? " (fixed)" : ""),
                           join(copy.chains, " "), format_number(copy.llg, 1), format_number(copy.tfz, 1),
                           format_number(copy.rms, 2), percent(copy.clash_share),
-                          euler_angles(copy.transform.mat), translation_of(copy.transform)});
+                          euler_angles(copy.transform.mat), translation_of(copy.transform),
+                          copy.believed ? "yes" : "no"});
     for (const PlacedPart& part : copy.parts) {
-      table.rows.push_back({"", "part " + part.residues, "", "", "", "", "", euler_angles(part.transform.mat),
-                            translation_of(part.transform)});
+      table.rows.push_back({"", "part " + part.residues, "", format_number(part.llg, 1), "", "", "",
+                            euler_angles(part.transform.mat), translation_of(part.transform),
+                            part.believed ? "yes" : "no"});
     }
   }
   return table;

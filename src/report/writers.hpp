@@ -20,6 +20,8 @@ using Writer = void(const Result& result, StagedFile& file, ThreadPool& threads)
 Writer write_model_pdb;
 Writer write_model_cif;
 Writer write_mtz;
+Writer write_sure_pdb;
+Writer write_sure_cif;
 Writer write_refined_pdb;
 Writer write_refined_cif;
 Writer write_refined_mtz;

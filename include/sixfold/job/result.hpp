@@ -48,6 +48,9 @@ struct PlacedPart {
   std::string residues;
   gemmi::Transform transform;
   double b_shift = 0;
+  std::optional<double> llg;  ///< What it adds to the LLG of all else.
+  std::optional<double> cross_validated_llg;
+  bool believed = false;
 };
 
 struct PlacedCopy {
@@ -61,6 +64,8 @@ struct PlacedCopy {
   bool fixed = false;  ///< Given by --fixed.
   std::vector<std::string> chains;
   std::vector<PlacedPart> parts;
+  std::optional<double> cross_validated_llg;  ///< Net, once it has bent.
+  bool believed = false;                      ///< Some of its parts may not be.
 };
 
 /// One row of a ranking: a screen's, or that of the models for one component.
@@ -107,6 +112,8 @@ struct RigidResult {
 
   Dataset dataset;  ///< In the answer's indexing and space group. The group is null after an error.
   std::shared_ptr<const gemmi::Structure> model;  ///< Null if nothing was placed.
+  /// With the verdict `partial`: the copies and parts that are believed. Else null.
+  std::shared_ptr<const gemmi::Structure> sure_model;
   /// The same placement of the atoms that were searched with, if they differ. Refinement starts from it.
   std::shared_ptr<const gemmi::Structure> searched_model;
   std::vector<SearchedModel> search_models;  ///< By component, and then best first.

@@ -14,7 +14,7 @@ namespace sixfold {
 
 struct RunRecord {
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
-  std::map<std::string, double> seconds{{"search", 0}, {"refine", 0}};
+  std::map<std::string, double> seconds{{"search", 0}, {"proof", 0}, {"refine", 0}};
   std::vector<JobPlan> plans;  ///< Of its searches and validations, in order.
   std::vector<JobPlan> refinement_plans;
   Remarks remarks;  ///< Those of the step under way.

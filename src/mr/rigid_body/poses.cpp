@@ -36,6 +36,13 @@ std::vector<Pose> parts_of(const Pose& whole, const Bodies& bodies, const gemmi:
   return parts;
 }
 
+Solution in_parts(Solution solution, const Bodies& bodies, const gemmi::UnitCell& cell) {
+  for (ModelCopy& copy : solution.copies) {
+    if (copy.parts.empty()) copy.parts = parts_of(copy.pose, bodies, cell);
+  }
+  return solution;
+}
+
 double rotation_step(const Body& body, double d_min) {
   constexpr double kWidestStep = 0.3;
   return std::min(d_min / (2 * std::max(body.spread.length(), 1.0)), kWidestStep);

@@ -42,9 +42,9 @@ const CopyEvidence* find_surplus(const Contents& contents, const Solution& solut
 
 /// Drops surplus copies and bends hinges. Returns the evidence for the copies that are left.
 std::vector<CopyEvidence> settle_copies(const Scorer& scorer, const Contents& contents, Solution& solution,
-                                        double chance) {
+                                        double chance, Surplus choice) {
   std::vector<CopyEvidence> copies;
-  while (!contents.are_all_counts_given()) {
+  while (choice == Surplus::Drop && !contents.are_all_counts_given()) {
     copies = weigh_copies(scorer, solution);
     const CopyEvidence* surplus = find_surplus(contents, solution, copies, chance);
     if (surplus == nullptr) break;
@@ -54,8 +54,12 @@ std::vector<CopyEvidence> settle_copies(const Scorer& scorer, const Contents& co
 }
 
 /// Wrong copies prop each other up, so the doubtful go one at a time, and the rest are weighed again.
-Solution believed_copies(const Scorer& scorer, Solution solution, std::vector<CopyEvidence> copies,
+/// Marks those that are left in `evidence`.
+Solution believed_copies(const Scorer& scorer, Solution solution, std::span<CopyEvidence> evidence,
                          double chance) {
+  std::vector<CopyEvidence> copies(evidence.begin(), evidence.end());
+  std::vector<CopyEvidence*> left;
+  for (CopyEvidence& copy : evidence) left.insert(left.end(), copy.count, &copy);
   // A wrong copy may lie on top of a right one.
   const auto may_be_believed = [&](const CopyEvidence& copy) {
     return is_significant(copy, chance) && (copies.size() > 1 || packs(copy));
@@ -63,12 +67,16 @@ Solution believed_copies(const Scorer& scorer, Solution solution, std::vector<Co
   while (std::ranges::any_of(copies, may_be_believed)) {
     std::erase_if(copies, [&](const CopyEvidence& copy) { return is_believed(copy, chance); });
     if (copies.empty()) {
+      for (CopyEvidence* copy : left) copy->believed_as_rigid = true;
       solution.last_llg = solution.llg / static_cast<double>(solution.copies.size());
       for (ModelCopy& copy : solution.copies) copy.parts.clear();
       solution.llg = solution.penalised_llg = scorer.llg_of(solution.whole_poses(), solution.group);
       return solution;
     }
-    solution = without(scorer, solution, weakest(copies));
+    const CopyEvidence& dropped = weakest(copies);
+    const auto first = left.begin() + static_cast<std::ptrdiff_t>(dropped.first);
+    left.erase(first, first + static_cast<std::ptrdiff_t>(dropped.count));
+    solution = without(scorer, solution, dropped);
     copies = weigh_copies(scorer, solution);
   }
   return {};
@@ -133,6 +141,10 @@ void compare_with_contents(const Scorer& scorer, const Candidate& candidate, Sea
           std::max(evidence.log_odds_of_another_copy, prior(placed + body.mass) - prior(placed));
     }
   }
+  for (CopyEvidence& copy : evidence.copies) {
+    copy.component =
+        &component_of(contents, candidate.solution.copies[copy.first].pose.body) - contents.components.data();
+  }
   std::vector<Pose> poses = candidate.solution.whole_poses();
   for (Pose& pose : poses) {
     evidence.scattering_fraction += pose.scattering_fraction;
@@ -146,6 +158,9 @@ void compare_with_contents(const Scorer& scorer, const Candidate& candidate, Sea
 
 bool Candidate::is_better_than(const Candidate& other) const {
   if (solution.copies.empty() || other.solution.copies.empty()) return !solution.copies.empty();
+  // Rigid LLGs cannot speak against a proof.
+  if (has_a_proved_copy(other.finding) && believed.copies.size() <= other.believed.copies.size())
+    return false;
   // Where the count of bodies is free, each is charged what a wrong one adds, or the most would always win.
   const double chance = finding.evidence.chance_llg;
   const bool count_is_set = contents == other.contents && contents->are_all_counts_given();
@@ -175,13 +190,13 @@ void reconsider(const Scorer& scorer, Candidate& candidate, const SearchSoFar& s
 }
 
 Candidate examine(const Scorer& scorer, const Contents& contents, Solution solution,
-                  const SearchSoFar& search) {
+                  const SearchSoFar& search, Surplus surplus) {
   Candidate candidate{&contents, std::move(solution)};
   if (candidate.solution.copies.empty()) return candidate;
   scorer.scheduler().set_step("verdict");
   SearchEvidence& evidence = candidate.finding.evidence;
   evidence.chance_llg = search.chance_llg;
-  evidence.copies = settle_copies(scorer, contents, candidate.solution, search.chance_llg);
+  evidence.copies = settle_copies(scorer, contents, candidate.solution, search.chance_llg, surplus);
   evidence.llg = candidate.solution.llg;
   evidence.penalised_llg = candidate.solution.penalised_llg;
   evidence.fixed_llg = scorer.fixed_llg();
@@ -189,6 +204,7 @@ Candidate examine(const Scorer& scorer, const Contents& contents, Solution solut
   candidate.believed = believed_copies(scorer, candidate.solution, evidence.copies, search.chance_llg);
   evidence.believed = describe_believed(candidate.believed);
   compare_with_contents(scorer, candidate, evidence);
+  weigh_parts(scorer, candidate.solution, evidence.copies);
   if (evidence.believed.count > 0) {
     evidence.moved_chains = move_chains(scorer, candidate.solution);
     evidence.untried_group = find_untried_group(scorer, candidate.solution, strongest(evidence.copies));

@@ -9,11 +9,14 @@
 
 namespace sixfold {
 
+struct Trial;
+
 struct Candidate {
   const Contents* contents = nullptr;
   Solution solution;
   Solution believed;  ///< The copies that are believed without the help of the others, unbent.
   SearchFinding finding;
+  Trial* trial = nullptr;  ///< Null until it has been put to the proof.
 
   bool is_better_than(const Candidate& other) const;
 };
@@ -24,9 +27,12 @@ struct SearchSoFar {
   std::span<const Solution> seen;
 };
 
-/// Drops copies that `auto` added to no purpose, bends hinges, and weighs what is left.
+/// The copies that `auto` added to no purpose, as far as rigid bodies can tell.
+enum class Surplus { Drop, Keep };
+
+/// Bends hinges, and weighs the copies.
 Candidate examine(const Scorer& scorer, const Contents& contents, Solution solution,
-                  const SearchSoFar& search);
+                  const SearchSoFar& search, Surplus surplus = Surplus::Drop);
 /// Judges it again, against solutions seen since. Uses no card.
 void reconsider(const Scorer& scorer, Candidate& candidate, const SearchSoFar& search);
 

@@ -252,16 +252,18 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
       effort.finalists.at(fit_cost(shape_of(all), static_cast<int>(step.moving.size()), 12));
   fits = distinct_best(step, fits, out_of_time() ? 2 : finalists);
   refine_finalists(all, fits);
-  fits = distinct_best(step, fits, 4 * effort.beam);
 
-  std::vector<Solution> children;
-  for (const Fit& fit : fits) {
-    Solution& child = children.emplace_back(
-        Solution{{}, step.group_of(fit), fit.llg, 0, fit.llg - parent.llg, parent.steps});
+  const auto child_of = [&](const Fit& fit) {
+    Solution child{{}, step.group_of(fit), fit.llg, 0, fit.llg - parent.llg, parent.steps};
     for (const Pose& pose : step.with_fixed(fit)) child.copies.push_back({pose, {}});
     child.penalised_llg = parent.penalised_llg + penalised_llg_of(child.last_llg, clash_share(step, fit));
     child.steps.push_back(record);
-  }
+    return child;
+  };
+  std::ranges::transform(fits, std::back_inserter(finalists_), child_of);
+  fits = distinct_best(step, fits, 4 * effort.beam);
+  std::vector<Solution> children;
+  std::ranges::transform(fits, std::back_inserter(children), child_of);
   for (std::size_t i = std::min(fits.size(), kOrientationsRemembered); i-- > 0;)
     nominator_.remember(fits[i].poses[0]);
   std::ranges::stable_sort(children, std::greater(), &Solution::penalised_llg);

@@ -1,6 +1,8 @@
 // One step of the search: the best places for one more copy, or set of parallel copies.
 #pragma once
 
+#include <utility>
+
 #include "nominate.hpp"
 #include "sixfold/mr/rigid_body/contents.hpp"
 
@@ -16,6 +18,8 @@ class Placer {
   /// were.
   std::vector<Solution> extend(const Solution& parent, const Component& component, int order,
                                const Effort& effort);
+  /// Every solution that `extend` has refined with all reflections since the last call, returned or not.
+  std::vector<Solution> take_finalists() { return std::exchange(finalists_, {}); }
   bool out_of_time() const { return deadline_ && Scheduler::Clock::now() > *deadline_; }
 
  private:
@@ -35,6 +39,7 @@ class Placer {
   Nominator nominator_;
   std::optional<Scheduler::Clock::time_point> deadline_;
   const Monitor& monitor_;
+  std::vector<Solution> finalists_;
 };
 
 /// What a placement is worth, given what it adds to the LLG and how much of it clashes.

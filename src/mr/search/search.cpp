@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "candidate.hpp"
+#include "prover.hpp"
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/rigid_body/layout.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
@@ -47,6 +50,11 @@ class Search {
     for (const Component& component : contents.components) {
       chance_ = std::max(chance_, chance_llg(scorer, component.body, options.models_tried));
     }
+    if (options.cross_validation != nullptr && options.cross_validation->stages() > 0) {
+      std::vector all{&whole_};
+      if (split_) all.push_back(&*split_);
+      prover_.emplace(scorer, *options.cross_validation, std::move(all), chance_, options.deadline);
+    }
     if (!scorer.fixed().empty()) {
       root_.group = 0;
       root_.llg = root_.penalised_llg = scorer.fixed_llg();
@@ -56,8 +64,11 @@ class Search {
   JudgedSolution run() {
     try {
       run_passes();
+      weigh_anomalous_peak();
     } catch (const TimeIsUp&) {
       cut_short_ = true;
+      scorer_.scheduler().set_deadline({});
+      set_proving(false);
       if (best_.solution.copies.empty()) return best_unweighed();
     }
     return conclude();
@@ -68,13 +79,65 @@ class Search {
     const bool is_auto = options_.depth == Depth::Auto;
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
     if (split_ && best_.finding.misplaced_chain) try_with(*split_, kQuick);
+    // A deep pass may use up a time limit, so the quick one's best is then proved whatever it scored.
+    if (!is_auto || options_.deadline || best_.finding.rule != SearchRule::Chance) prove(kQuickProof, kQuick);
     if (is_auto) try_with(whole_, kDeep);
     if (is_auto && split_) try_with(*split_, kDeep);
+    prove(kDeepProof, kDeep);
     if (options_.depth == Depth::Quick || (is_auto && !options_.auto_goes_to_full)) return;
     if (!is_auto && coarse_pass_is_cheaper()) try_with(whole_, kCoarseFull);
     try_with(whole_, kFull);
     // Parts are weaker than the whole, so the dearest search is spent on them only where they promise more.
     if (split_ && (!is_auto || best_.contents == &*split_ || is_predicted())) try_with(*split_, kFull);
+    prove(kFullProof, kFull);
+  }
+
+  /// Each copy that the proof adds to those believed may show the way to another.
+  void prove(const ProofEffort& proof, const Effort& search) {
+    for (std::size_t before = best_.believed.copies.size(); prove_once(proof);) {
+      const bool has_room = is_open(best_.finding.rule) ||
+                            best_.finding.evidence.log_odds_of_another_copy > threshold::kLogOddsWorthASearch;
+      if (!has_room || !has_a_proved_copy(best_.finding) || best_.believed.copies.size() <= before) return;
+      before = best_.believed.copies.size();
+      const Solution believed = best_.believed;
+      run_pass({*best_.contents, search, scorer_.crystal().tncs().has_value(), chance_}, believed);
+    }
+  }
+
+  /// Returns whether there was anything new, and any doubt, to put to the proof.
+  bool prove_once(const ProofEffort& effort) {
+    if (!prover_ || best_.solution.copies.empty() || !needs_proof(best_.finding)) return false;
+    std::vector<Solution> others = placer_.take_finalists();
+    if (others.empty() && best_.trial != nullptr) return false;
+    if (placer_.out_of_time()) throw TimeIsUp();
+    // A solution that lacks strong copies has nothing to offer.
+    if (!has_a_proved_copy(best_.finding) && is_strong(best_.believed.last_llg, chance_))
+      std::erase_if(
+          others, [&](const Solution& other) { return other.copies.size() < best_.believed.copies.size(); });
+    scorer_.scheduler().set_step("proof");
+    set_proving(true);
+    best_ = prover_->prove(best_, others, effort, so_far());
+    set_proving(false);
+    if (const std::optional<Proof>& proof = best_.finding.evidence.proof) {
+      monitor_.message(fmt::format(
+          "proof: {} placements bent; cross-validated LLG {:.0f} in {}, from {:.0f}", proof->placements,
+          proof->llg, scorer_.crystal().groups()[best_.solution.group]->xhm(), proof->rigid_llg));
+    }
+    return true;
+  }
+
+  void set_proving(bool is_proving) {
+    if (std::exchange(is_proving_, is_proving) != is_proving && options_.on_proof)
+      options_.on_proof(is_proving);
+  }
+
+  void weigh_anomalous_peak() {
+    if (!options_.anomalous_peak || cut_short_ || best_.finding.evidence.copies.size() != 1 ||
+        best_.finding.beliefs.front() || !scorer_.fixed().empty())
+      return;
+    SearchEvidence evidence = best_.finding.evidence;
+    evidence.anomalous = weigh_anomalous_peaks(scorer_, best_.solution, options_.anomalous_peak);
+    best_.finding = judge(std::move(evidence));
   }
 
   bool should_go_on() {
@@ -133,6 +196,7 @@ class Search {
       return other.group != believed.group && other.copies.size() <= believed.copies.size() &&
              other.penalised_llg > 0.75 * believed.penalised_llg;
     };
+    if (has_a_proved_copy(best_.finding)) return true;
     return best_.finding.rule != SearchRule::Rival && !scorer_.crystal().tncs() &&
            believed.last_llg > 2 * llg_to_believe(chance_) && std::ranges::none_of(seen_, rivals_it);
   }
@@ -190,6 +254,7 @@ class Search {
     judged.alternatives = alternatives();
     judged.null_distribution = {evidence.llg, weakest(evidence.copies).null_llgs};
     judged.solution = best_.solution;
+    if (prover_) judged.bent = prover_->bent_bodies(best_);
     scorer_.scheduler().set_step("final refinement");
     try {
       judged.final_llg = final_fit(scorer_, judged.solution);
@@ -215,9 +280,11 @@ class Search {
   Solution root_;
   std::vector<Solution> seen_;
   Candidate best_;
+  std::optional<Prover> prover_;
   bool searched_deeply_ = false;
   bool searched_fully_ = false;
   bool cut_short_ = false;
+  bool is_proving_ = false;
 };
 
 }  // namespace

@@ -69,6 +69,33 @@ std::vector<MovedChain> move_chains(const Scorer& scorer, const Solution& soluti
   return moved;
 }
 
+void weigh_parts(const Scorer& scorer, const Solution& solution, std::span<CopyEvidence> copies) {
+  // The work grows as the square of their number.
+  constexpr std::size_t kMostPartsWeighed = 64;
+  const Solution split = in_parts(solution, scorer.bodies(), scorer.crystal().cell());
+  const std::vector<Pose> poses = split.poses();
+  if (poses.size() == split.copies.size() || poses.size() > kMostPartsWeighed) return;
+  std::vector<Solution> lacking;
+  for (std::size_t copy = 0; copy < split.copies.size(); ++copy) {
+    for (std::size_t part = 0; part < split.copies[copy].parts.size(); ++part) {
+      std::vector<Pose>& parts = lacking.emplace_back(split).copies[copy].parts;
+      parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(part));
+    }
+  }
+  const double whole = scorer.llg_of(poses, solution.group);
+  auto next = lacking.begin();
+  for (CopyEvidence& evidence : copies) {
+    for (const ModelCopy& copy : std::span(split.copies).subspan(evidence.first, evidence.count)) {
+      std::vector<PartEvidence>& parts = evidence.parts.emplace_back();
+      for (const Pose& part : copy.parts) {
+        parts.push_back({scorer.bodies()[part.body].part,
+                         part.scattering_fraction / copy.pose.scattering_fraction,
+                         whole - scorer.llg_of(next++->poses(), solution.group)});
+      }
+    }
+  }
+}
+
 std::vector<ChainSupport> weigh_chains(const Scorer& scorer, const Solution& solution) {
   const ModelCopy& model = solution.copies.front();
   std::vector<ChainSupport> chains;

@@ -24,7 +24,26 @@ bool is_beaten(double llg, const std::optional<Rival>& rival, double chance) {
   return rival && rival->llg > std::max(llg + lead_to_believe(llg), llg_to_believe(chance));
 }
 
+/// Nothing if the proof has no more to say than the rigid bodies.
+std::optional<SearchRule> why_not_proved(const SearchEvidence& e) {
+  const auto would_do = [&](const CopyEvidence& copy) {
+    return copy.bent->net_llg >= (copy.believed_as_rigid ? llg_to_confirm : llg_to_prove)(e.chance_llg);
+  };
+  if (std::ranges::any_of(e.copies, would_do)) {
+    if (!do_all_mates_agree(*e.proof)) return SearchRule::HalfRight;
+    if (e.copies.size() == 1 && e.copies.front().clash_share > threshold::kMostClashIfProved)
+      return SearchRule::Clashes;
+    return e.proof->decoys.empty() ? SearchRule::Weak : SearchRule::DecoyAsGood;
+  }
+  if (std::ranges::any_of(e.copies, &CopyEvidence::believed_as_rigid)) return SearchRule::Unconfirmed;
+  const auto is_promising = [&](const CopyEvidence& copy) {
+    return copy.bent->net_llg >= llg_to_believe(e.chance_llg);
+  };
+  return std::ranges::any_of(e.copies, is_promising) ? std::optional(SearchRule::Weak) : std::nullopt;
+}
+
 SearchRule rule_with_none_believed(const SearchEvidence& e) {
+  if (const std::optional<SearchRule> rule = e.proof ? why_not_proved(e) : std::nullopt) return *rule;
   if (e.copies.size() == 1 && is_significant(e.copies.front(), e.chance_llg)) return SearchRule::Clashes;
   // Copies that were each chosen to suit the others score more than chance between them.
   const double bar = llg_of_interest(e.chance_llg);
@@ -60,29 +79,43 @@ bool believed_copies_stand_alone(const SearchEvidence& e) {
          !e.believed.lead || *e.believed.lead >= threshold::kLeastLead;
 }
 
+double least_best_llg(const SearchEvidence& e) {
+  return best_net_llg(std::ranges::min(e.copies, {}, best_net_llg));
+}
+
 /// Strong copies show that one more would have been found by a deep search, were it there.
 bool may_hold_more(const SearchEvidence& e) {
   if (!e.searched_deeply) return e.log_odds_of_another_copy > threshold::kLogOddsWorthASearch;
-  return e.log_odds_of_another_copy > 0 && !is_strong(weakest(e.copies).net_llg, e.chance_llg);
+  return e.log_odds_of_another_copy > 0 && !is_strong(least_best_llg(e), e.chance_llg);
 }
 
-SearchRule first_rule(const SearchEvidence& e) {
+bool rests_on_rigid_bodies(const Belief& belief) { return belief.grounds == Grounds::Rigid; }
+
+bool lacks_a_large_part(const Belief& belief) {
+  return belief && belief.unsupported_share >= threshold::kLargePart;
+}
+
+SearchRule first_rule(const SearchEvidence& e, std::span<const Belief> beliefs) {
   using enum SearchRule;
+  // The rules on rigid totals and rivals guard only what rests on rigid bodies alone.
+  const bool all_are_rigid = std::ranges::all_of(
+      beliefs, [](const Belief& belief) { return !belief || rests_on_rigid_bodies(belief); });
   if (e.out_of_time && e.has_placement) return NotWeighed;
   if (e.copies.empty()) return NothingPlaced;
-  if (e.believed.count == 0) return rule_with_none_believed(e);
   if (fits_an_untried_group(e)) return UntriedGroup;
-  if (!has_enough_llg_in_all(e)) return Weak;
-  if (has_a_close_rival(e)) return Rival;
+  if (e.believed.count == 0) return rule_with_none_believed(e);
+  if (all_are_rigid && !has_enough_llg_in_all(e)) return Weak;
+  if (all_are_rigid && has_a_close_rival(e)) return Rival;
   if (misplaced_chain_of(e) != nullptr) return ChainMisplaced;
   if (e.twinned_without_a_law && e.llg < threshold::kLeastOfExpectedLlgIfTwinned * e.expected_llg)
     return SymmetryTooHigh;
-  if (!all_are_believed(e)) return believed_copies_stand_alone(e) ? CopiesDoubtful : Weak;
+  if (!all_are_believed(e)) return !all_are_rigid || believed_copies_stand_alone(e) ? CopiesDoubtful : Weak;
+  if (std::ranges::any_of(beliefs, lacks_a_large_part)) return PartUnsupported;
   if (std::ranges::any_of(e.components, [](const ComponentCount& c) { return c.placed < c.wanted; }))
     return CopiesMissing;
   if (may_hold_more(e)) return MayHoldMore;
   if (e.scattering_fraction < threshold::kSmallScatteringFraction &&
-      weakest(e.copies).net_llg < threshold::kLlgOfASmallFragment)
+      least_best_llg(e) < threshold::kLlgOfASmallFragment)
     return SmallFragment;
   return Solved;
 }
@@ -127,12 +160,16 @@ Verdict verdict_by(SearchRule rule) {
     case NotWeighed:
     case Clashes:
     case Weak:
+    case Unconfirmed:
+    case HalfRight:
+    case DecoyAsGood:
     case UntriedGroup:
     case Rival:
     case SymmetryTooHigh:
       return Verdict::Uncertain;
     case ChainMisplaced:
     case CopiesDoubtful:
+    case PartUnsupported:
     case CopiesMissing:
     case MayHoldMore:
     case SmallFragment:
@@ -167,11 +204,24 @@ Verdict verdict_by(ValidationRule rule) {
   return Verdict::Error;
 }
 
+/// The counts that rigid bodies gave no longer hold.
+void count_believed(std::span<const Belief> beliefs, SearchEvidence& evidence) {
+  evidence.believed.count = 0;
+  for (ComponentCount& component : evidence.components) component.believed = 0;
+  for (std::size_t i = 0; i < beliefs.size(); ++i) {
+    const CopyEvidence& copy = evidence.copies[i];
+    evidence.believed.count += beliefs[i] ? copy.count : 0;
+    evidence.components[copy.component].believed += beliefs[i] ? static_cast<int>(copy.count) : 0;
+  }
+}
+
 }  // namespace
 
 SearchFinding judge(SearchEvidence evidence) {
   SearchFinding finding;
-  finding.rule = first_rule(evidence);
+  finding.beliefs = beliefs_in(evidence);
+  if (evidence.proof || evidence.anomalous) count_believed(finding.beliefs, evidence);
+  finding.rule = first_rule(evidence, finding.beliefs);
   if (evidence.fixed_part) finding.fixed_part_rule = first_rule(*evidence.fixed_part);
   finding.verdict = std::max(verdict_by(finding.rule), verdict_by(finding.fixed_part_rule));
   if (const MovedChain* chain = misplaced_chain_of(evidence)) finding.misplaced_chain = chain->name;
@@ -187,6 +237,20 @@ ValidationFinding judge(ValidationEvidence evidence) {
   if (finding.rule == ValidationRule::ChainMisplaced) finding.chains = {misplaced_chain_of(evidence)->name};
   finding.evidence = std::move(evidence);
   return finding;
+}
+
+bool has_a_proved_copy(const SearchFinding& finding) {
+  return std::ranges::count(finding.beliefs, Grounds::Proved, &Belief::grounds) > 0;
+}
+
+bool needs_proof(const SearchFinding& finding) {
+  const SearchEvidence& e = finding.evidence;
+  if (finding.rule == SearchRule::UntriedGroup || finding.rule == SearchRule::SymmetryTooHigh) return false;
+  const auto is_clear = [&](const CopyEvidence& copy) {
+    return copy.believed_as_rigid && is_strong(copy.net_llg, e.chance_llg);
+  };
+  return !std::ranges::all_of(e.copies, is_clear) || finding.rule == SearchRule::Rival ||
+         finding.rule == SearchRule::PartUnsupported;
 }
 
 bool is_open(SearchRule rule) {

@@ -1,9 +1,8 @@
+// What a solution competes with: chance, and other positions and space groups.
+#include <algorithm>
 #include <cmath>
 
 #include "../search/nominate.hpp"
-// What a solution competes with: chance, and other positions and space groups.
-#include <algorithm>
-
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
@@ -72,6 +71,18 @@ std::vector<Solution> peaks_in_every_group(const Scorer& scorer, std::span<const
   refine_with_all_reflections(scorer, solutions, 12);
   std::ranges::stable_sort(solutions, std::greater(), &Solution::llg);
   return solutions;
+}
+
+AnomalousEvidence weigh_anomalous_peaks(const Scorer& scorer, const Solution& solution,
+                                        const std::function<double(std::span<const Pose>, int)>& peak_of) {
+  AnomalousEvidence evidence{peak_of(solution.poses(), solution.group)};
+  if (evidence.peak < threshold::kAnomalousPeak || scorer.crystal().operators() == 1) return evidence;
+  const std::vector<Pose> poses = solution.whole_poses();
+  for (const Solution& decoy : peaks_in_every_group(scorer, poses)) {
+    if (decoy.group != solution.group || !scorer.packing().are_same(decoy.whole_poses(), poses, decoy.group))
+      evidence.decoy_peak = std::max(evidence.decoy_peak, peak_of(decoy.poses(), decoy.group));
+  }
+  return evidence;
 }
 
 Rival as_rival(const Crystal& crystal, const Solution& other, int group) {

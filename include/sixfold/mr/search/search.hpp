@@ -8,11 +8,22 @@
 
 namespace sixfold {
 
+namespace refine {
+class CrossValidation;
+}
+
 struct SearchOptions {
   Depth depth = Depth::Auto;
   std::optional<Scheduler::Clock::time_point> deadline;
   int models_tried = 1;
   bool auto_goes_to_full = true;
+  /// For the crystal's groups. Without it, the verdict rests on rigid bodies alone.
+  const refine::CrossValidation* cross_validation = nullptr;
+  /// Called with true as each proof begins, and with false as it ends.
+  std::function<void(bool)> on_proof;
+  /// The highest peak of the anomalous difference map that these poses phase in that group, in rms
+  /// deviations. Empty if the data have no Bijvoet pairs.
+  std::function<double(std::span<const Pose>, int group)> anomalous_peak;
 };
 
 /// `fixed` is a part that is already placed, in the crystal's first group.

@@ -11,6 +11,20 @@
 
 namespace sixfold {
 
+/// For a chain or domain of a copy.
+struct PartEvidence {
+  std::string name;
+  double share = 0;                           ///< Of its copy's scattering.
+  double llg = 0;                             ///< What it adds to the LLG of all else.
+  std::optional<double> cross_validated_llg;  ///< The same, once all have bent.
+};
+
+/// For a copy that has bent, by cross-validated LLGs.
+struct BentEvidence {
+  double net_llg = 0;          ///< What it adds, or if less, what it loses by a random translation.
+  std::optional<double> lead;  ///< Of the solution, over the best decoy that lacks this copy.
+};
+
 /// For one copy, or one set that translational NCS relates, with all the others fixed.
 struct CopyEvidence {
   std::size_t first = 0;  ///< Among the solution's copies.
@@ -20,6 +34,10 @@ struct CopyEvidence {
   std::optional<double> tfz;
   double clash_share = 0;
   std::vector<double> null_llgs;  ///< Of the random translations.
+  std::size_t component = 0;
+  bool believed_as_rigid = false;                ///< Without the help of doubtful copies.
+  std::vector<std::vector<PartEvidence>> parts;  ///< Of each of its copies; none if they were not weighed.
+  std::optional<BentEvidence> bent;
 };
 
 inline const CopyEvidence& weakest(std::span<const CopyEvidence> copies) {
@@ -92,7 +110,37 @@ struct FixedPartEvidence {
   std::optional<Rival> top_peak;  ///< Of its translation function, in every space group.
 };
 
+/// Another placement, which was let bend in the same way.
+struct Decoy {
+  enum class Kind { OtherPlacement, OtherPosition, OtherGroup };
+
+  Kind kind = Kind::OtherPlacement;
+  std::string space_group;
+  std::size_t copies = 1;
+  double rigid_llg = 0;
+  double llg = 0;
+};
+
+/// The LLGs here are cross-validated, and all of one set of reflections.
+struct Proof {
+  double llg = 0;
+  double rigid_llg = 0;  ///< Before it bent.
+  double d_min = 0;
+  std::size_t placements = 0;           ///< All that were let bend, for however short a time.
+  int operators = 1;                    ///< Without centring.
+  std::optional<double> displaced_llg;  ///< At a random translation. None in P1.
+  std::vector<Decoy> decoys;            ///< Best first.
+};
+
+/// The highest peaks of anomalous difference maps, in rms deviations.
+struct AnomalousEvidence {
+  double peak = 0;
+  double decoy_peak = 0;  ///< With the same orientation, at other positions and in other space groups.
+};
+
 struct SearchEvidence : Evidence {
+  std::optional<Proof> proof;
+  std::optional<AnomalousEvidence> anomalous;
   double penalised_llg = 0;
   double fixed_llg = 0;            ///< Of the fixed part alone.
   double scattering_fraction = 0;  ///< Of the copies and the fixed part.

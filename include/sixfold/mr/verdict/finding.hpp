@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "sixfold/mr/verdict/evidence.hpp"
+#include "sixfold/mr/verdict/belief.hpp"
 #include "sixfold/mr/verdict/verdict.hpp"
 
 namespace sixfold {
@@ -15,14 +15,18 @@ namespace sixfold {
 enum class SearchRule {
   NotWeighed,  ///< The time limit came after a placement was found.
   NothingPlaced,
-  Clashes,  ///< The only copy fails by its clashes alone.
-  Chance,   ///< No copy stands out.
-  Weak,     ///< One does, but not enough.
+  Clashes,      ///< The only copy fails by its clashes alone.
+  Chance,       ///< No copy stands out.
+  Weak,         ///< One does, but not enough.
+  Unconfirmed,  ///< One is enough as a rigid body, but does not predict what it has not seen.
+  HalfRight,    ///< Only some of its symmetry mates agree.
+  DecoyAsGood,
   UntriedGroup,
   Rival,
   ChainMisplaced,
   SymmetryTooHigh,
   CopiesDoubtful,
+  PartUnsupported,
   CopiesMissing,
   MayHoldMore,  ///< With `auto`: Matthews' prior favours another copy, and the search may have missed it.
   SmallFragment,
@@ -50,6 +54,7 @@ struct SearchFinding {
   FixedPartRule fixed_part_rule = FixedPartRule::NoDoubt;
   std::optional<std::string> misplaced_chain;  ///< Whichever rule decided.
   SearchEvidence evidence;
+  std::vector<Belief> beliefs;  ///< For each of the evidence's copies.
 };
 
 struct ValidationFinding {
@@ -66,6 +71,10 @@ ValidationFinding judge(ValidationEvidence evidence);
 
 /// Whether a deeper search could change the verdict.
 bool is_open(SearchRule rule);
+
+bool has_a_proved_copy(const SearchFinding& finding);
+/// Whether the evidence from rigid bodies leaves doubt about any copy or part that was placed.
+bool needs_proof(const SearchFinding& finding);
 
 inline Verdict verdict_of(const Finding& finding) {
   return std::visit([](const auto& one) { return one.verdict; }, finding);

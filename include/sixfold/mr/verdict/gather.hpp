@@ -1,6 +1,7 @@
 // Measuring the evidence, on the cards. Nothing here gives a verdict.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -23,12 +24,20 @@ bool is_twin_mate(const Scorer& scorer, const Solution& solution, const Solution
 /// crystal; best first. Nothing is fixed.
 std::vector<Solution> peaks_in_every_group(const Scorer& scorer, std::span<const Pose> poses);
 
+/// By `peak_of`, which gives the highest peak that poses phase in a group. The decoys are tried only if the
+/// solution's own peak is high.
+AnomalousEvidence weigh_anomalous_peaks(const Scorer& scorer, const Solution& solution,
+                                        const std::function<double(std::span<const Pose>, int)>& peak_of);
+
 /// `other`, as the rival of a solution in `group`.
 Rival as_rival(const Crystal& crystal, const Solution& other, int group);
 
 /// A chain in the right orientation scores wherever it lies, so each large one (or domain of one) is searched
 /// for with all else fixed. Lists those whose top peak lies elsewhere.
 std::vector<MovedChain> move_chains(const Scorer& scorer, const Solution& solution);
+
+/// For each chain or domain of each of the `copies`, whether or not they were fitted apart.
+void weigh_parts(const Scorer& scorer, const Solution& solution, std::span<CopyEvidence> copies);
 
 /// The large chains of a solution's only copy, if they were fitted apart.
 std::vector<ChainSupport> weigh_chains(const Scorer& scorer, const Solution& solution);

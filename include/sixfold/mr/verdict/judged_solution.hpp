@@ -4,10 +4,24 @@
 #include <optional>
 #include <vector>
 
+#include <gemmi/math.hpp>
+
 #include "sixfold/mr/rigid_body/solution.hpp"
 #include "sixfold/mr/verdict/finding.hpp"
 
 namespace sixfold {
+
+struct BentAtom {
+  gemmi::Vec3 position;  ///< In the crystal.
+  double b = 0;          ///< On no particular level.
+};
+
+/// A body of a copy, or the whole of it, once it has bent.
+struct BentBody {
+  std::size_t copy = 0;
+  int body = 0;
+  std::vector<BentAtom> atoms;  ///< For each scatterer of the body's first member.
+};
 
 struct JudgedSolution {
   Solution solution;  ///< After the last fit. May have no copies.
@@ -17,6 +31,7 @@ struct JudgedSolution {
   std::vector<Alternative> alternatives;  ///< Best first.
   NullDistribution null_distribution;
   bool time_limit_reached = false;
+  std::vector<BentBody> bent;  ///< Empty unless a copy was proved.
 };
 
 }  // namespace sixfold

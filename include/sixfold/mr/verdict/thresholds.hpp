@@ -40,6 +40,38 @@ constexpr double kMostLead = 40;
 /// Believed copies with this many times the LLG needed may have rivals, which may well be the missing copies.
 constexpr double kBeyondRivals = 1.5;
 
+// A copy that has bent. These LLGs are cross-validated.
+
+/// With this margin over chance, it is believed whatever it scored as a rigid body.
+constexpr double kMarginToProve = 50;
+/// A copy that is believed as a rigid body must reach this fraction of chance.
+constexpr double kChanceToConfirm = 0.75;
+/// Of its net LLG. A half-right decoy reaches a quarter of a right placement's, and as much as a half-right
+/// one.
+constexpr double kLeadToProve = 0.35;
+/// Of what the best copy of its model adds. A wrong copy can bend into the density that right ones reveal.
+constexpr double kShareOfTheBestCopy = 0.4;
+/// Loops that clash do not matter to a model that predicts the data.
+constexpr double kMostClashIfProved = 0.3;
+/// A placement in which k symmetry mates agree scores about k² times its random translations. This fraction
+/// of the operators lies between all of them and the largest subgroup's half.
+constexpr double kShareOfOperators = 0.65;
+/// What a random translation can score by chance, with its σA fitted.
+constexpr double kChanceLlgDisplaced = 6;
+
+// A chain or domain.
+
+/// For its size, of what the best of its copy adds.
+constexpr double kShareOfTheBestPart = 0.25;
+constexpr double kLeastLlgOfAPart = 4;
+/// A copy is not solved if this fraction of it is unsupported.
+constexpr double kLargePart = 0.2;
+
+// An anomalous peak, in rms deviations. The highest of a million points of noise is about 5.
+
+constexpr double kAnomalousPeak = 8;
+constexpr double kAnomalousLead = 1.25;
+
 // The whole solution.
 
 /// Data merged across a twin law are matched in part by a model in the group that they only seem to have.
@@ -59,6 +91,8 @@ constexpr double kTfzOfAFixedPart = 4;
 /// The net LLG that a copy needs.
 inline double llg_to_believe(double chance) { return chance + threshold::kMarginToBelieve; }
 inline double llg_of_interest(double chance) { return chance + threshold::kMarginOfInterest; }
+inline double llg_to_prove(double chance) { return chance + threshold::kMarginToProve; }
+inline double llg_to_confirm(double chance) { return threshold::kChanceToConfirm * chance; }
 inline bool is_strong(double llg, double chance) {
   return llg >= threshold::kStrong * llg_to_believe(chance);
 }

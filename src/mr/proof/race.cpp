@@ -1,0 +1,195 @@
+#include "race.hpp"
+
+#include <algorithm>
+
+#include "../search/nominate.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
+
+namespace sixfold {
+namespace {
+
+/// Right placements have pulled ahead by the end of these stages, at 2.5 Å.
+constexpr int kFirstHeat = 3;
+/// One that does not stand out after these, at 2 Å, will not be proved by the rest.
+constexpr int kLastChance = 5;
+constexpr std::size_t kFewestEntered = 3;
+/// What a wrong copy adds to a cross-validated LLG, about, since its place was chosen with all reflections.
+constexpr double kChanceLlgOfABentCopy = 6;
+
+/// The first of each list in turn, then the second of each, and so on.
+std::vector<std::size_t> dealt_in_turn(std::span<const std::vector<std::size_t>> lists) {
+  std::size_t longest = 0;
+  for (const std::vector<std::size_t>& list : lists) longest = std::max(longest, list.size());
+  std::vector<std::size_t> all;
+  for (std::size_t rank = 0; rank < longest; ++rank) {
+    for (const std::vector<std::size_t>& list : lists) {
+      if (rank < list.size() && std::ranges::count(all, list[rank]) == 0) all.push_back(list[rank]);
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+/// A rigid search is led by low resolution, where chance is strongest. The finest reflections often know
+/// better, so both rankings count, for each number of copies.
+std::vector<Solution> Race::in_order_of_promise(std::span<const Solution> candidates,
+                                                std::size_t most) const {
+  std::map<std::size_t, std::vector<std::size_t>> by_size;
+  for (std::size_t i = 0; i < candidates.size(); ++i) by_size[candidates[i].copies.size()].push_back(i);
+  std::vector<std::vector<std::size_t>> rankings;
+  for (auto& [size, rigid] : by_size) {
+    std::ranges::stable_sort(rigid, std::greater(),
+                             [&](std::size_t i) { return candidates[i].penalised_llg; });
+    // The others are built on first copies, which have the most to choose from.
+    const std::size_t share = rankings.empty() ? 2 : 2 * (by_size.size() - 1);
+    rigid.resize(std::min(rigid.size(), by_size.size() == 1 ? most : most / share + 1));
+    std::deque<Trial> unbent;
+    std::vector<const refine::BentPlacement*> placements;
+    std::erase_if(rigid, [&](std::size_t i) {
+      std::optional<Trial> trial = trials_.make(candidates[i]);
+      if (trial) placements.push_back(&unbent.emplace_back(std::move(*trial)).bent);
+      return !trial;
+    });
+    const refine::CrossValidation& validation = trials_.cross_validation();
+    const std::vector<double> llgs =
+        validation.unbent_llgs(placements, validation.stages(), trials_.scorer().scheduler());
+    rankings.push_back(rigid);
+    std::vector<std::size_t>& fine = rankings.emplace_back();
+    for (const std::size_t i : best_first(llgs, llgs.size())) fine.push_back(rigid[i]);
+  }
+  std::vector<Solution> ordered;
+  for (const std::size_t i : dealt_in_turn(rankings)) ordered.push_back(candidates[i]);
+  return ordered;
+}
+
+void Race::enter_new(std::span<const Solution> candidates, const Trial& incumbent,
+                     const ProofEffort& effort) {
+  const double affordable =
+      effort.budget / trials_.cross_validation().cost(*incumbent.bent.model, kFirstHeat);
+  const auto most = static_cast<std::size_t>(
+      std::clamp(affordable, static_cast<double>(kFewestEntered), static_cast<double>(effort.entered)));
+  std::size_t entered = 0;
+  for (const Solution& solution : in_order_of_promise(candidates, effort.ranked * most / effort.entered)) {
+    if (entered == most) break;
+    if (trials_.find(solution) != nullptr) continue;
+    field_.push_back(trials_.enter(solution));
+    ++entered;
+  }
+}
+
+double Race::added_llg(const Trial& trial, int stage) const {
+  return trial.bent.llgs[stage] - (fixed_alone_ != nullptr ? fixed_alone_->bent.llgs[stage] : 0);
+}
+
+double Race::worth(const Trial& trial, int stage) const {
+  return added_llg(trial, stage) -
+         kChanceLlgOfABentCopy * static_cast<double>(trial.solution.copies.size() - 1);
+}
+
+void Race::rank(int stage) {
+  trials_.advance(field_, stage);
+  if (fixed_alone_ != nullptr) trials_.advance({&fixed_alone_, 1}, stage);
+  std::ranges::stable_sort(field_, std::greater(), [&](const Trial* trial) { return worth(*trial, stage); });
+}
+
+/// Near misses bend to the same placement.
+void Race::keep_distinct(std::size_t count, const Trial& incumbent) {
+  std::vector<Solution> kept;
+  std::erase_if(field_, [&](const Trial* trial) {
+    if (std::ranges::count(decoys_, trial) > 0) return false;
+    if (kept.size() >= count) return trial != &incumbent;
+    Solution settled = trials_.settled(*trial);
+    const auto is_same = [&](const Solution& better) {
+      return is_same_placement(trials_.scorer(), better, settled);
+    };
+    if (std::ranges::any_of(kept, is_same)) return trial != &incumbent;
+    kept.push_back(std::move(settled));
+    return false;
+  });
+}
+
+/// The same orientations at their next best position, and at their best in the other hand and with other
+/// screw axes. Where the leader is only partly right, one of these is often the answer.
+void Race::add_decoys(const Trial& leader, std::size_t count) {
+  const Scorer& scorer = trials_.scorer();
+  imitated_.push_back(&leader);
+  if (!scorer.fixed().empty() || scorer.crystal().operators() == 1) return;
+  const Solution settled = trials_.settled(leader);
+  std::vector<Solution> peaks = peaks_in_every_group(scorer, settled.whole_poses());
+  std::erase_if(peaks, [&](const Solution& peak) {
+    return is_same_placement(scorer, peak, settled) || is_same_placement(scorer, peak, leader.solution);
+  });
+  // First the best of each group, so that the groups are not crowded out by one's many peaks.
+  std::vector<Solution> ordered;
+  std::vector<Solution> later;
+  for (Solution& peak : peaks)
+    (std::ranges::count(ordered, peak.group, &Solution::group) == 0 ? ordered : later)
+        .push_back(std::move(peak));
+  ordered.insert(ordered.end(), later.begin(), later.end());
+  decoys_.clear();
+  for (Solution& peak : ordered) {
+    peak.steps = leader.solution.steps;
+    peak.penalised_llg = peak.last_llg = peak.llg;
+    Trial* decoy = decoys_.size() < count ? trials_.enter(peak) : nullptr;
+    if (decoy == nullptr || std::ranges::count(decoys_, decoy) > 0) continue;
+    decoy->kind = peak.group == leader.solution.group ? Decoy::Kind::OtherPosition : Decoy::Kind::OtherGroup;
+    decoys_.push_back(decoy);
+    if (std::ranges::count(field_, decoy) == 0) field_.push_back(decoy);
+  }
+}
+
+Trial* Race::best_searched() const {
+  return *std::ranges::find_if(field_, [&](const Trial* trial) {
+    return trial->solution.group < trials_.scorer().crystal().groups_tried();
+  });
+}
+
+/// Whether the leader's only copy, or set of copies, is so far ahead that finer stages can change nothing.
+bool Race::is_decided(int stage) const {
+  constexpr double kFarAhead = 3;
+  const Trial& leader = *field_.front();
+  const double llg = added_llg(leader, stage);
+  const Solution settled = trials_.settled(leader);
+  const auto is_left_behind = [&](const Trial* other) {
+    return kFarAhead * added_llg(*other, stage) < llg ||
+           is_same_placement(trials_.scorer(), settled, trials_.settled(*other));
+  };
+  return static_cast<int>(leader.solution.copies.size()) == leader.solution.copies.front().pose.tncs_order &&
+         llg >= kFarAhead * llg_to_prove(chance_) && std::ranges::all_of(field_, is_left_behind);
+}
+
+Standings Race::run(Trial& incumbent, std::span<const Solution> candidates, const ProofEffort& effort) {
+  constexpr std::size_t kMostImitations = 3;
+  if (!trials_.scorer().fixed().empty()) fixed_alone_ = trials_.enter_exactly({.group = 0});
+  if (std::ranges::count(field_, &incumbent) == 0) field_.push_back(&incumbent);
+  enter_new(candidates, incumbent, effort);
+  const int last = trials_.cross_validation().stages();
+  const std::size_t most_imitated = imitated_.size() + kMostImitations;
+  const auto stands_out = [&](int stage) {
+    return worth(*best_searched(), stage) >= llg_of_interest(chance_);
+  };
+  int stage = kFirstHeat;
+  for (std::size_t width = std::max(effort.entered / 4, effort.rivals + 1);; ++stage) {
+    rank(stage);
+    while (stands_out(stage) && std::ranges::count(imitated_, best_searched()) == 0 &&
+           imitated_.size() < most_imitated) {
+      add_decoys(*best_searched(), effort.decoys);
+      rank(stage);
+    }
+    keep_distinct(width, incumbent);
+    width = std::max(width / 2, effort.rivals + 1);
+    if (stage == last || is_decided(stage) || (stage >= kLastChance && !stands_out(stage))) break;
+  }
+  for (const Trial* trial : field_) stage = std::max(stage, trial->bent.stages_done());
+  rank(stage);
+
+  const bool is_beaten =
+      stands_out(stage) && worth(*best_searched(), stage) >= worth(incumbent, stage) + threshold::kLeastLead;
+  Standings standings{is_beaten ? best_searched() : &incumbent, field_};
+  std::erase(standings.others, standings.leader);
+  return standings;
+}
+
+}  // namespace sixfold

@@ -1,0 +1,90 @@
+#include "prover.hpp"
+
+#include <algorithm>
+
+#include "../proof/weigh_bent.hpp"
+
+namespace sixfold {
+namespace {
+
+template <typename Keeps>
+Solution with_only(const Scorer& scorer, Solution solution, const SearchFinding& finding, Keeps keeps) {
+  std::vector<Pose> poses;
+  for (std::size_t i = 0; i < finding.beliefs.size(); ++i) {
+    const CopyEvidence& copy = finding.evidence.copies[i];
+    for (std::size_t n = 0; n < copy.count && keeps(i); ++n)
+      poses.push_back(solution.copies[copy.first + n].pose);
+  }
+  if (poses.empty()) return {};
+  scorer.set_scattering_fractions(poses);
+  solution.copies.clear();
+  for (const Pose& pose : poses) solution.copies.push_back({pose, {}});
+  solution.llg = solution.penalised_llg = scorer.llg_of(poses, solution.group);
+  solution.last_llg = (solution.llg - scorer.fixed_llg()) / static_cast<double>(poses.size());
+  return solution;
+}
+
+/// Whether `auto` added it, and the proof finds it wanting beside a copy of the same model that it proves.
+bool is_disproved_surplus(const Candidate& candidate, std::size_t index) {
+  const SearchFinding& finding = candidate.finding;
+  const std::size_t component = finding.evidence.copies[index].component;
+  if (finding.beliefs[index] || candidate.contents->components[component].copies) return false;
+  for (std::size_t i = 0; i < finding.beliefs.size(); ++i) {
+    if (finding.evidence.copies[i].component == component && finding.beliefs[i].grounds == Grounds::Proved)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Candidate Prover::judged(Candidate candidate, const Standings& standings) const {
+  candidate.trial = standings.leader;
+  candidate.finding = judge(with_proof(std::move(candidate.finding.evidence), standings, trials_));
+  // A rigid body is pulled off its true place by the parts that fit worst, and the bent atoms are not.
+  if (has_a_proved_copy(candidate.finding))
+    candidate.solution.copies = trials_.settled(*standings.leader).copies;
+  candidate.believed = with_only(trials_.scorer(), candidate.solution, candidate.finding, [&](std::size_t i) {
+    return static_cast<bool>(candidate.finding.beliefs[i]);
+  });
+  return candidate;
+}
+
+std::optional<Candidate> Prover::promote(const Solution& solution, Standings& standings,
+                                         const SearchSoFar& search) {
+  const Contents& contents = **std::ranges::find_if(contents_, [&](const Contents* one) {
+    return std::ranges::count(one->components, solution.copies.front().pose.body, &Component::body) > 0;
+  });
+  Candidate candidate = examine(trials_.scorer(), contents, solution, search, Surplus::Keep);
+  // Its hinges may have been bent.
+  Trial* trial = trials_.enter_exactly(candidate.solution);
+  if (trial == nullptr) return {};
+  standings.others.push_back(standings.leader);
+  std::erase(standings.others, trial);
+  const int stages = std::max(standings.leader->bent.stages_done(), trial->bent.stages_done());
+  standings.leader = trial;
+  trials_.advance({&trial, 1}, stages);
+  trials_.advance(standings.others, stages);
+  return judged(std::move(candidate), standings);
+}
+
+Candidate Prover::prove(const Candidate& best, std::span<const Solution> others, const ProofEffort& effort,
+                        const SearchSoFar& search) {
+  Trial* incumbent = best.trial != nullptr ? best.trial : trials_.enter_exactly(best.solution);
+  if (incumbent == nullptr) return best;
+  Standings standings = race_.run(*incumbent, others, effort);
+  Candidate candidate = standings.leader == incumbent
+                            ? judged(best, standings)
+                            : promote(standings.leader->solution, standings, search).value_or(best);
+  const Solution fewer = with_only(trials_.scorer(), candidate.solution, candidate.finding,
+                                   [&](std::size_t i) { return !is_disproved_surplus(candidate, i); });
+  if (fewer.copies.size() == candidate.solution.copies.size()) return candidate;
+  return promote(fewer, standings, search).value_or(candidate);
+}
+
+std::vector<BentBody> Prover::bent_bodies(const Candidate& candidate) const {
+  return has_a_proved_copy(candidate.finding) ? trials_.bent_bodies(*candidate.trial)
+                                              : std::vector<BentBody>();
+}
+
+}  // namespace sixfold

@@ -1,0 +1,86 @@
+#include "sixfold/mr/verdict/belief.hpp"
+
+#include "sixfold/mr/verdict/thresholds.hpp"
+
+namespace sixfold {
+namespace {
+
+bool is_proved(const CopyEvidence& copy, const SearchEvidence& e) {
+  const double llg = copy.bent->net_llg;
+  const auto overshadows = [&](const CopyEvidence& other) {
+    return other.component == copy.component &&
+           threshold::kShareOfTheBestCopy * other.bent->net_llg * static_cast<double>(copy.count) >
+               llg * static_cast<double>(other.count);
+  };
+  return llg >= llg_to_prove(e.chance_llg) &&
+         copy.bent->lead.value_or(llg) >= threshold::kLeadToProve * llg &&
+         copy.clash_share <= threshold::kMostClashIfProved && std::ranges::none_of(e.copies, overshadows);
+}
+
+bool is_confirmed(const BentEvidence& bent, double chance) {
+  return bent.net_llg >= llg_to_confirm(chance) && bent.lead.value_or(bent.net_llg) >= threshold::kLeastLead;
+}
+
+/// A peak speaks for the phases as a whole, and cannot tell one copy from another.
+bool has_an_anomalous_peak(const SearchEvidence& e) {
+  return e.anomalous && e.copies.size() == 1 &&
+         e.copies.front().clash_share <= threshold::kMostClashIfProved &&
+         e.anomalous->peak >=
+             std::max(threshold::kAnomalousPeak, threshold::kAnomalousLead * e.anomalous->decoy_peak);
+}
+
+Grounds grounds_for(const CopyEvidence& copy, const SearchEvidence& e) {
+  if (!copy.bent && copy.believed_as_rigid) return Grounds::Rigid;
+  if (e.proof && !do_all_mates_agree(*e.proof)) return Grounds::None;
+  if (copy.bent && is_proved(copy, e)) return Grounds::Proved;
+  if (copy.believed_as_rigid && is_confirmed(*copy.bent, e.chance_llg)) return Grounds::Rigid;
+  return has_an_anomalous_peak(e) ? Grounds::AnomalousPeak : Grounds::None;
+}
+
+/// By the rigid LLGs, or by the bent ones.
+template <typename LlgOf>
+bool keeps_up(const PartEvidence& part, std::span<const PartEvidence> all, LlgOf llg_of) {
+  double best = 0;
+  for (const PartEvidence& other : all) {
+    if (other.share >= std::min(part.share, threshold::kLargePart))
+      best = std::max(best, llg_of(other) / other.share);
+  }
+  return llg_of(part) >=
+         std::max(threshold::kLeastLlgOfAPart, threshold::kShareOfTheBestPart * best * part.share);
+}
+
+bool is_supported(const PartEvidence& part, std::span<const PartEvidence> all, const SearchEvidence& e) {
+  const auto is_better_elsewhere = [&](const MovedChain& chain) {
+    return chain.name == part.name && chain.llg_change >= llg_to_believe(chain.chance_llg);
+  };
+  if (std::ranges::any_of(e.moved_chains, is_better_elsewhere)) return false;
+  return keeps_up(part, all,
+                  [](const PartEvidence& one) { return one.cross_validated_llg.value_or(one.llg); });
+}
+
+}  // namespace
+
+bool do_all_mates_agree(const Proof& proof) {
+  const double needed = threshold::kShareOfOperators * proof.operators;
+  return !proof.displaced_llg ||
+         proof.llg >= needed * needed * (*proof.displaced_llg - threshold::kChanceLlgDisplaced);
+}
+
+std::vector<Belief> beliefs_in(const SearchEvidence& evidence) {
+  std::vector<Belief> beliefs;
+  for (const CopyEvidence& copy : evidence.copies) {
+    Belief& belief = beliefs.emplace_back(grounds_for(copy, evidence));
+    for (const std::vector<PartEvidence>& parts : copy.parts) {
+      std::vector<bool>& believed = belief.parts.emplace_back();
+      double unsupported = 0;
+      for (const PartEvidence& part : parts) {
+        believed.push_back(belief && is_supported(part, parts, evidence));
+        if (!believed.back()) unsupported += part.share;
+      }
+      belief.unsupported_share = std::max(belief.unsupported_share, unsupported);
+    }
+  }
+  return beliefs;
+}
+
+}  // namespace sixfold

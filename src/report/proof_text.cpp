@@ -1,0 +1,123 @@
+#include "proof_text.hpp"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include "sixfold/mr/verdict/thresholds.hpp"
+
+namespace sixfold {
+namespace {
+
+const char* decoy_in_words(Decoy::Kind kind) {
+  if (kind == Decoy::Kind::OtherPlacement) return "Another placement";
+  return kind == Decoy::Kind::OtherPosition ? "Its next position" : "In another space group";
+}
+
+std::vector<std::string> unsupported_parts(const SearchFinding& finding) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < finding.beliefs.size(); ++i) {
+    const Belief& belief = finding.beliefs[i];
+    for (std::size_t copy = 0; belief && copy < belief.parts.size(); ++copy) {
+      for (std::size_t part = 0; part < belief.parts[copy].size(); ++part) {
+        const std::string& name = finding.evidence.copies[i].parts[copy][part].name;
+        if (!belief.parts[copy][part] && std::ranges::count(names, name) == 0) names.push_back(name);
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+const Proof* proof_of(const Result& result) {
+  const auto* search = result.finding ? std::get_if<SearchFinding>(&*result.finding) : nullptr;
+  return search != nullptr && search->evidence.proof ? &*search->evidence.proof : nullptr;
+}
+
+std::string grounds_in_words(const SearchFinding& finding) {
+  const SearchEvidence& e = finding.evidence;
+  if (std::ranges::count(finding.beliefs, Grounds::AnomalousPeak, &Belief::grounds) > 0) {
+    return fmt::format(
+        "Its phases reveal an anomalous peak of {:.1f} rms, which it was not fitted to; noise reaches about "
+        "5.",
+        e.anomalous->peak);
+  }
+  if (!has_a_proved_copy(finding)) return {};
+  const Proof& proof = *e.proof;
+  const std::string decoy =
+      proof.decoys.empty() ? ""
+                           : fmt::format(", against {:.0f} for the best decoy", proof.decoys.front().llg);
+  return fmt::format(
+      "Once let bend, it predicts reflections that it has not seen: its cross-validated LLG goes from {:.0f} "
+      "to "
+      "{:.0f}{}.",
+      proof.rigid_llg, proof.llg, decoy);
+}
+
+std::string failed_proof_in_words(const SearchEvidence& evidence) {
+  if (!evidence.proof) return {};
+  const CopyEvidence& least = *std::ranges::min_element(
+      evidence.copies, {}, [](const CopyEvidence& copy) { return copy.bent->net_llg; });
+  return fmt::format(" Once let bend, {} has a cross-validated net LLG of {:.0f}, where proof needs {:.0f}.",
+                     evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,
+                     llg_to_prove(evidence.chance_llg));
+}
+
+std::string reason_by_proof(const SearchFinding& finding, const std::string& group) {
+  if (finding.rule == SearchRule::PartUnsupported) {
+    return fmt::format("The model is placed in {}, but the data do not support its part {}.", group,
+                       fmt::join(unsupported_parts(finding), " or "));
+  }
+  const Proof& proof = *finding.evidence.proof;
+  if (finding.rule == SearchRule::HalfRight) {
+    return fmt::format(
+        "The best placement is only partly right: its cross-validated LLG is {:.0f} in {}, and as much as "
+        "{:.0f} "
+        "at a random position. Its position or the space group is wrong.",
+        proof.llg, group, *proof.displaced_llg);
+  }
+  if (finding.rule == SearchRule::DecoyAsGood) {
+    return fmt::format(
+        "The best placement has a cross-validated LLG of {:.0f} in {}, but a different one has {:.0f} in {}.",
+        proof.llg, group, proof.decoys.front().llg, proof.decoys.front().space_group);
+  }
+  return fmt::format(
+      "The best placement has an LLG of {:.0f} as a rigid body, but that comes from its outline: it does not "
+      "predict finer reflections that it has not seen, where its LLG is {:.0f}.",
+      finding.evidence.llg, proof.llg);
+}
+
+const char* name_of(Decoy::Kind kind) {
+  if (kind == Decoy::Kind::OtherPlacement) return "other_placement";
+  return kind == Decoy::Kind::OtherPosition ? "other_position" : "other_space_group";
+}
+
+std::string proof_explanation(const Proof& proof) {
+  return fmt::format(
+      "{} placements were let bend, with reflections to {:.1f} Å at the last. Each was scored only on "
+      "reflections "
+      "that it had not been fitted to. A right one learns to predict them, and a wrong one does not. The "
+      "decoys below had the same treatment to the end.",
+      proof.placements, proof.d_min);
+}
+
+ReportTable proof_table(const Result& result) {
+  ReportTable table{"Proof by cross-validation",
+                    {"Placement", "Space group", "Copies", "LLG, rigid", "LLG, bent"},
+                    "llrrr"};
+  const Proof* proof = proof_of(result);
+  if (proof == nullptr) return table;
+  table.rows.push_back({"This placement", result.dataset.data.space_group->xhm(),
+                        std::to_string(copies_placed(evidence_of(*result.finding))),
+                        format_number(proof->rigid_llg, 0), format_number(proof->llg, 0)});
+  for (const Decoy& decoy : proof->decoys) {
+    table.rows.push_back({decoy_in_words(decoy.kind), decoy.space_group, std::to_string(decoy.copies),
+                          format_number(decoy.rigid_llg, 0), format_number(decoy.llg, 0)});
+  }
+  if (proof->displaced_llg)
+    table.rows.push_back({"This one, moved at random", "", "", "", format_number(proof->displaced_llg, 0)});
+  return table;
+}
+
+}  // namespace sixfold
