@@ -1,2 +1,2 @@
 sixfold_module(model FOLDERS prepare PUBLIC sixfold_core gemmi::gemmi_cpp PRIVATE sixfold_crystal fmt::fmt
-  TEST_DEPENDS sixfold_crystal)
+  TEST_DEPENDS sixfold_crystal sixfold_simulate)

@@ -119,28 +119,6 @@ std::vector<Scatterer> scatterers_of(const gemmi::Model& model) {
   return scatterers;
 }
 
-Mass mass_of(const gemmi::Model& model) {
-  Mass mass;
-  for (const gemmi::Chain& chain : model.chains) {
-    for (const gemmi::Residue& residue : chain.residues) {
-      if (residue.is_water()) continue;
-      double heavy = 0;
-      for (const gemmi::Atom& atom : residue.atoms) {
-        // gemmi lets an atom of unknown element scatter as oxygen.
-        const gemmi::Element element =
-            atom.element == gemmi::El::X ? gemmi::Element(gemmi::El::O) : atom.element;
-        if (!atom.is_hydrogen() && atom.occ > 0) heavy += atom.occ * element.weight();
-      }
-      if (in_polymer(residue) && is_nucleotide(residue)) {
-        mass.nucleic_acid += heavy * kNucleicHydrogenFactor;
-      } else {
-        mass.protein += heavy * kProteinHydrogenFactor;
-      }
-    }
-  }
-  return mass;
-}
-
 /// Sets `residues`, and `trace` in the file's frame.
 void trace_polymer(const gemmi::Model& model, Body& body) {
   for_polymer_residues(model, [&](const gemmi::Residue& residue) {
@@ -284,6 +262,28 @@ gemmi::Structure molecule_header(const gemmi::Structure& structure) {
   return header;
 }
 
+Mass mass_of(const gemmi::Model& model) {
+  Mass mass;
+  for (const gemmi::Chain& chain : model.chains) {
+    for (const gemmi::Residue& residue : chain.residues) {
+      if (residue.is_water()) continue;
+      double heavy = 0;
+      for (const gemmi::Atom& atom : residue.atoms) {
+        // gemmi lets an atom of unknown element scatter as oxygen.
+        const gemmi::Element element =
+            atom.element == gemmi::El::X ? gemmi::Element(gemmi::El::O) : atom.element;
+        if (!atom.is_hydrogen() && atom.occ > 0) heavy += atom.occ * element.weight();
+      }
+      if (in_polymer(residue) && is_nucleotide(residue)) {
+        mass.nucleic_acid += heavy * kNucleicHydrogenFactor;
+      } else {
+        mass.protein += heavy * kProteinHydrogenFactor;
+      }
+    }
+  }
+  return mass;
+}
+
 Body describe_body(gemmi::Structure structure) {
   Body body;
   for (const gemmi::Model& model : structure.models) body.members.push_back(scatterers_of(model));
@@ -298,6 +298,22 @@ Body describe_body(gemmi::Structure structure) {
   }
   body.atoms = std::make_shared<gemmi::Structure>(std::move(structure));
   return body;
+}
+
+Body derive_body(const Body& source, gemmi::Structure structure) {
+  const double variance = superpose_members(structure.models);
+  Body body = describe_body(std::move(structure));
+  body.model = source.model;
+  body.predicted = source.predicted;
+  body.aligned_errors = source.aligned_errors;
+  body.ensemble_variance = variance;
+  return body;
+}
+
+void stand_for(Body& body, const Mass& mass) {
+  if (mass.total() <= body.mass.total()) return;
+  body.completeness = body.mass.total() / mass.total();
+  body.mass = mass;
 }
 
 Body make_body(const gemmi::Structure& structure, const std::string& name, AtomChoice choice,

@@ -23,16 +23,18 @@ void append_trace(const gemmi::Residue& residue, std::vector<gemmi::Vec3>& trace
 
 /// Of two residues that are alternatives at one place, only the first is visited.
 template <typename Visit>
-void for_polymer_residues(const gemmi::Model& model, const Visit& visit) {
-  for (const gemmi::Chain& chain : model.chains) {
-    const gemmi::Residue* previous = nullptr;
-    for (const gemmi::Residue& residue : chain.residues) {
-      const bool alternative =
-          previous != nullptr && previous->seqid == residue.seqid && residue.atoms[0].has_altloc();
-      previous = &residue;
-      if (in_polymer(residue) && !alternative) visit(residue);
-    }
+void for_polymer_residues(const gemmi::Chain& chain, const Visit& visit) {
+  const gemmi::Residue* previous = nullptr;
+  for (const gemmi::Residue& residue : chain.residues) {
+    const bool alternative =
+        previous != nullptr && previous->seqid == residue.seqid && residue.atoms[0].has_altloc();
+    previous = &residue;
+    if (in_polymer(residue) && !alternative) visit(residue);
   }
+}
+template <typename Visit>
+void for_polymer_residues(const gemmi::Model& model, const Visit& visit) {
+  for (const gemmi::Chain& chain : model.chains) for_polymer_residues(chain, visit);
 }
 
 /// What identifies a residue across the MODELs of a file.
@@ -67,10 +69,23 @@ std::size_t convert_to_b(gemmi::Model& model, BColumn column, bool trim);
 /// Returns Body::ensemble_variance.
 double superpose_members(std::vector<gemmi::Model>& models);
 
+/// Moves `member` onto `first` by their sequences, whatever their numbers. False if it has another fold.
+bool superpose_homologue(const gemmi::Model& first, gemmi::Model& member);
+
 /// Body::symmetries, for a body whose trace and frame are set.
 std::vector<gemmi::Transform> find_own_symmetries(const gemmi::Model& model, const Body& body);
 
 /// `structure` holds exactly the atoms wanted, and several MODELs only if they are superposed.
 Body describe_body(gemmi::Structure structure);
+/// The same for some of `source`'s atoms, whose MODELs it superposes again.
+Body derive_body(const Body& source, gemmi::Structure structure);
+
+Mass mass_of(const gemmi::Model& model);
+/// Sets the mass and completeness of a body that was just described, if `mass` is more than its atoms'.
+void stand_for(Body& body, const Mass& mass);
+
+inline const gemmi::Structure& all_members(const Body& body) {
+  return body.ensemble ? *body.ensemble : *body.atoms;
+}
 
 }  // namespace sixfold

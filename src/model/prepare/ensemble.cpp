@@ -4,10 +4,12 @@
 #include <map>
 #include <numbers>
 
+#include <gemmi/modify.hpp>
 #include <gemmi/qcp.hpp>
 
 #include "../point_grid.hpp"
 #include "../preparation.hpp"
+#include "alignment.hpp"
 
 namespace sixfold {
 namespace {
@@ -111,7 +113,51 @@ std::optional<Pairs> superpose_member(const FirstMember& first, gemmi::Model& me
   return first.share(core) >= kLeastCore ? std::optional(pairs) : std::nullopt;
 }
 
+/// By the alignment of the two chains that are most alike. None if either has no sequence of its own.
+Pairs pair_by_sequence(const gemmi::Model& first, const gemmi::Model& member) {
+  const auto longest =
+      std::ranges::max_element(first.chains, {}, [](const auto& c) { return c.residues.size(); });
+  const ChainProfile target(*longest);
+  std::optional<ChainProfile> closest;
+  double highest = -HUGE_VAL;
+  for (const gemmi::Chain& chain : member.chains) {
+    ChainProfile profile(chain);
+    if (!profile.has_own_sequence() || !target.has_own_sequence() ||
+        profile.is_nucleic_acid != target.is_nucleic_acid)
+      continue;
+    if (const double evidence = log_odds_of_kinship(profile, target.letters); evidence > highest) {
+      highest = evidence;
+      closest = std::move(profile);
+    }
+  }
+  Pairs pairs;
+  if (!closest) return pairs;
+  const Alignment alignment = align(*closest, target.letters);
+  for (std::size_t n = 0; n < alignment.residues.size(); ++n) {
+    if (alignment.residues[n].target < 0) continue;
+    pairs.first.push_back(central_atom(*target.residues[alignment.residues[n].target]).pos);
+    pairs.member.push_back(central_atom(*closest->residues[n]).pos);
+  }
+  return pairs;
+}
+
 }  // namespace
+
+bool superpose_homologue(const gemmi::Model& first, gemmi::Model& member) {
+  constexpr int kRoundsByNearness = 3;
+  // Compact chains of any fold overlay by a third.
+  constexpr double kLeastOverlay = 0.5;
+  const FirstMember fixed(first);
+  Pairs pairs = pair_by_sequence(first, member);
+  if (pairs.first.empty()) pairs = fixed.pair_by_name(member);
+  for (int round = 0; round <= kRoundsByNearness; ++round) {
+    gemmi::transform_pos_and_adp(member, superpose_core(pairs));
+    pairs = fixed.pair_by_nearness(member);
+  }
+  std::size_t residues = 0;
+  for (const gemmi::Chain& chain : member.chains) residues += chain.residues.size();
+  return fixed.share(pairs.first.size()) >= kLeastOverlay * std::min(fixed.share(residues), 1.0);
+}
 
 double superpose_members(std::vector<gemmi::Model>& models) {
   if (models.size() < 2) return 0;

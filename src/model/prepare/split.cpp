@@ -120,7 +120,38 @@ gemmi::Model select(const gemmi::Model& model, const Labels& labels, int label) 
   return part;
 }
 
-const gemmi::Structure& all_members(const Body& body) { return body.ensemble ? *body.ensemble : *body.atoms; }
+/// A residue that pruning kept has not moved. The others follow the nearest of those along their chain.
+void label_unpruned(const gemmi::Model& unpruned, const gemmi::Model& pruned, Labels& labels) {
+  const auto place_of = [](const gemmi::Residue& residue) {
+    const gemmi::Position& position = central_atom(residue).pos;
+    return std::tuple(position.x, position.y, position.z);
+  };
+  std::map<std::tuple<double, double, double>, int> label_at;
+  for (const gemmi::Chain& chain : pruned.chains) {
+    for (const gemmi::Residue& residue : chain.residues) label_at[place_of(residue)] = labels.at(&residue);
+  }
+  for (const gemmi::Chain& chain : unpruned.chains) {
+    const gemmi::Residue* last_kept = nullptr;
+    const gemmi::Residue* next = chain.residues.data();
+    for (const gemmi::Residue& residue : chain.residues) {
+      const auto found = label_at.find(place_of(residue));
+      if (found == label_at.end()) continue;
+      for (; next <= &residue; ++next)
+        labels[next] =
+            last_kept != nullptr && next - last_kept < &residue - next ? labels.at(last_kept) : found->second;
+      last_kept = &residue;
+    }
+    for (; last_kept != nullptr && next <= &chain.residues.back(); ++next)
+      labels[next] = labels.at(last_kept);
+  }
+  label_by_nearness(unpruned, pruned, labels);
+}
+
+gemmi::Structure select(const gemmi::Structure& source, const Labels& labels, int label) {
+  gemmi::Structure part = molecule_header(source);
+  for (const gemmi::Model& member : source.models) part.models.push_back(select(member, labels, label));
+  return part;
+}
 
 /// One body for each label, in the order of the file. Every residue of the first member has a label.
 std::vector<Body> make_parts(const Body& whole, Labels labels) {
@@ -131,19 +162,37 @@ std::vector<Body> make_parts(const Body& whole, Labels labels) {
   });
   if (order.size() < 2) return {whole};
   if (whole.ensemble) label_members(source.models, labels);
+  if (whole.unpruned) label_unpruned(whole.unpruned->models[0], source.models[0], labels);
   std::vector<Body> parts;
   for (const int label : order) {
-    gemmi::Structure structure = molecule_header(source);
-    for (const gemmi::Model& member : source.models)
-      structure.models.push_back(select(member, labels, label));
-    const double variance = superpose_members(structure.models);
-    Body& part = parts.emplace_back(describe_body(std::move(structure)));
-    part.model = whole.model;
-    part.part = describe_part(whole, source.models[0], labels, label);
-    part.predicted = whole.predicted;
-    part.ensemble_variance = variance;
+    Body& part = parts.emplace_back(derive_body(whole, select(source, labels, label)));
+    part.part = describe_part(whole, (whole.unpruned ? *whole.unpruned : source).models[0], labels, label);
+    if (whole.unpruned)
+      part.unpruned = std::make_shared<gemmi::Structure>(select(*whole.unpruned, labels, label));
+    stand_for(part, part.mass * (1 / whole.completeness));
   }
   return parts;
+}
+
+/// `domains` hold indices of `owners`, the residue of each trace atom.
+std::vector<Body> make_domains(const Body& body, const std::vector<const gemmi::Residue*>& owners,
+                               const std::vector<std::vector<std::size_t>>& domains) {
+  if (domains.size() < 2) return {body};
+  const gemmi::Model& model = all_members(body).models[0];
+  Labels labels;
+  for (std::size_t domain = 0; domain < domains.size(); ++domain) {
+    for (const std::size_t point : domains[domain]) labels[owners[point]] = static_cast<int>(domain);
+  }
+  label_by_nearness(model, model, labels);
+  for (const gemmi::Chain& chain : model.chains) absorb_short_segments(chain, labels);
+  // Ligands follow their neighbours, and so does what is left of a domain that was mostly short segments.
+  std::vector<std::size_t> sizes(domains.size());
+  for (const gemmi::Residue* owner : owners) ++sizes[labels.at(owner)];
+  std::erase_if(labels, [&](const auto& entry) {
+    return !in_polymer(*entry.first) || 2 * sizes[entry.second] < kLeastDomain;
+  });
+  label_by_nearness(model, model, labels);
+  return make_parts(body, std::move(labels));
 }
 
 }  // namespace
@@ -173,24 +222,17 @@ std::vector<Body> split_into_domains(const Body& body, std::size_t most) {
     append_trace(residue, trace);
     owners.resize(trace.size(), &residue);
   });
-  for (gemmi::Vec3& point : trace) point = body.to_body_frame.apply(point);
-  const std::vector<std::vector<std::size_t>> domains = find_domains(trace, most);
-  if (domains.size() < 2) return {body};
-
-  Labels labels;
-  for (std::size_t domain = 0; domain < domains.size(); ++domain) {
-    for (const std::size_t point : domains[domain]) labels[owners[point]] = static_cast<int>(domain);
+  if (body.aligned_errors) {
+    std::vector<gemmi::Vec3> centres;
+    for (const gemmi::Residue* owner : owners) centres.push_back(central_atom(*owner).pos);
+    std::vector<Body> predicted =
+        make_domains(body, owners, find_domains(*body.aligned_errors, centres, most));
+    if (predicted.size() > 1) return predicted;
   }
-  label_by_nearness(model, model, labels);
-  for (const gemmi::Chain& chain : model.chains) absorb_short_segments(chain, labels);
-  // Ligands follow their neighbours, and so does what is left of a domain that was mostly short segments.
-  std::vector<std::size_t> sizes(domains.size());
-  for (const gemmi::Residue* owner : owners) ++sizes[labels.at(owner)];
-  std::erase_if(labels, [&](const auto& entry) {
-    return !in_polymer(*entry.first) || 2 * sizes[entry.second] < kLeastDomain;
-  });
-  label_by_nearness(model, model, labels);
-  return make_parts(body, std::move(labels));
+  for (gemmi::Vec3& point : trace) point = body.to_body_frame.apply(point);
+  std::vector<Body> compact = make_domains(body, owners, find_domains(trace, most));
+  for (Body& domain : compact) domain.aligned_errors.reset();
+  return compact;
 }
 
 }  // namespace sixfold
