@@ -94,10 +94,12 @@ class SizeCheck {
  public:
   SizeCheck(std::string name, FileKind kind, std::uint64_t stored_bytes)
       : name_(std::move(name)),
-
-        max_bytes_(kind == FileKind::Reflections ? limits::max_data_bytes
-                   : kind == FileKind::Model     ? limits::max_model_bytes
-                                                 : limits::max_sequence_bytes),
+        // JSON is written as one line.
+        has_lines_(kind != FileKind::AlignedErrors),
+        max_bytes_(kind == FileKind::Reflections     ? limits::max_data_bytes
+                   : kind == FileKind::Model         ? limits::max_model_bytes
+                   : kind == FileKind::AlignedErrors ? limits::max_pae_bytes
+                                                     : limits::max_sequence_bytes),
         // An atom may have an ANISOU line too. A tenth more is left for headers.
         max_lines_((kind == FileKind::Reflections ? limits::max_reflections : 2 * limits::max_atoms) / 10 *
                    11) {
@@ -118,7 +120,7 @@ class SizeCheck {
              fmt::format("unpacks to over {} times its size, which is the limit for large files; if it is "
                          "sound, unpack it first",
                          limits::max_compression_ratio));
-    if (binary_) return;
+    if (binary_ || !has_lines_) return;
     const std::size_t first_end = std::min(chunk.find('\n'), chunk.find('\r'));
     if (line_bytes_ + std::min(first_end, chunk.size()) > limits::max_line_bytes)
       refuse(name_,
@@ -136,6 +138,7 @@ class SizeCheck {
   }
 
   std::string name_;
+  bool has_lines_;
   std::uint64_t max_bytes_;
   std::uint64_t max_lines_;
   std::uint64_t bytes_ = 0;
