@@ -19,12 +19,24 @@
 namespace sixfold {
 inline namespace v1 {
 
+/// Another file for the same component, with its own part and PAE.
+struct AlternativeModel {
+  std::filesystem::path file;
+  std::string chain{};
+  std::string residues{};
+  std::filesystem::path pae{};
+};
+
 struct SearchModel {
   std::filesystem::path file;
   std::optional<int> copies;  ///< Empty to let the search decide.
-  double identity = 1;        ///< Of its sequence with the crystal's, from 0 to 1.
+  double identity = 1;        ///< Of its sequence with the crystal's, from 0 to 1. At 1, a sequence decides.
   std::optional<double> rms;  ///< Its expected error in Å, in place of the estimate from identity.
   std::string b{};  ///< What its B column holds: "plddt", "rmsd" (in Å) or "b". Empty to judge by the values.
+  std::string chain{};          ///< Like "A+B". Empty for all.
+  std::string residues{};       ///< Like "10-200". Empty for all.
+  std::filesystem::path pae{};  ///< Its predicted aligned errors.
+  std::vector<AlternativeModel> alternatives{};
 };
 
 struct ReflectionColumn {
@@ -53,7 +65,8 @@ struct Problem {
   /// Files held in memory, not gzipped. Wherever the problem names one of these paths, but for restraints,
   /// its content is read and the disk is not.
   std::map<std::filesystem::path, std::string> files{};
-  bool keep_outputs = false;  ///< In Answer::outputs, with or without a prefix.
+  bool keep_outputs = false;                       ///< In Answer::outputs, with or without a prefix.
+  std::vector<std::filesystem::path> sequences{};  ///< FASTA or PIR files, to which the models are pruned.
 };
 
 /// Callbacks may be empty. They may come from any thread of the job, but never two at once, and must not

@@ -25,13 +25,19 @@ Request request_of(Task task, const Problem& problem) {
                   .data = problem.data,
                   .prefix = problem.prefix,
                   .overwrite = problem.overwrite};
+  const auto selection_of = [](const auto& model) {
+    return naming_errors("--model", [&] { return parse_selection(model.chain, model.residues); });
+  };
   for (const SearchModel& model : problem.models) {
     ModelSettings settings{.copies = model.copies, .rms = model.rms};
     if (model.identity != 1) settings.identity = model.identity;
     if (!model.b.empty())
       settings.b_column = naming_errors("--model: b", [&] { return parse_b_column(model.b); });
-    request.models.push_back({model.file, settings});
+    request.models.push_back({model.file, settings, selection_of(model), model.pae});
+    for (const AlternativeModel& other : model.alternatives)
+      request.models.back().alternatives.push_back({other.file, selection_of(other), other.pae});
   }
+  request.sequences = problem.sequences;
   request.memory.insert(problem.files.begin(), problem.files.end());
   return with_option_words(std::move(request), problem.options);
 }

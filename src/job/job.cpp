@@ -28,6 +28,9 @@ void check_validation_inputs(const Inputs& inputs) {
                      " takes one --model and no --fixed: join the parts in one file, or use `sixfold mr`");
   }
   const InputModel& model = inputs.models.front();
+  if (!model.alternatives.empty())
+    throw InputError("or=: " + command +
+                     " fits one model as it stands; use `sixfold mr` to choose among several");
   if (model.settings.copies.value_or(1) > 1)
     throw InputError("copies=: " + command +
                      " fits the model as it stands; use `sixfold mr` to place several copies");

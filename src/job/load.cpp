@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include <fmt/format.h>
+#include <gemmi/model.hpp>
+
 #include "sixfold/core/errors.hpp"
 #include "sixfold/crystal/indexing.hpp"
+#include "sixfold/io/read_pae.hpp"
 #include "sixfold/io/read_reflections.hpp"
 
 namespace sixfold {
@@ -20,6 +24,16 @@ class Loader {
     ModelFile file = read_model(path, memory_);
     list({role, path.filename().string(), file.format, file.notes}, file.warnings);
     return file;
+  }
+
+  InputModel component(const ModelRequest& request) {
+    InputModel input{search_model({request.file, request.selection, request.pae}, 0), request.settings};
+    std::vector<fs::path> names{request.file.filename()};
+    for (const ModelSource& source : request.alternatives) {
+      input.alternatives.push_back(search_model(source, std::ranges::count(names, source.file.filename())));
+      names.push_back(source.file.filename());
+    }
+    return input;
   }
 
   std::vector<Sequence> sequences(const fs::path& path) {
@@ -57,6 +71,37 @@ class Loader {
   const Remarks& remarks() const { return remarks_; }
 
  private:
+  /// Alternatives from several folders, or parts of one file, may have one name.
+  ModelFile search_model(const ModelSource& source, std::ptrdiff_t namesakes) {
+    ModelFile file = read_model(source.file, memory_);
+    if (namesakes > 0) file.name += fmt::format(" ({})", namesakes + 1);
+    if (!source.selection.is_everything())
+      file.notes.push_back(fmt::format("{}: only {} is used", file.name, setting_of(source.selection)));
+    list({"model", file.name, file.format, file.notes}, file.warnings);
+    if (!source.pae.empty()) file.aligned_errors = aligned_errors(source.pae, file);
+    if (source.selection.is_everything()) return file;
+    try {
+      file.structure = std::make_shared<gemmi::Structure>(select_part(*file.structure, source.selection));
+    } catch (const InputError& error) {
+      throw InputError(file.name + ": " + error.what());
+    }
+    file.chains_chosen = !source.selection.chains.empty();
+    return file;
+  }
+
+  std::shared_ptr<const AlignedErrors> aligned_errors(const fs::path& path, const ModelFile& model) {
+    ErrorMatrix matrix = read_pae(path, memory_);
+    const std::string name = path.filename().string();
+    list({"pae", name, "JSON", {}});
+    try {
+      return std::make_shared<AlignedErrors>(match_to_residues(std::move(matrix), *model.structure));
+    } catch (const InputError& error) {
+      throw InputError(
+          fmt::format("{} does not fit {}: {}; give the whole prediction, and cut it with residues=", name,
+                      model.name, error.what()));
+    }
+  }
+
   ReflectionFile reflections(const fs::path& path, const ReflectionOptions& options) const {
     ReflectionFile file = read_reflections(path, options, memory_);
     if (!file.companion_mtz.empty() && watcher_.on_companion) watcher_.on_companion(file.companion_mtz);
@@ -97,8 +142,7 @@ ModelFile read_library_model(const fs::path& path) {
 Inputs load(const Request& request, const LoadWatcher& watcher) {
   Loader loader(watcher, request.memory);
   Inputs inputs{.settings = request.settings, .data_name = request.data.filename().string()};
-  for (const ModelRequest& model : request.models)
-    inputs.models.push_back({loader.model(model.file, "model"), model.settings});
+  for (const ModelRequest& model : request.models) inputs.models.push_back(loader.component(model));
   if (!request.fixed.empty()) inputs.fixed = loader.model(request.fixed, "fixed");
   if (!request.reference.empty()) inputs.reference = loader.model(request.reference, "reference");
   for (const fs::path& path : request.sequences)

@@ -23,8 +23,10 @@ RoutePlans plan_routes(const Inputs& inputs, Hardware& hardware) {
     model.file = in_cell_of(model.file, dataset.data);
   }
   const ValidationRoute validation(inputs, model, dataset, indexings, job);
-  RoutePlans plans{plan_on_hardware(hardware, JobKind::MolecularReplacement, search.sizes()),
-                   plan_on_hardware(hardware, JobKind::Validation, validation.sizes())};
+  const std::optional<SearchRoute> largest = search.with_largest_models();
+  RoutePlans plans{
+      plan_on_hardware(hardware, JobKind::MolecularReplacement, (largest ? *largest : search).sizes()),
+      plan_on_hardware(hardware, JobKind::Validation, validation.sizes())};
   if (!wants_refinement(inputs.settings)) return plans;
 
   const Dataset refined_on =

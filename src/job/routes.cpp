@@ -39,51 +39,59 @@ Pose carried_pose(int body, const Bodies& bodies, const ModelFile& model, const 
                  model.space_group != nullptr ? model.cell : cell);
 }
 
-double expected_rms(const Body& body, const ModelSettings& settings) {
-  return settings.rms.value_or(estimate_rms(body, settings.identity.value_or(1)));
-}
-
 }  // namespace
 
 SearchRoute::SearchRoute(const Inputs& inputs, const Dataset& dataset, const JobContext& job)
-    : inputs_(inputs), job_(job), remarks_(inputs.remarks), dataset_(dataset) {
-  std::vector<Component> components;
-  for (const auto& [file, wanted, alternatives] : inputs.models) {
-    Body body = noted_body(file, AtomChoice::Polymer, "model", wanted.b_column);
-    const double rms = expected_rms(body, wanted);
-    components.push_back(
-        {bodies_.add(std::move(body), Splitting::ChainsAndDomains, {rms, wanted.identity.value_or(1)}),
-         wanted.copies, rms, wanted.rms.has_value()});
-  }
-  Mass fixed_mass;
-  if (inputs.fixed) {
-    const int body = bodies_.add(noted_body(*inputs.fixed, AtomChoice::All, "fixed", {}), Splitting::None);
-    dataset_ = in_frame_of_fixed_part(dataset, *inputs.fixed, bodies_[body], job.hardware.threads());
-    fixed_ = carried_pose(body, bodies_, *inputs.fixed, dataset_.data.cell);
-    fixed_mass = bodies_[body].mass;
-  }
-  contents_ = estimate_contents(std::move(components), bodies_, fixed_mass, total_mass(inputs.sequences),
-                                asymmetric_unit_volume(dataset_.data.cell, *dataset_.data.space_group));
-  FlaggedDataset flagged = with_free_flags(std::move(dataset_), inputs);
-  dataset_ = std::move(flagged.dataset);
-  remarks_.add_notes("data", "", {flagged.note});
-  job.record.remarks = remarks_;
-
-  const JobSettings& settings = inputs.settings;
-  const double d_min = bodies_.refinement_resolution(resolution_of(dataset_), settings.resolution);
-  bodies_.set_transforms(d_min, settings.transform);
-  crystal_.emplace(dataset_.data, dataset_.observations,
-                   fixed_ ? SpaceGroupChoice::None : settings.try_space_groups, d_min, settings.resolution);
-  cross_validation_.emplace(dataset_.data, dataset_.observations, crystal_->groups());
+    : inputs_(inputs),
+      job_(job),
+      models_(prepare_components(inputs.models, inputs.sequences, inputs.remarks,
+                                 asymmetric_unit_volume(dataset.data.cell, *dataset.data.space_group))),
+      remarks_(models_.remarks),
+      dataset_(dataset) {
+  if (std::ranges::any_of(models_.components, [](const ModelChoices& c) { return count_usable(c) > 1; }))
+    given_dataset_ = dataset;
+  set_up(models_.components, std::vector<std::size_t>(models_.components.size()));
 }
 
-Body SearchRoute::noted_body(const ModelFile& file, AtomChoice choice, const char* role,
-                             std::optional<BColumn> b_column) {
-  std::vector<std::string> notes;
-  Body body = make_body(*file.structure, file.name, choice, notes, b_column);
-  remarks_.add_notes(role, file.name, notes);
+SearchRoute::SearchRoute(const SearchRoute& parent, std::span<const std::size_t> ranks)
+    : inputs_(parent.inputs_),
+      job_(parent.job_),
+      remarks_(parent.models_.remarks),
+      dataset_(parent.given_dataset_.value()) {
+  set_up(parent.models_.components, ranks);
+}
+
+void SearchRoute::set_up(std::span<const ModelChoices> choices, std::span<const std::size_t> ranks) {
   job_.record.remarks = remarks_;
-  return body;
+  std::vector<Component> components;
+  for (std::size_t c = 0; c < choices.size(); ++c) {
+    const ModelChoice& choice = choices[c][ranks[c]];
+    components.emplace_back(choice.component).body =
+        bodies_.add(choice.body, Splitting::ChainsAndDomains, choice.weighting);
+  }
+  Mass fixed_mass;
+  if (inputs_.fixed) {
+    std::vector<std::string> notes;
+    const int body = bodies_.add(
+        make_body(*inputs_.fixed->structure, inputs_.fixed->name, AtomChoice::All, notes), Splitting::None);
+    remarks_.add_notes("fixed", "", notes);
+    dataset_ = in_frame_of_fixed_part(dataset_, *inputs_.fixed, bodies_[body], job_.hardware.threads());
+    fixed_ = carried_pose(body, bodies_, *inputs_.fixed, dataset_.data.cell);
+    fixed_mass = bodies_[body].mass;
+  }
+  contents_ = estimate_contents(std::move(components), bodies_, fixed_mass, total_mass(inputs_.sequences),
+                                asymmetric_unit_volume(dataset_.data.cell, *dataset_.data.space_group));
+  FlaggedDataset flagged = with_free_flags(std::move(dataset_), inputs_);
+  dataset_ = std::move(flagged.dataset);
+  remarks_.add_notes("data", "", {flagged.note});
+  job_.record.remarks = remarks_;
+
+  const JobSettings& settings = inputs_.settings;
+  d_min_ = bodies_.refinement_resolution(resolution_of(dataset_), settings.resolution);
+  bodies_.set_transforms(d_min_, settings.transform);
+  crystal_.emplace(dataset_.data, dataset_.observations,
+                   fixed_ ? SpaceGroupChoice::None : settings.try_space_groups, d_min_, settings.resolution);
+  cross_validation_.emplace(dataset_.data, dataset_.observations, crystal_->groups());
 }
 
 SizesOn SearchRoute::sizes() const {
@@ -108,7 +116,7 @@ SearchOptions SearchRoute::options() const {
   return {inputs_.settings.depth, deadline_of(inputs_.settings, job_)};
 }
 
-RigidResult SearchRoute::run(const SearchOptions& options, const ModelFile* frame) {
+RigidResult SearchRoute::search_once(const SearchOptions& options, const ModelFile* frame) {
   // While the CUDA context is still starting.
   for (const Component& component : contents_.components)
     bodies_.load(component.body, job_.hardware, nullptr);

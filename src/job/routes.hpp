@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "model_choices.hpp"
 #include "prepare.hpp"
 #include "sixfold/job/job.hpp"
 #include "sixfold/mr/rigid_body/contents.hpp"
@@ -18,7 +19,11 @@ class SearchRoute {
  public:
   /// Throws InputError.
   SearchRoute(const Inputs& inputs, const Dataset& dataset, const JobContext& job);
+  /// With one of `parent`'s models for each component. Throws CellTooSmall.
+  SearchRoute(const SearchRoute& parent, std::span<const std::size_t> ranks);
 
+  /// Nothing unless it has a choice of models.
+  std::optional<SearchRoute> with_largest_models() const;
   SizesOn sizes() const;
   /// Those that the job's settings give.
   SearchOptions options() const;
@@ -29,18 +34,22 @@ class SearchRoute {
   const Dataset& dataset() const { return dataset_; }
 
  private:
-  Body noted_body(const ModelFile& file, AtomChoice choice, const char* role,
-                  std::optional<BColumn> b_column);
+  void set_up(std::span<const ModelChoices> choices, std::span<const std::size_t> ranks);
+  RigidResult search_once(const SearchOptions& options, const ModelFile* frame);
+  RigidResult search_with_the_best(SearchOptions options, const ModelFile* frame);
 
   SearchOptions with_proof(SearchOptions options) const;
 
   const Inputs& inputs_;
   const JobContext& job_;
+  PreparedComponents models_;
+  std::optional<Dataset> given_dataset_;  ///< Kept if there is a choice of models.
   Remarks remarks_;
   Dataset dataset_;  ///< In the fixed part's indexing, with its free flags.
   Bodies bodies_;
   Contents contents_;
   std::optional<Pose> fixed_;
+  double d_min_ = 0;
   std::optional<Crystal> crystal_;
   std::optional<refine::CrossValidation> cross_validation_;
 };

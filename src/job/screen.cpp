@@ -5,11 +5,11 @@
 
 #include "cards.hpp"
 #include "maps.hpp"
+#include "ranking.hpp"
 #include "refinement.hpp"
 #include "rigid_result.hpp"
 #include "routes.hpp"
 #include "sixfold/compute/job_cards.hpp"
-#include "sixfold/mr/rigid_body/job_sizes.hpp"
 
 namespace sixfold {
 namespace {
@@ -30,47 +30,28 @@ struct Contender {
   bool out_of_time = false;
 };
 
-/// The data as every model of the library meets them.
-struct Screen {
-  const JobSettings& settings;
-  const JobContext& job;
-  double d_min;
-  Crystal crystal;
-};
-
-Contender score_library_model(const Screen& screen, const ModelLibrary::Entry& model) {
-  const Crystal& crystal = screen.crystal;
-  Hardware& hardware = screen.job.hardware;
-  const ModelFile file = model.make();
-  std::vector<std::string> notes;
-  Bodies bodies;
-  bodies.add(make_body(*file.structure, file.name, AtomChoice::Polymer, notes), Splitting::None,
-             kUnknownError);
-  if (solvent_share(bodies[0].mass, crystal.asu_volume()) < kLeastLikelySolvent / 2)
-    throw InputError("too large for the cell");
-  if (bodies.refinement_resolution(screen.d_min, {}) > screen.d_min)
-    throw InputError("too large to screen: use `sixfold mr`");
-  const Contents contents =
-      estimate_contents({{0, {}, estimate_rms(bodies[0], 1)}}, bodies, {}, {}, crystal.asu_volume());
-  bodies.set_transforms(screen.d_min, screen.settings.transform);
-  bodies.load(0, hardware, nullptr);
-  const Monitor quiet{{}, {}, {}, screen.job.monitor.cancel};
-  Hardware own = hardware.for_job();
-  Scheduler scheduler(
-      own, JobKind::MolecularReplacement,
-      [&](const Device& device) {
-        return job_sizes(std::array{&crystal}, bodies, JobKind::MolecularReplacement, device);
-      },
-      quiet);
-  const std::optional<ModelScore> score =
-      score_model(Scorer(crystal, bodies, hardware, scheduler, contents.asu_mass), contents);
-  if (!score) throw InputError("no placement of it packs in the cell");
-  return {&model,
-          {model.name, score->llg, score->tfz, crystal.groups()[score->group]->xhm(), bodies[0].residues},
-          score->stands_out};
+/// As the best of the models that its file gives.
+Contender score_library_model(const RankingGround& screen, const ModelLibrary::Entry& model,
+                              std::span<const Sequence> sequences) {
+  const InputModel input{model.make()};
+  ModelChoices choices =
+      prepare_components({&input, 1}, sequences, {}, screen.crystal.asu_volume()).components[0];
+  Contender best{&model};
+  for (ModelChoice& choice : choices) {
+    if (!choice.row.identity) choice.weighting = kUnknownError;
+    try {
+      const bool stands_out = score_choice(screen, choice);
+      if (choice.row.llg > best.row.llg) best = {&model, choice.row, stands_out};
+    } catch (const InputError&) {
+      if (!best.row.llg && &choice == &choices.back()) throw;
+    }
+  }
+  best.row.name = model.name;
+  return best;
 }
 
-std::vector<Contender> rank_models(const Screen& screen, std::span<const ModelLibrary::Entry> models) {
+std::vector<Contender> rank_models(const RankingGround& screen, std::span<const ModelLibrary::Entry> models,
+                                   std::span<const Sequence> sequences) {
   const JobContext& job = screen.job;
   std::vector<Contender> ranked(models.size());
   std::atomic<std::size_t> next = 0;
@@ -86,7 +67,7 @@ std::vector<Contender> rank_models(const Screen& screen, std::span<const ModelLi
       const bool out_of_time = any_ranked && deadline && Scheduler::Clock::now() > *deadline;
       try {
         if (out_of_time) throw InputError("the time limit was reached");
-        ranked[i] = score_library_model(screen, models[i]);
+        ranked[i] = score_library_model(screen, models[i], sequences);
         any_ranked = true;
       } catch (const InputError& error) {
         ranked[i] = {.row = {.name = models[i].name, .obstacle = error.what()}, .out_of_time = out_of_time};
@@ -143,13 +124,13 @@ Result screen_library(const Inputs& inputs, const ModelLibrary& library, const J
   const JobSettings& settings = inputs.settings;
   const Dataset dataset = dataset_of(inputs, job.hardware.threads());
   const double d_min = std::max(resolution_of(dataset), kRankingResolution);
-  const Screen screen{
-      settings, job, d_min,
-      Crystal(dataset.data, dataset.observations, settings.try_space_groups, d_min, settings.resolution)};
+  const Crystal crystal(dataset.data, dataset.observations, settings.try_space_groups, d_min,
+                        settings.resolution);
   job.record.lap("prepare");
   job.hardware.cards();
   job.record.lap("wait_for_cards");
-  std::vector<Contender> ranked = rank_models(screen, library.models);
+  std::vector<Contender> ranked =
+      rank_models({settings, job, d_min, crystal}, library.models, inputs.sequences);
   job.record.lap("rank");
   std::vector<RankedModel> ranking(ranked.size());
   std::ranges::transform(ranked, ranking.begin(), &Contender::row);

@@ -68,9 +68,10 @@ std::string null_section(const Result& result, ThreadPool& /*threads*/) {
 }
 
 std::string alternatives_section(const Result& result, ThreadPool& /*threads*/) {
-  return enclose(
-      note("A wrong hand or indexing can score well too, so a solution must beat the other candidates."),
-      render(alternatives_table(result)), "");
+  return enclose(note("A wrong hand or indexing can score well too, so a solution must beat the other "
+                      "candidates."),
+                 render(alternatives_table(result)), "") +
+         titled(search_models_table(result));
 }
 
 std::string refinement_section(const Result& result, ThreadPool& /*threads*/) {

@@ -74,6 +74,23 @@ Json describe_copy(const PlacedCopy& copy) {
   return json;
 }
 
+Json describe_search_model(const SearchedModel& model) {
+  Json json;
+  json["component"] = model.component;
+  json["model"] = model.name;
+  json["ensemble_with"] = model.members;
+  json["chains"] = model.chains;
+  json["residues"] = model.residues;
+  json["identity"] = number(model.identity, 3);
+  json["rms"] = number(model.rms, 3);
+  json["llg"] = number(model.llg, 3);
+  json["tfz"] = number(model.tfz, 3);
+  json["verdict"] = model.verdict ? Json(name_of(*model.verdict)) : Json();
+  json["skipped"] = text_or_null(model.obstacle);
+  json["chosen"] = model.chosen;
+  return json;
+}
+
 Json describe_alternative(const Alternative& alternative) {
   Json json;
   json["description"] = description_of(alternative);
@@ -323,6 +340,7 @@ std::string result_json(const Result& result) {
   add_headline(json, result);
   json["copies"] = list_of(result.copies, describe_copy);
   json["alternatives"] = list_of(result.alternatives, describe_alternative);
+  json["search_models"] = list_of(result.search_models, describe_search_model);
   json["warnings"] = warnings_of(result);
   json["blobs"] = result.fit ? list_of(best_fit(result)->blobs, describe_feature) : Json::array();
   add_maps(json, result.fit ? &*result.fit : nullptr);

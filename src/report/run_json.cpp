@@ -68,7 +68,11 @@ std::string run_json(const RunRecord& record, const Request& request,
       std::chrono::duration<double>(std::chrono::steady_clock::now() - record.started).count();
   for (const JobPlan& plan : plans) json["plans"].push_back(describe_plan(plan, "search"));
   for (const JobPlan& plan : record.refinement_plans) json["plans"].push_back(describe_plan(plan, "refine"));
-  for (const ModelRequest& model : request.models) json["paths"]["models"].push_back(model.file.string());
+  for (const ModelRequest& model : request.models) {
+    json["paths"]["models"].push_back(model.file.string());
+    for (const ModelSource& other : model.alternatives)
+      json["paths"]["models"].push_back(other.file.string());
+  }
   for (const std::filesystem::path& path : outputs) json["paths"]["outputs"].push_back(path.string());
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

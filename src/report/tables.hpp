@@ -35,6 +35,7 @@ ReportTable anomalous_table(const Result& result);
 ReportTable chains_table(const Result& result);
 ReportTable null_table(const Result& result);
 ReportTable alternatives_table(const Result& result);
+ReportTable search_models_table(const Result& result);
 ReportTable shells_table(const Result& result);
 ReportTable data_table(const Result& result);
 ReportTable inputs_table(const Result& result);

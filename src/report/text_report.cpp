@@ -107,9 +107,10 @@ std::string text_report(const Result& result) {
   text += paragraph("Next step: ", next_step_of(result));
   if (!result.remarks.warnings.empty()) text += heading("Warnings");
   for (const std::string& warning : warnings_of(result)) text += paragraph("  - ", warning);
-  for (const auto make_table : {solution_table, refinement_table, copies_table, proof_table, blobs_table,
-                                anomalous_table, worst_residues_table, chains_table, null_table,
-                                alternatives_table, shells_table, cycles_table, data_table})
+  for (const auto make_table :
+       {solution_table, refinement_table, copies_table, proof_table, blobs_table, anomalous_table,
+        worst_residues_table, chains_table, null_table, alternatives_table, search_models_table, shells_table,
+        cycles_table, data_table})
     text += as_text(make_table(result));
   text += render_search(result);
   text += as_text(inputs_table(result));

@@ -25,6 +25,20 @@ gemmi::Vec3 first_to_last_atom(const gemmi::Structure& structure) {
 
 }  // namespace
 
+TEST_CASE_METHOD(SmallCrystal, "a model's parts, alternatives and sequence reach the job") {
+  problem.sequences = {files.sequence};
+  problem.models[0].residues = "1-50";
+  problem.models[0].alternatives = {{.file = files.truth, .chain = "A"}};
+  const Answer answer = solve(problem);
+  CHECK(answer.status == Status::Solved);
+  CHECK(answer.json.find("100% identical to residues 1-50") != std::string::npos);
+  CHECK(answer.json.find("only chain=A is used") != std::string::npos);
+  problem.models[0].pae = folder.write("pae.json", R"({"pae": [[0]]})");
+  CHECK(solve(problem).reason.find("does not fit") != std::string::npos);
+  problem.models[0].residues = "50-1";
+  CHECK(solve(problem).status == Status::BadInput);
+}
+
 TEST_CASE_METHOD(SmallCrystal,
                  "solve finds the true orientation, reports progress and writes the same JSON") {
   std::vector<double> shares;

@@ -67,7 +67,8 @@ void add_data_options(CLI::App& command, Request& request, const fs::path& base)
   add_reading_options(command, request);
   add_path_option(command, "--free-from", "Take the free-R flags from this reflection file",
                   request.free_from, base);
-  add_value_option(command, "--sequence", "FILE", "The crystal's contents, as FASTA or PIR; several add up",
+  add_value_option(command, "--sequence", "FILE",
+                   "The crystal's chains, as FASTA or PIR; models are pruned to them. Several add up",
                    [&request, base](Text text) { request.sequences.push_back(parse_path(text, base)); });
 }
 
@@ -207,11 +208,10 @@ void add_job_options(CLI::App& command, Request& request, const fs::path& base) 
 }
 
 void add_model_option(CLI::App& command, Request& request, const fs::path& base) {
-  add_value_option(
-      command, "--model", "FILE",
-      "A component, as FILE[,copies=N|auto][,identity=FRACTION][,rms=ANGSTROMS][,b=plddt|rmsd|b]; repeat for "
-      "several",
-      [&request, base](Text text) { request.models.push_back(parse_model(text, base)); })
+  add_value_option(command, "--model", "FILE",
+                   "A component, as FILE[,copies=N|auto][,identity=FRACTION][,rms=ANGSTROMS][,b=plddt|rmsd|b]"
+                   "[,chain=A+B][,residues=10-200][,pae=FILE][,or=FILE...]; repeat for several",
+                   [&request, base](Text text) { request.models.push_back(parse_model(text, base)); })
       ->required();
 }
 
@@ -257,6 +257,7 @@ Request with_option_words(Request request, const std::vector<std::string>& words
     naming_errors("--model", [&] {
       check_model_settings(model.settings);
       parse_path(model.file);
+      for (const ModelSource& other : model.alternatives) parse_path(other.file);
     });
   }
   if (!request.prefix.empty()) naming_errors("--output", [&] { parse_prefix(request.prefix); });

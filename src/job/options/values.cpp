@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include <fmt/ranges.h>
 #include <gemmi/util.hpp>
@@ -68,13 +69,58 @@ constexpr NumberRange copies_range{1, 1000, true, ", or auto"};
 constexpr NumberRange identity_range{0.01, 1, false, " (write 35% as 0.35)"};
 constexpr NumberRange rms_range{0.01, 10, false, " (in Å)"};
 
-void read_model_setting(std::string_view key, std::string_view value, ModelSettings& model) {
-  const std::size_t setting = parse_choice(key, {"copies", "identity", "rms", "b"});
+/// Each file of a component has its own.
+const std::vector<std::string> keys_of_a_file{"or", "chain", "residues", "pae"};
+
+std::vector<std::string> parse_chains(std::string_view text) {
+  std::vector<std::string> chains = split_at(text, '+');
+  if (std::ranges::any_of(chains, &std::string::empty) || text.find_first_of(", ") != std::string_view::npos)
+    throw InputError(fmt::format("'{}' is not a chain, or chains as in A+B", text));
+  return chains;
+}
+
+std::vector<ResidueRange> parse_ranges(std::string_view text) {
+  std::vector<ResidueRange> ranges;
+  for (const std::string& part : split_at(text, '+')) {
+    // The first number may be negative.
+    const std::size_t dash = part.find('-', 1);
+    const std::optional<int> first = whole_text_as<int>(part.substr(0, dash));
+    const std::optional<int> last = dash == std::string::npos ? first
+                                    : dash + 1 == part.size() ? INT_MAX
+                                                              : whole_text_as<int>(part.substr(dash + 1));
+    if (!first || !last || *last < *first)
+      throw InputError(
+          fmt::format("'{}' is not a range of residues, as in 10-200, 10- or 10-90+120-200", text));
+    ranges.push_back({*first, *last});
+  }
+  return ranges;
+}
+
+/// The place of its comma. Only a file's own settings may hold slashes or commas.
+std::size_t last_setting(std::string_view text) {
+  const std::size_t last = text.rfind(',');
+  if (text.find('=', last) != std::string_view::npos && text.find('/', last) == std::string_view::npos)
+    return last;
+  std::optional<std::size_t> latest;
+  for (const std::string& key : keys_of_a_file) {
+    if (const std::size_t comma = text.rfind("," + key + "="); comma != std::string_view::npos)
+      latest = std::max(comma, latest.value_or(0));
+  }
+  return latest.value_or(std::string_view::npos);
+}
+
+void read_model_setting(const std::string& key, const std::string& value, const std::filesystem::path& base,
+                        ModelSettings& model, ModelSource& source) {
+  parse_choice(key, model_setting_keys());
   naming_errors(key, [&] {
-    if (setting == 0 && value != "auto") model.copies = static_cast<int>(copies_range.parsed(value));
-    if (setting == 1) model.identity = identity_range.parsed(value);
-    if (setting == 2) model.rms = rms_range.parsed(value);
-    if (setting == 3) model.b_column = parse_b_column(value);
+    if (key == "copies" && value != "auto") model.copies = static_cast<int>(copies_range.parsed(value));
+    if (key == "identity") model.identity = identity_range.parsed(value);
+    if (key == "rms") model.rms = rms_range.parsed(value);
+    if (key == "b") model.b_column = parse_b_column(value);
+    if (key == "or") source.file = parse_path(value, base);
+    if (key == "chain") source.selection.chains = parse_chains(value);
+    if (key == "residues") source.selection.residues = parse_ranges(value);
+    if (key == "pae") source.pae = parse_path(value, base);
   });
 }
 
@@ -150,23 +196,42 @@ std::filesystem::path parse_path(const std::string& text, const std::filesystem:
   return base / text;
 }
 
+std::vector<std::string> model_setting_keys() {
+  return {"copies", "identity", "rms", "b", "or", "chain", "residues", "pae"};
+}
+
 ModelRequest parse_model(std::string text, const std::filesystem::path& base) {
   ModelRequest model;
+  ModelSource source;
   std::vector<std::string> keys;
   std::error_code ignored;
-  // Settings come off the end, so that the file's own name may hold commas.
+  // Settings come off the end, so that a file's own name may hold commas.
   while (!std::filesystem::exists(parse_path(text, base), ignored)) {
-    const std::size_t comma = text.rfind(',');
+    const std::size_t comma = last_setting(text);
+    if (comma == std::string::npos) break;
     const std::size_t equals = text.find('=', comma);
-    if (equals == std::string::npos || text.find('/', comma) != std::string::npos) break;
     const std::string key = text.substr(comma + 1, equals - comma - 1);
     if (gemmi::in_vector(key, keys)) throw InputError(key + " is given twice");
     keys.push_back(key);
-    read_model_setting(key, text.substr(equals + 1), model.settings);
+    read_model_setting(key, text.substr(equals + 1), base, model.settings, source);
+    if (key == "or") {
+      model.alternatives.insert(model.alternatives.begin(), std::exchange(source, {}));
+      std::erase_if(keys, [](const std::string& given) { return gemmi::in_vector(given, keys_of_a_file); });
+    }
     text.resize(comma);
   }
   model.file = base / text;
+  model.selection = std::move(source.selection);
+  model.pae = std::move(source.pae);
   return model;
+}
+
+Selection parse_selection(std::string_view chains, std::string_view residues) {
+  Selection selection;
+  if (!chains.empty()) selection.chains = naming_errors("chain", [&] { return parse_chains(chains); });
+  if (!residues.empty())
+    selection.residues = naming_errors("residues", [&] { return parse_ranges(residues); });
+  return selection;
 }
 
 void check_model_settings(const ModelSettings& settings) {

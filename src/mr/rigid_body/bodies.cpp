@@ -30,6 +30,10 @@ std::vector<Body> split_further(std::vector<Body> parts, Splitting splitting) {
 
 }  // namespace
 
+std::vector<Body> parts_to_search(const Body& body, Splitting splitting) {
+  return split_further(split_into_chains(body), splitting);
+}
+
 int Bodies::add(Body body, Splitting splitting, ExpectedError expected) {
   std::vector<Body> chains = splitting == Splitting::None ? std::vector<Body>() : split_into_chains(body);
   const bool several_chains = chains.size() > 1;

@@ -10,8 +10,6 @@
 namespace sixfold {
 namespace {
 
-/// No macromolecular crystal has less.
-constexpr double kLeastPossibleSolvent = 0.05;
 constexpr int kMostCopies = 200;
 
 /// The count of `unit` beside `base` that Matthews' prior favours; at least one.
@@ -49,6 +47,7 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
 
   Contents contents{{}, fixed_mass, usual_asu_mass(asu_volume)};
   int likely = open.total() > 0 ? likeliest_count(given, open, asu_volume) : 1;
+  int sequences = 1;
   if (sequence_mass) {
     if (solvent_share(*sequence_mass, asu_volume) < kLeastPossibleSolvent) {
       throw CellTooSmall(fmt::format(
@@ -57,10 +56,12 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
     }
     // Counts that are all given say how many times the sequence is there, if the models cover most of it.
     const double covered = given.total() / sequence_mass->total();
-    int sequences = likeliest_count({}, *sequence_mass, asu_volume);
+    sequences = likeliest_count({}, *sequence_mass, asu_volume);
+    const Component& first = components.front();
+    const double sets = std::ceil(first.copies.value_or(1) / first.copies_per_sequence_set.value_or(1));
     if (open.total() == 0)
-      sequences = std::max(static_cast<int>(std::ceil(covered - 0.2)),
-                           std::min(sequences, components.front().copies.value()));
+      sequences =
+          std::max(static_cast<int>(std::ceil(covered - 0.2)), std::min(sequences, static_cast<int>(sets)));
     contents.asu_mass = sequences * sequence_mass->total();
     likely = std::min(likely, sequences);
   }
@@ -76,7 +77,9 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
            solvent_share(least + mass * most, asu_volume) >= kLeastLikelySolvent)
       ++most;
     component.most_copies = component.copies.value_or(most);
-    component.likely_copies = component.copies.value_or(std::min(likely, most));
+    const std::optional<double> per_set = component.copies_per_sequence_set;
+    const int expected = per_set ? std::max(static_cast<int>(sequences * *per_set), 1) : likely;
+    component.likely_copies = component.copies.value_or(std::min(expected, most));
   }
   contents.components = std::move(components);
   return contents;

@@ -309,7 +309,12 @@ JudgedSolution search_crystal(const Scorer& scorer, const Contents& contents,
   }
 }
 
-std::optional<ModelScore> score_model(const Scorer& scorer, const Contents& contents) {
+std::optional<ModelScore> score_model(const Scorer& scorer, const Contents& contents,
+                                      const std::optional<Pose>& fixed) {
+  if (fixed) return score_model(scorer.with_fixed(refine_error(scorer, *fixed)), contents);
+  Solution root;
+  if (!scorer.fixed().empty())
+    root = {.group = 0, .llg = scorer.fixed_llg(), .penalised_llg = scorer.fixed_llg()};
   const Monitor silent;
   Placer placer(scorer, {}, silent);
   const Component& component = contents.components.front();
@@ -317,7 +322,7 @@ std::optional<ModelScore> score_model(const Scorer& scorer, const Contents& cont
   std::vector<int> orders = tncs_orders(scorer.crystal(), component.most_copies);
   orders.insert(orders.begin(), 1);
   for (const int order : orders) {
-    const std::vector<Solution> found = placer.extend({}, component, order, kRanking);
+    const std::vector<Solution> found = placer.extend(root, component, order, kRanking);
     if (found.empty() || (best && found.front().penalised_llg <= best->llg)) continue;
     const CopyEvidence evidence = weigh_copies(scorer, found.front()).front();
     best = {found.front().penalised_llg, evidence.tfz, found.front().group,

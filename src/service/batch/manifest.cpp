@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "sixfold/core/errors.hpp"
+#include "sixfold/job/options/values.hpp"
 #include "sixfold/report/text.hpp"
 #include "sixfold/service/batch/fields.hpp"
 #include "sixfold/service/batch/system.hpp"
@@ -97,9 +98,9 @@ ManifestRow read_row(const TableRow& source, const Columns& columns, char separa
   } catch (const InputError& error) {
     row.fault = error.what();
   }
-  for (const char* setting : {"copies=", "identity=", "rms=", "b="}) {
-    if (cell(columns.options).starts_with(setting))
-      row.fault = fmt::format("{} belongs in the model cell; put that cell in double quotes", setting);
+  for (const std::string& key : model_setting_keys()) {
+    if (cell(columns.options).starts_with(key + "="))
+      row.fault = fmt::format("{}= belongs in the model cell; put that cell in double quotes", key);
   }
   if (row.data.empty()) row.fault = "the data cell is empty";
   if (row.model.empty()) row.fault = "the model cell is empty";

@@ -101,6 +101,25 @@ TEST_CASE("a model's name may hold commas and settings of its own") {
   CHECK(parse_model("pH,t=4/m.pdb").file == "pH,t=4/m.pdb");
 }
 
+TEST_CASE("a setting that selects is that of the file before it, and the others are the component's") {
+  const Request request = parse_job_words(
+      {"mr", "d.mtz", "--model",
+       "a.pdb,chain=A+B,pae=p/a.json,or=x/b,c.cif,residues=-3-90+120-,copies=2,chain=C,or=/c.pdb,pae=c.json"},
+      "/base");
+  const ModelRequest& model = request.models.at(0);
+  CHECK(model.settings.copies == 2);
+  CHECK(model.selection.chains == Words{"A", "B"});
+  CHECK(model.selection.residues.empty());
+  REQUIRE(model.alternatives.size() == 2);
+  CHECK(model.alternatives[0].selection.chains == Words{"C"});
+  CHECK(model.alternatives[0].selection.residues == std::vector<ResidueRange>{{-3, 90}, {120}});
+  CHECK(model.alternatives[1].selection.is_everything());
+  // The server admits these, and a batch keeps their checksums.
+  CHECK(input_paths(request) == std::vector<std::filesystem::path>{"/base/d.mtz", "/base/a.pdb",
+                                                                   "/base/p/a.json", "/base/x/b,c.cif",
+                                                                   "/c.pdb", "/base/c.json"});
+}
+
 TEST_CASE("a refusal names the word, and the nearest right one") {
   const std::vector<std::pair<Words, std::string>> cases{
       {{"--modle", "m"}, "unknown option '--modle'; did you mean --model?"},
@@ -120,6 +139,11 @@ TEST_CASE("a refusal names the word, and the nearest right one") {
       {{"--model", "m,copies=0"}, "--model: copies: '0'"},
       {{"--model", "m,copys=2"}, "did you mean copies?"},
       {{"--model", "m,rms=1,rms=2"}, "rms is given twice"},
+      {{"--model", "m,chain=A,chain=B"}, "chain is given twice"},
+      {{"--model", "m,chain=A,B"}, "as in A+B"},
+      {{"--model", "m,residues=200-10"}, "residues: '200-10' is not a range"},
+      {{"--model", "m,residues=10:200"}, "as in 10-200"},
+      {{"--model", "m,or="}, "or: the path is empty"},
       {{"--labels", "F,"}, "a label is empty"},
       {{"-o", "out/"}, "as in out/result"},
       {{"--threads", "2"}, "--threads is shared by all jobs"}};

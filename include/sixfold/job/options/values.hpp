@@ -41,8 +41,11 @@ int parse_integer(std::string_view text, int low, int high);
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices);
 std::array<double, 6> parse_cell(std::string_view text);
 std::filesystem::path parse_path(const std::string& text, const std::filesystem::path& base = {});
-/// `FILE[,copies=N|auto][,identity=FRACTION][,rms=Å]`. A text that names an existing file is taken whole.
+std::vector<std::string> model_setting_keys();
+/// `FILE[,KEY=VALUE]…`. A text that names an existing file is taken whole.
 ModelRequest parse_model(std::string text, const std::filesystem::path& base = {});
+/// The values of `chain=` and `residues=`; either may be empty.
+Selection parse_selection(std::string_view chains, std::string_view residues);
 /// Throws for a value that parse_model would not give.
 void check_model_settings(const ModelSettings& settings);
 BColumn parse_b_column(std::string_view text);

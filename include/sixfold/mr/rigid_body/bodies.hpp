@@ -20,6 +20,9 @@ constexpr double kMostScatteringFraction = 0.95;
 
 enum class Splitting { None, Chains, ChainsAndDomains };
 
+/// Those that Bodies::add would add with it; none if it has only one.
+std::vector<Body> parts_to_search(const Body& body, Splitting splitting);
+
 class Bodies {
  public:
   /// Adds its parts too, and returns its number. A search model's `expected` error weights down its surface.

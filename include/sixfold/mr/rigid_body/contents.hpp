@@ -15,6 +15,9 @@ namespace sixfold {
 /// Hardly any crystal has less solvent, so `auto` adds no copy that would leave less.
 constexpr double kLeastLikelySolvent = 0.22;
 
+/// No macromolecular crystal has less.
+constexpr double kLeastPossibleSolvent = 0.05;
+
 struct Component {
   int body = 0;
   std::optional<int> copies;  ///< Empty for `auto`.

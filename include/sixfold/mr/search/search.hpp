@@ -39,6 +39,7 @@ struct ModelScore {
 };
 
 /// The best first copy of a quick search, for ranking models. Nothing if no placement packs.
-std::optional<ModelScore> score_model(const Scorer& scorer, const Contents& contents);
+std::optional<ModelScore> score_model(const Scorer& scorer, const Contents& contents,
+                                      const std::optional<Pose>& fixed = {});
 
 }  // namespace sixfold
