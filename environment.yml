@@ -27,6 +27,8 @@ dependencies:
   - cpp-httplib=0.43
   - libsqlite>=3.35
   - zlib
+  - libpng
+  - libjpeg-turbo=3
   - libiconv
   # The Python package
   - python>=3.11

@@ -44,6 +44,8 @@ requirements:
     - cpp-httplib 0.43.*
     - libsqlite
     - zlib
+    - libpng
+    - libjpeg-turbo 3.*
     - libiconv
     - python 3.12.*
     - python-abi3 3.12.*

@@ -55,8 +55,20 @@ WrittenModel refined_model_of(const Result& result) {
   return {"refined_model", *result.refined->model, &result.refined->fit, &result.refined->geometry()};
 }
 
+/// The two sets' R factors, each weighted by its sum of amplitudes.
+double r_of_both_sets(const ModelFit& fit, const Dataset& dataset) {
+  double work = 0;
+  double free = 0;
+  for (const MapTerm& term : fit.terms) {
+    if (term.reflection < 0) continue;
+    (dataset.data.reflections[term.reflection].flag == FreeFlag::Free ? free : work) +=
+        dataset.observations.values[term.reflection].f;
+  }
+  return (work * fit.r_work.value_or(NAN) + free * fit.r_free.value_or(0)) / (work + free);
+}
+
 /// How well the model fits, if that is known.
-std::optional<gemmi::RefinementInfo> fit_of(const WrittenModel& model) {
+std::optional<gemmi::RefinementInfo> fit_of(const WrittenModel& model, const Dataset& dataset) {
   if (model.fit == nullptr || model.fit->shells.empty()) return {};
   const ModelFit& fit = *model.fit;
   gemmi::RefinementInfo info;
@@ -67,6 +79,7 @@ std::optional<gemmi::RefinementInfo> fit_of(const WrittenModel& model) {
   info.reflection_count = static_cast<int>(fit.work_reflections + fit.free_reflections);
   info.work_set_count = static_cast<int>(fit.work_reflections);
   info.rfree_set_count = static_cast<int>(fit.free_reflections);
+  info.r_all = rounded(r_of_both_sets(fit, dataset), 1e4);
   info.r_work = rounded(fit.r_work.value_or(NAN), 1e4);
   info.r_free = rounded(fit.r_free.value_or(NAN), 1e4);
   if (model.geometry != nullptr) {
@@ -96,6 +109,7 @@ std::string remarks_on(const gemmi::RefinementInfo& fit) {
   add(3, fmt::format("  NUMBER OF REFLECTIONS             : {}", fit.reflection_count));
   add(3, "");
   add(3, " FIT TO DATA USED IN REFINEMENT.");
+  add(3, "  R VALUE     (WORKING + TEST SET) : " + r_factor(fit.r_all));
   add(3, "  R VALUE            (WORKING SET) : " + r_factor(fit.r_work));
   add(3, "  FREE R VALUE                     : " + r_factor(fit.r_free));
   add(3, fmt::format("  FREE R VALUE TEST SET COUNT      : {}", fit.rfree_set_count));
@@ -198,7 +212,7 @@ void write_pdb(const Result& result, const WrittenModel& model, StagedFile& file
   std::string header = fmt::format("TITLE     {:<70}\n", verdict_mark(result));
   for (const char* record : {"COMPND", "SOURCE"})
     header += described_records(model.structure, molecule_key(record));
-  if (const auto fit = fit_of(model)) header += remarks_on(*fit);
+  if (const auto fit = fit_of(model, result.dataset)) header += remarks_on(*fit);
   for (const std::string& line : wrap_words(to_ascii(reason_of(result)), kRemarkWidth))
     header += fmt::format("REMARK  99 {:<69.69}\n", line);
   gemmi::Structure structure = structure_to_write(result, model);
@@ -216,7 +230,7 @@ void write_cif(const Result& result, const WrittenModel& model, StagedFile& file
   gemmi::Structure structure = structure_to_write(result, model);
   structure.info["_struct.title"] = verdict_mark(result);
   complete_sequences(structure);
-  if (const auto fit = fit_of(model)) {
+  if (const auto fit = fit_of(model, result.dataset)) {
     structure.info["_exptl.method"] = fit->id;
     structure.meta.refinement = {*fit};
   }

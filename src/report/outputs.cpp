@@ -66,6 +66,7 @@ constexpr std::array kKinds{
     OutputKind{"_refined.pdb", has_refined_pdb, write_refined_pdb},
     OutputKind{"_sure.cif", has_sure, write_sure_cif},
     OutputKind{"_sure.pdb", has_sure_pdb, write_sure_pdb},
+    OutputKind{"_coot.py", has_maps, write_coot_script},
     OutputKind{"_report.txt", always, write_text<text_report>},
     OutputKind{kResultSuffix, always, write_text<result_json>},
 };

@@ -227,6 +227,7 @@ const std::vector<Layout>& result_layouts() {
       {"_2fofc.ccp4", "", looks_like_map},
       {"_fofc.ccp4", "", looks_like_map},
       {".h5", "\x89HDF\r\n", looks_like_search_file},
+      {"_coot.py", kCootOpening},
       {"_screen.tsv", "rank\tmodel\tllg\ttfz\tspace_group\tresidues\tnote\n"},
       // A batch's summary.
       {".tsv", kSummaryOpening,
@@ -234,7 +235,11 @@ const std::vector<Layout>& result_layouts() {
          const std::string_view rest = std::string_view(f.head).substr(kSummaryOpening.size());
          return rest.starts_with('\n') || rest.starts_with("\trefined_r_work\trefined_r_free\n");
        }},
-      {".html", kPageOpening, [](File f) { return contains(f.head, "<title>sixfold batch</title>"); }}};
+      {".html", kPageOpening, [](File f) { return contains(f.head, "<title>sixfold batch</title>"); }},
+      // Its campaign page.
+      {".html", kPageOpening, [](File f) { return contains(f.head, "<title>sixfold campaign</title>"); }},
+      {".csv", "rank,id,verdict,excess,resolution,r_work,r_free,cell_change,volume_change,space_group,",
+       [](File f) { return contains(f.head, ",blob3_z,reason\n"); }}};
   return layouts;
 }
 

@@ -10,6 +10,9 @@ namespace sixfold {
 /// Ends the first line of the history of PREFIX_refined.mtz, which tells it from the MTZ of another prefix.
 inline constexpr std::string_view kRefinedMark = " Refined model.";
 
+inline constexpr std::string_view kCootOpening =
+    "# -*- coding: utf-8 -*-\n# Written by sixfold. To use it: coot --script THIS_FILE\n";
+
 /// Begins the lines of a simulated MTZ's history that vouch for its files.
 inline constexpr std::string_view kSimulationSealMark = "sixfold checksum ";
 

@@ -8,6 +8,7 @@
 #include "proof_text.hpp"
 #include "sixfold/report/html.hpp"
 #include "tables.hpp"
+#include "wireframe.hpp"
 #include "writers.hpp"
 
 namespace sixfold {
@@ -127,14 +128,27 @@ std::string packing_section(const Result& result, ThreadPool& threads) {
                  row(views[0] + views[1] + views[2]), "");
 }
 
-std::string describe_blob(const Result& result, std::size_t i) {
-  const MapFeature& blob = best_fit(result)->blobs[i];
-  const BlobPictures pictures = blob_pictures(result, blob);
-  return fmt::format("<h3>Blob {}: {:.0f} Å³, {:.1f} Å from {}</h3>", i + 1, blob.volume, blob.distance,
-                     escape_html(blob.nearest_residue)) +
-         row(figure(pictures.difference,
+std::string both_maps_at(const Result& result, const gemmi::Position& centre) {
+  const BlobPictures pictures = blob_pictures(result, centre);
+  return row(figure(pictures.difference,
                     fmt::format("mFo − DFc at +{0} rms (green) and −{0} rms (red)", kDifferenceContour)) +
              figure(pictures.weighted, fmt::format("2mFo − DFc at {} rms", kWeightedContour)));
+}
+
+std::string describe_blob(const Result& result, std::size_t i) {
+  const MapFeature& blob = best_fit(result)->blobs[i];
+  return fmt::format("<h3>Blob {}: {:.0f} Å³, {:.1f} Å from {}</h3>", i + 1, blob.volume, blob.distance,
+                     escape_html(blob.nearest_residue)) +
+         both_maps_at(result, blob.position);
+}
+
+/// For want of a blob.
+std::string describe_middle(const Result& result) {
+  const std::vector<Site> sites = list_sites(*best_model(result), result.dataset.data.cell);
+  if (sites.empty() || best_fit(result)->weighted_map.values.empty()) return "";
+  const Site& middle = sites[sites.size() / 2];
+  return fmt::format("<h3>The model at {}</h3>", escape_html(residue_name(middle))) +
+         both_maps_at(result, middle.atom->pos);
 }
 
 std::string density_section(const Result& result, ThreadPool& threads) {
@@ -143,12 +157,13 @@ std::string density_section(const Result& result, ThreadPool& threads) {
   threads.for_each(blobs.size(), [&](std::size_t i) { blobs[i] = describe_blob(result, i); });
   std::string html = render(blobs_table(result));
   for (const std::string& blob : blobs) html += blob;
-  html = html.empty() ? "<p>The difference map has no blob worth a look.</p>"
+  html = html.empty() ? "<p>The difference map has no blob worth a look.</p>" + describe_middle(result)
                       : note(
                             "Density that the model lacks: a ligand, an ion, water, or a part that is "
                             "missing or has moved.") +
                             html;
   html += titled(anomalous_table(result));
+  html += note("To open it in Coot: <code>coot --script PREFIX_coot.py</code>, which lies beside this page.");
   if (result.verdict == Verdict::Solved || result.verdict == Verdict::Partial) return html;
   return note("The placement is not trusted, so its maps may show nothing real.") +
          folded("Show them anyway", html);

@@ -24,8 +24,6 @@ struct BlobPictures {
   std::string difference;
   std::string weighted;
 };
-constexpr double kDifferenceContour = 3;  ///< In rms deviations, as is the next.
-constexpr double kWeightedContour = 1;
-BlobPictures blob_pictures(const Result& result, const MapFeature& blob);
+BlobPictures blob_pictures(const Result& result, const gemmi::Position& centre);
 
 }  // namespace sixfold

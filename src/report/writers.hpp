@@ -30,5 +30,6 @@ Writer write_weighted_map;
 Writer write_difference_map;
 Writer write_search_file;
 Writer write_page;
+Writer write_coot_script;
 
 }  // namespace sixfold

@@ -76,7 +76,8 @@ TEST_CASE("run refines, and the rigid model's files and keys stay as they are") 
   job.run();
   CHECK_FALSE(job.has_refined_files());
   for (const auto& [name, content] : job.result_files()) {
-    const bool shows_refinement = contains(name, "report") || name.ends_with(".ccp4") || name == "job.json";
+    const bool shows_refinement =
+        contains(name, "report") || name.ends_with(".ccp4") || name == "job.json" || name == "job_coot.py";
     CAPTURE(name);
     CHECK((content != files.at(name)) == shows_refinement);
   }

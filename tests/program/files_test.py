@@ -16,7 +16,7 @@ JOB = ("validate", "c.mtz", "--model", "c_placed.pdb")
 TYPO = ("run", "c.mzt", "--model", "c_placed.pdb")
 SUFFIXES = (
     ".json _run.json _report.txt _report.html _model.cif _model.pdb .mtz .hkl .h5 _2fofc.ccp4 _fofc.ccp4 "
-    "_screen.tsv"
+    "_coot.py _screen.tsv"
 ).split()
 
 
@@ -169,7 +169,8 @@ class Contents(FilesTest):
             return b"".join(lines[:-4] + lines[-3:])
 
         def with_one_bit_changed(data: bytes) -> bytes:
-            return data[:3000] + bytes([data[3000] ^ 1]) + data[3001:]
+            place = min(3000, len(data) - 50)
+            return data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
 
         self.sixfold(*JOB, "-o", "p")
         self.assert_edits_are_spared("p", dict.fromkeys(SUFFIXES[2:-1], with_one_bit_changed), *JOB)

@@ -49,6 +49,7 @@ bool reaches_its_end(const fs::path& extension, std::string_view bytes) {
   if (extension == ".html") return last_line.ends_with("</html>");
   if (extension == ".txt") return last_line.starts_with("Written by sixfold");
   if (extension == ".pdb") return last_line.starts_with("END");
+  if (extension == ".py") return last_line.ends_with("set_zoom(30)");
   if (extension == ".hkl") return last_line.starts_with("   0   0   0");
   return true;  // mmCIF and tables have no mark at their end.
 }
