@@ -21,6 +21,11 @@ std::size_t count_flags(const ReflectionData& data, FreeFlag flag) {
   return std::ranges::count(data.reflections, flag, &Reflection::flag);
 }
 
+double free_share_of(const ReflectionData& data) {
+  const std::size_t free = count_flags(data, FreeFlag::Free);
+  return static_cast<double>(free) / static_cast<double>(free + count_flags(data, FreeFlag::Work));
+}
+
 /// Flags that are all alike mark no test set.
 bool has_test_set(const ReflectionData& data) {
   return count_flags(data, FreeFlag::Free) > 0 && count_flags(data, FreeFlag::Work) > 0;
@@ -80,7 +85,8 @@ std::string complete_free_flags(ReflectionData& data, const ReflectionData* dono
     action =
         donor == nullptr ? "Free flags were kept from the data" : "Free flags were taken from --free-from";
     if (const std::size_t missing = count_flags(data, FreeFlag::Unassigned); missing > 0) {
-      assign_the_rest(data, static_cast<double>(count_flags(data, FreeFlag::Free)) / (total - missing));
+      // By the donor's own share, so that all who take its flags extend them alike.
+      assign_the_rest(data, free_share_of(donor != nullptr ? *donor : data));
       action += fmt::format(", and extended to {} more reflections", missing);
     }
   } else {

@@ -83,4 +83,20 @@ std::optional<std::size_t> choose_flag_column(const ColumnTable& table, std::siz
   return best.column;
 }
 
+ColumnChoice choose_flags_alone(const InputFile& file, ColumnTable& table, const Labels& labels,
+                                ReflectionFile& result) {
+  const std::size_t ones = table.columns.size();
+  std::vector<float> values;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    for (std::size_t column = 0; column < ones; ++column) values.push_back(table.at(row, column));
+    values.push_back(1);
+  }
+  table.values = std::move(values);
+  table.columns.push_back({"", column_type::amplitude});
+  const auto flag = labels.empty() ? choose_flag_column(table, ones, result) : table.find_label(labels[0]);
+  if (!flag)
+    file.fail(labels.empty() ? "has no free flags" : fmt::format("has no column '{}'", printable(labels[0])));
+  return {.mean = Series{ones, ones, Quantity::Amplitude}, .flag = flag};
+}
+
 }  // namespace sixfold::io

@@ -278,7 +278,9 @@ RawData parse_mtz(const InputFile& file, const ReflectionOptions& options) {
   const std::optional<int> of_batches =
       raw.merged ? std::nullopt : keep_batches_of_one_dataset(file, mtz, options.dataset, table, raw);
   if (!raw.has_data_sets && !options.dataset.empty()) hide_other_datasets(file, mtz, options.dataset, table);
-  const ColumnChoice choice = choose_columns(file, table, options.labels, raw.result);
+  const ColumnChoice choice = options.for_flags && !has_observations(file, table)
+                                  ? choose_flags_alone(file, table, options.labels, raw.result)
+                                  : choose_columns(file, table, options.labels, raw.result);
   const int dataset = of_batches.value_or(table.columns[choice.first_column()].dataset);
   if (!raw.has_data_sets) {
     const DataSet set = describe_dataset(mtz, dataset);

@@ -82,6 +82,9 @@ std::vector<std::size_t> flag_columns(const ColumnTable& table);
 /// first. Warns of columns that mark another test set.
 std::optional<std::size_t> choose_flag_column(const ColumnTable& table, std::size_t observations,
                                               ReflectionFile& result);
+/// For a table of flags with no observations: adds a column of ones, to stand for them.
+ColumnChoice choose_flags_alone(const InputFile& file, ColumnTable& table, const Labels& labels,
+                                ReflectionFile& result);
 
 std::array<std::size_t, 3> index_columns(const InputFile& file, const ColumnTable& table);
 gemmi::Miller index_at(const InputFile& file, const ColumnTable& table, std::size_t row,

@@ -55,8 +55,13 @@ class Loader {
     return std::move(file.data);
   }
 
-  ReflectionData flag_donor(const fs::path& path, const ReflectionData& data) {
-    ReflectionFile donor = reflections(path, {{}, {}, {}, data.cell, data.space_group});
+  ReflectionData flag_donor(const Request& request, const ReflectionData& data) {
+    const fs::path& path = request.free_from;
+    ReflectionFile donor = reflections(path, {.labels = request.donor_labels,
+                                              .model_cell = data.cell,
+                                              .model_space_group = data.space_group,
+                                              .free_value = request.donor_free_value,
+                                              .for_flags = true});
     const std::string name = path.filename().string();
     if (std::ranges::count(donor.data.reflections, FreeFlag::Free, &Reflection::flag) == 0)
       throw InputError(name + ": it has no free flags for --free-from to take");
@@ -150,7 +155,7 @@ Inputs load(const Request& request, const LoadWatcher& watcher) {
 
   const ModelFile* first_model = inputs.models.empty() ? nullptr : &inputs.models.front().file;
   inputs.data = loader.data(request, inputs.fixed ? &*inputs.fixed : first_model);
-  if (!request.free_from.empty()) inputs.flag_donor = loader.flag_donor(request.free_from, inputs.data);
+  if (!request.free_from.empty()) inputs.flag_donor = loader.flag_donor(request, inputs.data);
   inputs.remarks = loader.remarks();
   inputs.dictionaries = dictionaries_of(request);
   if (wants_refinement(request.settings) && !monomer_library().empty() &&

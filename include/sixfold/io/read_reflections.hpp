@@ -21,6 +21,7 @@ struct ReflectionOptions {
   const gemmi::SpaceGroup* model_space_group = nullptr;
   std::string dataset;            ///< The data set to use, unless empty.
   std::optional<int> free_value;  ///< The flag that marks the test set.
+  bool for_flags = false;         ///< Read an MTZ file even if it has flags and no observations.
   std::string reindex;            ///< Like "k,l,h". `space_group` is on the new axes, and `cell` on the old.
 };
 

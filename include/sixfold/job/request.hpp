@@ -47,8 +47,10 @@ struct Request {
   std::string space_group;
   std::string reindex;  ///< Like "k,l,h". `space_group` is on the new axes, and `cell` on the old.
   std::vector<std::string> labels;
-  std::string dataset;            ///< Of a data file that holds several.
-  std::optional<int> free_value;  ///< The flag that marks the test set.
+  std::string dataset;                    ///< Of a data file that holds several.
+  std::optional<int> free_value;          ///< The flag that marks the test set.
+  std::vector<std::string> donor_labels;  ///< Of `free_from`, as is the next.
+  std::optional<int> donor_free_value;
 
   MemoryFiles memory;  ///< Those of its inputs that are not on a disk. The caller keeps the contents.
 };
