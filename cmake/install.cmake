@@ -17,6 +17,10 @@ add_custom_target(sixfold_installable ALL DEPENDS sixfold_api ${generated}/sixfo
 
 set_target_properties(sixfold PROPERTIES EXPORT_NAME program)
 install(TARGETS sixfold sixfold_api EXPORT sixfold FILE_SET HEADERS)
+# In a folder of its own, where it neither replaces nor hides a real DIMPLE unless that is put on PATH.
+file(RELATIVE_PATH link_to_program /${CMAKE_INSTALL_LIBEXECDIR}/sixfold /${CMAKE_INSTALL_BINDIR}/sixfold)
+file(CREATE_LINK ${link_to_program} ${generated}/dimple SYMBOLIC)
+install(FILES ${generated}/dimple DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/sixfold)
 install(FILES ${generated}/sixfold.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${generated}/sixfold DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${generated}/_sixfold DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)

@@ -36,6 +36,7 @@ void declare_commands(CLI::App& app, Invocation& invocation) {
   app.get_formatter()->long_option_alignment_ratio(0.18F);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   add_job_commands(app, invocation);
+  add_dimple_command(app, invocation);
   add_query_commands(app, invocation);
   add_simulate_command(app);
   add_service_commands(app, invocation.exit_code);
@@ -92,9 +93,10 @@ bool record_refusal(const Words& words, const std::string& reason) {
 }
 
 ExitCode run_and_report(const Words& words, CLI::App& app, Invocation& invocation) {
+  const bool is_dimple = !words.empty() && words[0] == "dimple";
   try {
     declare_commands(app, invocation);
-    parse_words(app, words);
+    parse_words(app, is_dimple ? with_options_spelt_out(*app.get_subcommand("dimple"), words) : words);
     if (!app.get_subcommands().empty()) return invocation.exit_code;
     std::cerr << app.help();
     return ExitCode::BadInput;
@@ -105,7 +107,7 @@ ExitCode run_and_report(const Words& words, CLI::App& app, Invocation& invocatio
     const JobExit error = current_failure();
     print_error(error.failure);
     if (!invocation.job_started) record_refusal(words, error.failure);
-    return error.code;
+    return is_dimple ? ExitCode::Internal : error.code;  // DIMPLE has one code for every error.
   }
 }
 
@@ -114,7 +116,7 @@ ExitCode run_and_report(const Words& words, CLI::App& app, Invocation& invocatio
 void run_command_line(const Words& words) {
   // A file that outgrows `ulimit -f` is then an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);
-  Invocation invocation;
+  Invocation invocation{words};
   CLI::App app(description, "sixfold");
   ExitCode code = run_and_report(words, app, invocation);
   if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && code == ExitCode::Solved &&

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "sixfold/compute/hardware.hpp"
 #include "sixfold/core/exit_code.hpp"
@@ -15,6 +17,7 @@ namespace sixfold::cli {
 
 /// What the options fill in, and what a command leaves. It is never destroyed.
 struct Invocation {
+  std::vector<std::string> words;  ///< As given.
   Request request;
   HardwareOptions hardware_options;
   bool json = false;
@@ -29,6 +32,9 @@ struct Invocation {
 
 /// run, mr, validate, refine and screen.
 void add_job_commands(CLI::App& app, Invocation& invocation);
+void add_dimple_command(CLI::App& app, Invocation& invocation);
+/// DIMPLE takes any beginning of an option that no other shares.
+std::vector<std::string> with_options_spelt_out(const CLI::App& command, std::vector<std::string> words);
 /// plan, devices and inspect.
 void add_query_commands(CLI::App& app, Invocation& invocation);
 void add_simulate_command(CLI::App& app);

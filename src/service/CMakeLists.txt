@@ -1,7 +1,8 @@
 add_subdirectory(runner)
 add_subdirectory(batch)
+add_subdirectory(dimple)
 add_subdirectory(server)
-sixfold_optimise_lightly(sixfold_batch sixfold_runner sixfold_server)
+sixfold_optimise_lightly(sixfold_batch sixfold_dimple sixfold_runner sixfold_server)
 sixfold_tests(service DEPENDS sixfold_server sixfold_scripted_worker sixfold_report nlohmann_json::nlohmann_json)
 
 # The real program, killed and loaded, in small numbers.

@@ -20,6 +20,8 @@ class InstalledTree(ProgramTest):
             "share/zsh/site-functions/_sixfold",
         ):
             self.assertGreater((prefix / name).stat().st_size, 0)
+        self.assertFalse((prefix / "bin/dimple").exists())
+        self.assertIn("--mr-when-r", self.call(prefix / "libexec/sixfold/dimple", "--help").stdout)
         if is_configured_with("SIXFOLD_BUNDLE"):
             for binary in (program, prefix / "lib/libsixfold.so"):
                 for name, path in re.findall(r"(\S+) => (\S+)", self.call("ldd", binary).stdout):
