@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "features.hpp"
+#include "sixfold/maps/comparison.hpp"
 #include "sixfold/maps/model_fit.hpp"
 #include "tasks.hpp"
 
@@ -135,6 +136,11 @@ ModelFit add_maps(ModelFit scaled, const gemmi::Structure& model, const Reflecti
                            if (data.has_bijvoet_pairs) maker.search_anomalous_map(sites, fit);
                          }});
   return fit;
+}
+
+DensityMap make_difference_map(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group, double d_min,
+                               const std::vector<MapTerm>& terms, ThreadPool& threads) {
+  return MapMaker({cell, &group}, d_min, terms, threads).map(difference_of);
 }
 
 bool are_bijvoet_pairs_swapped(const ModelFit& fit) {

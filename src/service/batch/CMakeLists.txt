@@ -1,6 +1,6 @@
-sixfold_module(batch
+sixfold_module(batch FOLDERS campaign_page
   PUBLIC sixfold_core
-  PRIVATE sixfold_options sixfold_report fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  PRIVATE sixfold_io sixfold_maps sixfold_options sixfold_report fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 if(SIXFOLD_TESTS)
   # A worker whose jobs crash, hang or fail on request.

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "campaign.hpp"
+#include "campaign_page/campaign_page.hpp"
 #include "sixfold/core/stopwatch.hpp"
 #include "sixfold/report/outputs.hpp"
 #include "sixfold/service/batch/manifest.hpp"
@@ -22,11 +23,14 @@ constexpr double kSecondsBetweenSummaries = 10;
 std::string never_an_option(const std::string& file) { return file.starts_with('-') ? "./" + file : file; }
 
 std::vector<BatchJob> jobs_of(const BatchOptions& options, const fs::path& output) {
-  const fs::path folder = fs::absolute(options.manifest).parent_path();
+  const bool has_manifest = options.data_files.empty();
+  const fs::path folder = has_manifest ? fs::absolute(options.manifest).parent_path() : fs::current_path();
   std::vector<BatchJob> jobs;
-  for (const ManifestRow& row : read_manifest(options.manifest)) {
-    Fields words{row.command.empty() ? options.command : row.command, never_an_option(row.data), "--model",
-                 never_an_option(row.model)};
+  for (const ManifestRow& row :
+       has_manifest ? read_manifest(options.manifest) : rows_for_data_files(options.data_files)) {
+    Fields words{row.command.empty() ? options.command : row.command, never_an_option(row.data)};
+    if (has_manifest) words.insert(words.end(), {"--model", never_an_option(row.model)});
+    words.insert(words.end(), options.job_options.begin(), options.job_options.end());
     if (options.overwrite) words.emplace_back("--overwrite");
     words.insert(words.end(), row.options.begin(), row.options.end());
     jobs.emplace_back(row.id, JobWords{std::move(words), folder}, output, row.fault);
@@ -36,7 +40,8 @@ std::vector<BatchJob> jobs_of(const BatchOptions& options, const fs::path& outpu
 
 /// The manifest, and every file that a row names.
 std::vector<fs::path> inputs_of(const BatchOptions& options, const std::vector<BatchJob>& jobs) {
-  std::vector<fs::path> inputs{options.manifest};
+  std::vector<fs::path> inputs;
+  if (!options.manifest.empty()) inputs.push_back(options.manifest);
   for (const BatchJob& job : jobs)
     inputs.insert(inputs.end(), job.files.protection.inputs.begin(), job.files.protection.inputs.end());
   return inputs;
@@ -96,7 +101,10 @@ BatchResult run_batch(const BatchOptions& options, const Monitor& monitor) {
   take_stock(campaign, options.force);
   reject_threats_to_inputs(campaign, inputs);
 
-  const auto summarise = [&] { write_summary(campaign.jobs, output, {.overwrite = options.overwrite}); };
+  const auto summarise = [&](bool has_campaign_page = false) {
+    write_summary(campaign.jobs, output, {.overwrite = options.overwrite}, has_campaign_page);
+  };
+  remove_campaign_page(output, inputs);
   summarise();
   campaign.on_conclusion = [&, since_summary = Stopwatch()]() mutable {
     if (since_summary.seconds() < kSecondsBetweenSummaries) return;
@@ -115,7 +123,12 @@ BatchResult run_batch(const BatchOptions& options, const Monitor& monitor) {
     throw;
   }
   summarise();
-  return tally(campaign.jobs);
+  BatchResult result = tally(campaign.jobs);
+  result.has_campaign_page =
+      campaign.pending().empty() &&
+      write_campaign_page(campaign.jobs, output, {inputs, options.overwrite}, options.threads, monitor);
+  if (result.has_campaign_page) summarise(true);
+  return result;
 }
 
 }  // namespace sixfold

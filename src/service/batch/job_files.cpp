@@ -19,8 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-constexpr std::size_t kBlobsKept = 5;
-
 fs::path result_path(const fs::path& prefix) { return prefix.native() + ".json"; }
 
 std::string text_in(Json& json, const char* key) {
@@ -46,8 +44,9 @@ Headline headline_of(Json& json) {
     headline.refined_r_work = number_in(refined, "r_work");
     headline.refined_r_free = number_in(refined, "r_free");
   }
+  if (json["cell"].is_array()) headline.cell = json["cell"].get<std::array<double, 6>>();
+  if (json["data"].is_object()) headline.d_min = number_in(json["data"], "d_min");
   for (Json& blob : json["blobs"]) {
-    if (headline.blobs.size() == kBlobsKept) break;
     headline.blobs.push_back({.score = number_in(blob, "score").value_or(0),
                               .height = number_in(blob, "height").value_or(0),
                               .volume = number_in(blob, "volume").value_or(0),
@@ -94,6 +93,7 @@ JobFiles files_of(const JobWords& job) {
   JobFiles files{request.prefix, input_paths(request)};
   files.protection = {
       .inputs = files.inputs, .overwrite = request.overwrite, .refining = wants_refinement(request.settings)};
+  files.model = request.models.front().file;
   add_companions(request.data, files.inputs);
   if (!request.free_from.empty()) add_companions(request.free_from, files.inputs);
   for (const fs::path& path : request.restraints) add_dictionaries(path, files.inputs);

@@ -70,20 +70,6 @@ char find_separator(std::string_view text, const std::string& name) {
       name));
 }
 
-const char* objection_to(const std::string& id) {
-  if (id.empty()) return "is empty";
-  if (id.size() > kLongestId) return "is longer than 200 bytes";
-  if (id.find_first_of("/\\") != std::string::npos) return "has a slash";
-  if (id.front() == '.') return "starts with a dot";
-  if (std::ranges::any_of(id, [](unsigned char c) { return c < 0x20 || c == 0x7f; })) {
-    return "has a control character";
-  }
-  if (printable(id) != id) return "is not plain UTF-8 text (save the table as CSV UTF-8)";
-  const std::string lower = lower_case(id);
-  if (lower == "summary.tsv" || lower == "summary.html") return "is the name of the summary";
-  return nullptr;
-}
-
 ManifestRow read_row(const TableRow& source, const Columns& columns, char separator) {
   const auto cell = [&](std::size_t column) {
     return column < source.cells.size() ? source.cells[column] : "";
@@ -114,6 +100,20 @@ ManifestRow read_row(const TableRow& source, const Columns& columns, char separa
 
 }  // namespace
 
+const char* objection_to_id(const std::string& id) {
+  if (id.empty()) return "is empty";
+  if (id.size() > kLongestId) return "is longer than 200 bytes";
+  if (id.find_first_of("/\\") != std::string::npos) return "has a slash";
+  if (id.front() == '.') return "starts with a dot";
+  if (std::ranges::any_of(id, [](unsigned char c) { return c < 0x20 || c == 0x7f; })) {
+    return "has a control character";
+  }
+  if (printable(id) != id) return "is not plain UTF-8 text (save the table as CSV UTF-8)";
+  const std::string lower = lower_case(id);
+  if (lower == "summary.tsv" || lower == "summary.html") return "is the name of the summary";
+  return nullptr;
+}
+
 std::vector<ManifestRow> parse_manifest(std::string_view bytes, const std::string& name) {
   const std::string text = plain_text(bytes);
   const char separator = find_separator(text, name);
@@ -133,7 +133,7 @@ std::vector<ManifestRow> parse_manifest(std::string_view bytes, const std::strin
       return InputError(fmt::format("{}, line {}: the id '{}' {}; each id names its job's folder", name,
                                     row.line, printable(row.id.substr(0, kLongestId)), cause));
     };
-    if (const char* objection = objection_to(row.id)) throw refusal(objection);
+    if (const char* objection = objection_to_id(row.id)) throw refusal(objection);
     if (const auto [first, is_new] = line_of_id.emplace(row.id, row.line); !is_new) {
       throw refusal(fmt::format("is on line {} too", first->second));
     }

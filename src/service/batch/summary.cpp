@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -15,6 +16,7 @@ namespace sixfold {
 namespace {
 
 constexpr std::size_t kBlobsListed = 200;
+constexpr std::size_t kBlobsOfOneJob = 5;
 
 const Headline& headline_of(const BatchJob& job) {
   static const Headline pending{.verdict = "pending"};
@@ -31,17 +33,11 @@ std::vector<RankedBlob> rank_blobs(std::span<const BatchJob> jobs) {
   std::vector<RankedBlob> ranked;
   for (const BatchJob& job : jobs) {
     if (headline_of(job).verdict != "solved") continue;
-    for (const BlobSummary& blob : job.outcome->headline.blobs) ranked.push_back({&job, &blob});
+    for (const BlobSummary& blob : job.outcome->headline.blobs | std::views::take(kBlobsOfOneJob))
+      ranked.push_back({&job, &blob});
   }
   std::ranges::stable_sort(ranked, std::greater(), [](const RankedBlob& entry) { return entry.blob->score; });
   return ranked;
-}
-
-TableCell id_cell(const BatchJob& job) {
-  std::error_code error;
-  const bool has_report =
-      job.outcome && std::filesystem::exists(job.files.prefix.native() + "_report.html", error);
-  return {.text = job.id, .link = has_report ? fmt::format("{0}/{0}_report.html", url_segment(job.id)) : ""};
 }
 
 std::vector<TableCell> job_row(const BatchJob& job, std::optional<double> blob_rank) {
@@ -101,6 +97,13 @@ TextTable blob_table(const std::vector<RankedBlob>& blobs) {
 
 }  // namespace
 
+TableCell id_cell(const BatchJob& job) {
+  std::error_code error;
+  const bool has_report =
+      job.outcome && std::filesystem::exists(job.files.prefix.native() + "_report.html", error);
+  return {.text = job.id, .link = has_report ? fmt::format("{0}/{0}_report.html", url_segment(job.id)) : ""};
+}
+
 BatchResult tally(std::span<const BatchJob> jobs) {
   BatchResult result;
   std::vector<std::string> counts;
@@ -127,16 +130,18 @@ void check_summary(const std::filesystem::path& output, const Protection& protec
 }
 
 void write_summary(std::span<const BatchJob> jobs, const std::filesystem::path& output,
-                   const Protection& protection) {
+                   const Protection& protection, bool has_campaign_page) {
   check_summary(output, protection);
   const std::vector<RankedBlob> blobs = rank_blobs(jobs);
   const TextTable table = job_table(jobs, blobs);
   const std::string body = fmt::format(
       "<p>{}. Click a heading to sort, or an id for its report. <a href=\"#blobs\">Strongest "
-      "blobs</a></p>\n{}"
+      "blobs</a>{}</p>\n{}"
       "<h2 id=\"blobs\">Strongest blobs</h2>\n"
       "<p>Unexplained density in the solved jobs, ranked by its sum over the blob.</p>\n{}",
-      tally(jobs).tally, html_table(table), blobs.empty() ? "<p>None.</p>\n" : html_table(blob_table(blobs)));
+      tally(jobs).tally,
+      has_campaign_page ? " · <a href=\"campaign.html\">The campaign, with pictures</a>" : "",
+      html_table(table), blobs.empty() ? "<p>None.</p>\n" : html_table(blob_table(blobs)));
   write_file_atomically(output / "summary.html", html_page("sixfold batch", body));
   write_file_atomically(output / "summary.tsv", tab_separated(table));
 }

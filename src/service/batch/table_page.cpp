@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <gemmi/util.hpp>
 
 #include "sixfold/report/html.hpp"
 #include "sixfold/report/text.hpp"
@@ -55,7 +55,22 @@ std::string spreadsheet_text(const TableCell& cell) {
   return is_active && !cell.is_number ? "'" + text : text;
 }
 
+std::string csv_text(const TableCell& cell) {
+  std::string text = spreadsheet_text(cell);
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  gemmi::replace_all(text, "\"", "\"\"");
+  return '"' + text + '"';
+}
+
+std::string separated_by(char separator, const TextTable& table, std::string (*text_of)(const TableCell&)) {
+  std::string text = gemmi::join_str(table.header, separator) + '\n';
+  for (const std::vector<TableCell>& row : table.rows)
+    text += gemmi::join_str(row, separator, text_of) + '\n';
+  return text;
+}
+
 std::string html_cell(const TableCell& cell) {
+  if (!cell.markup.empty()) return "<td>" + cell.markup + "</td>";
   const std::string text = escape_html(cell.text);
   if (cell.is_verdict) return fmt::format(R"(<td data-verdict="{0}">{0}</td>)", text);
   const std::string content =
@@ -69,13 +84,8 @@ TableCell number_cell(std::optional<double> value, int decimals) {
   return {.text = value ? fmt::format("{:.{}f}", *value, decimals) : "", .is_number = true};
 }
 
-std::string tab_separated(const TextTable& table) {
-  std::string text = fmt::format("{}\n", fmt::join(table.header, "\t"));
-  for (const std::vector<TableCell>& row : table.rows) {
-    for (const TableCell& cell : row) text += spreadsheet_text(cell) + (&cell == &row.back() ? '\n' : '\t');
-  }
-  return text;
-}
+std::string tab_separated(const TextTable& table) { return separated_by('\t', table, spreadsheet_text); }
+std::string comma_separated(const TextTable& table) { return separated_by(',', table, csv_text); }
 
 std::string html_table(const TextTable& table) {
   std::string html = "<table>\n<thead><tr>";
@@ -94,16 +104,17 @@ std::string html_table(const TextTable& table) {
   return html + "</tbody>\n</table>\n";
 }
 
-std::string html_page(std::string_view title, std::string_view body, int refresh_seconds) {
+std::string html_page(std::string_view title, std::string_view body, int refresh_seconds,
+                      std::string_view head) {
   const std::string refresh =
       refresh_seconds > 0 ? fmt::format("<meta http-equiv=\"refresh\" content=\"{}\">\n", refresh_seconds)
                           : "";
   return fmt::format(
       "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-      "{0}<title>{1}</title>\n<style>{2}</style>\n</head>\n"
+      "{0}<title>{1}</title>\n<style>{2}</style>\n{5}</head>\n"
       "<body>\n<h1>{1}</h1>\n{3}<script>{4}</script>\n</body>\n</html>\n",
-      refresh, escape_html(title), kStyle, body, kSorter);
+      refresh, escape_html(title), kStyle, body, kSorter, head);
 }
 
 std::string url_segment(std::string_view name) {

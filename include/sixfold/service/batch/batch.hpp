@@ -1,4 +1,4 @@
-// Many jobs from a manifest, on this machine or through Slurm.
+// Many jobs from a manifest or from data files, on this machine or through Slurm.
 #pragma once
 
 #include <filesystem>
@@ -27,15 +27,19 @@ struct BatchOptions {
   bool overwrite = false;       ///< For the summary, and for every job.
   WorkerOptions worker;
   std::optional<SlurmOptions> slurm;
+  std::vector<std::string> data_files;   ///< A job for each, in place of a manifest.
+  std::vector<std::string> job_options;  ///< For every job, before its row's own.
+  int threads = 0;                       ///< For the campaign page; zero for all.
 };
 
 struct BatchResult {
   ExitCode exit_code = ExitCode::Solved;  ///< The most serious of the jobs' own.
   std::string tally;                      ///< Like "200 jobs: 198 solved, 2 error".
+  bool has_campaign_page = false;
 };
 
-/// Runs the jobs that are unfinished or whose inputs have changed, and writes the summary. Throws InputError
-/// or ResourceError for a fault of the whole batch, and Cancelled.
+/// Runs the jobs that are unfinished or whose inputs have changed, and writes the summary and the campaign
+/// page. Throws InputError or ResourceError for a fault of the whole batch, and Cancelled.
 BatchResult run_batch(const BatchOptions& options, const Monitor& monitor = {});
 
 /// One task of the array that run_batch submitted. Throws as that does.

@@ -16,6 +16,7 @@ struct JobFiles {
   std::filesystem::path prefix;
   std::vector<std::filesystem::path> inputs;  ///< All that it may read.
   Protection protection;                      ///< Of the inputs that it names.
+  std::filesystem::path model;                ///< The first.
 };
 
 /// Throws InputError if the words are not a job.
@@ -44,6 +45,8 @@ struct Headline {
   std::vector<BlobSummary> blobs;  ///< Strongest first.
   std::optional<double> refined_r_work;
   std::optional<double> refined_r_free;
+  std::optional<std::array<double, 6>> cell;
+  std::optional<double> d_min;
 };
 
 struct JobOutcome {

@@ -23,6 +23,13 @@ struct ManifestRow {
 std::vector<ManifestRow> parse_manifest(std::string_view bytes, const std::string& name);
 std::vector<ManifestRow> read_manifest(const std::filesystem::path& path);
 
+/// Rows with an id and data alone. An id is its file's name with no extension, after as many of its folders'
+/// as tell it from the others. Throws InputError if none do.
+std::vector<ManifestRow> rows_for_data_files(const std::vector<std::string>& paths);
+
+/// Like "has a slash"; null if it can name a job's folder.
+const char* objection_to_id(const std::string& id);
+
 /// Splits at spaces, with a shell's quotes and backslashes but no expansion. Throws InputError.
 std::vector<std::string> split_words(std::string_view text);
 /// The word as a shell must be given it.
