@@ -184,7 +184,7 @@ RigidResult ValidationRoute::run() {
   Validation validation;
   with_scheduler(job_, JobKind::Validation, sizes(), [&](Scheduler& scheduler) {
     std::deque<Scorer> scorers;
-    std::vector<Trial> trials;
+    std::vector<GivenPlacement> trials;
     for (const auto& [flagged, crystal] : indexed_) {
       const Scorer& scorer = scorers.emplace_back(crystal, bodies_, job_.hardware, scheduler,
                                                   usual_asu_mass(crystal.asu_volume()));

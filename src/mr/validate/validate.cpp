@@ -14,7 +14,7 @@ constexpr int kNullFits = 9;
 
 /// The model's own fit comes first. In P1 every position is as good as any other, so there the orientation is
 /// wrong.
-std::vector<Solution> ten_starts(const Trial& trial) {
+std::vector<Solution> ten_starts(const GivenPlacement& trial) {
   std::vector<Solution> starts{Solution::of(trial.start)};
   for (int i = 0; i < kNullFits; ++i) {
     Random random(2, i);
@@ -73,7 +73,7 @@ ValidationFinding judge_with_chains(const Scorer& scorer, const Solution& own, V
   return judge(std::move(evidence));
 }
 
-JudgedSolution validate_in_one_indexing(const Trial& trial) {
+JudgedSolution validate_in_one_indexing(const GivenPlacement& trial) {
   const Scorer& scorer = *trial.scorer;
   const Crystal& crystal = scorer.crystal();
   std::vector<Solution> fits = ten_starts(trial);
@@ -113,7 +113,7 @@ JudgedSolution validate_in_one_indexing(const Trial& trial) {
 
 }  // namespace
 
-Validation validate_model(std::span<const Trial> trials) {
+Validation validate_model(std::span<const GivenPlacement> trials) {
   trials.front().scorer->scheduler().set_step("rigid-body fits");
   std::vector<double> llg_of_trial(trials.size());
   for (std::size_t i = 0; i < trials.size() && trials.size() > 1; ++i) {

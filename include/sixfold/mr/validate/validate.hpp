@@ -9,7 +9,7 @@
 
 namespace sixfold {
 
-struct Trial {
+struct GivenPlacement {
   const Scorer* scorer;  ///< On the data in one indexing, with the model's space group first.
   std::string indexing;
   Pose start;
@@ -21,6 +21,6 @@ struct Validation {
 };
 
 /// There is a trial for each indexing that the lattice allows.
-Validation validate_model(std::span<const Trial> trials);
+Validation validate_model(std::span<const GivenPlacement> trials);
 
 }  // namespace sixfold
