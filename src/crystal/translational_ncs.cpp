@@ -15,9 +15,10 @@ constexpr double kLeastTncsLlg = 25;
 constexpr double kLlgOfAFurtherCopy = 15;
 /// A low peak counts only if the copies are this alike at 5 Å. Parallel helices and strands are not.
 constexpr double kLeastLikeness = 0.45;
-/// Several sets share the scattering, so each is less; together they must be more.
-constexpr double kLeastLikenessOfEach = 0.2;
-constexpr double kLeastLikenessOfAll = 0.6;
+/// Several sets share the scattering, so each is less: these are for two that are believed only together, and
+/// for one beside a set that is believed.
+constexpr double kLeastLikenessOfTwo = 0.3;
+constexpr double kLeastLikenessOfAFurtherSet = 0.2;
 constexpr std::size_t kMostSets = 4;
 constexpr std::size_t kPlacesTried = 3;
 
@@ -28,11 +29,9 @@ struct FittedSets {
 
 double likeness(const TncsSet& set) { return set.rho * std::exp(-set.beta / 25); }
 
-bool are_copies(std::span<const TncsSet> sets) {
-  double all = 0;
-  // Of m copies in a run, m − 1 overlap at its highest peak.
-  for (const TncsSet& set : sets) all += likeness(set) * 2 * (set.order() - 1) / set.order();
-  return all >= (sets.size() == 1 ? kLeastLikeness : kLeastLikenessOfAll);
+/// Of m copies in a run, m − 1 overlap at its highest peak.
+bool stands_alone(const TncsSet& set) {
+  return likeness(set) * 2 * (set.order() - 1) / set.order() >= kLeastLikeness;
 }
 
 /// The best of `from` with one more copy in its last set, if the map has a place for one.
@@ -81,13 +80,13 @@ std::optional<TranslationalNcs> find_translational_ncs(const ReflectionData& dat
     FittedSets more = with_another_set(fitted, map, fit);
     if (more.llg < fitted.llg + kLeastTncsLlg) break;
     const bool is_high = fitted.sets.empty() && height >= kHighPeak;
-    const auto is_faint = [](const TncsSet& set) { return likeness(set) < kLeastLikenessOfEach; };
-    if (!is_high && std::ranges::any_of(more.sets, is_faint)) break;
+    const double least = believed.empty() ? kLeastLikenessOfTwo : kLeastLikenessOfAFurtherSet;
+    if (!is_high && likeness(std::ranges::min(more.sets, {}, likeness)) < least) break;
     fitted = std::move(more);
-    if (is_high || are_copies(fitted.sets)) believed = fitted.sets;
+    if (is_high || fitted.sets.size() > 1 || stands_alone(fitted.sets.front())) believed = fitted.sets;
     double unexplained = 1;
     for (const TncsSet& set : fitted.sets) unexplained -= likeness(set);
-    if (unexplained < kLeastLikenessOfEach || fitted.sets.size() == kMostSets) break;
+    if (unexplained < kLeastLikenessOfAFurtherSet || fitted.sets.size() == kMostSets) break;
     // What the sets explain leaves the map, with its ripples and the molecule's own vectors around it.
     set_tau(data, fitted.sets, intensities, threads);
     map = Patterson(data, intensities, threads, fitted.sets);
