@@ -1,7 +1,9 @@
 // sixfold._core, which sixfold/_core.pyi describes. Paths and messages cross as bytes, since they need not be
 // UTF-8, and gemmi's objects as the content of files, since Python's gemmi may be another build than ours.
 #include <algorithm>
+#include <cerrno>
 #include <map>
+#include <system_error>
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -10,6 +12,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <sys/mman.h>
 
 #include "background_job.hpp"
 #include "interrupts.hpp"
@@ -114,6 +117,13 @@ nb::list options_table() {
   return options;
 }
 
+/// conda-forge's Python has no os.memfd_create.
+int open_memory_file() {
+  const int descriptor = memfd_create("sixfold", MFD_CLOEXEC);
+  if (descriptor < 0) throw std::system_error(errno, std::generic_category());
+  return descriptor;
+}
+
 void bind_classes(nb::module_& module) {
   nb::class_<Solver>(module, "Solver", nb::is_final())
       .def("__init__",
@@ -150,6 +160,7 @@ NB_MODULE(_core, module) {
   module.def("version", sixfold::version);
   module.def("options", options_table);
   module.def("to_mtz", mtz_of);
+  module.def("open_memory_file", open_memory_file);
   module.def("count_interrupts", count_interrupts);
   module.def("interrupts_counted", interrupts_counted);
 }

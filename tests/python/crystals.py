@@ -52,7 +52,7 @@ class Crystal:
 def findings(result: sixfold.Result | Path) -> dict[str, Any]:
     """PREFIX.json, less what it says of the inputs' names and formats."""
     record = json.loads(Path(f"{result}.json").read_text() if isinstance(result, Path) else result.json)
-    for entry in record["copies"] + record["steps"]:
+    for entry in record["copies"] + record["steps"] + record["search_models"]:
         del entry["model"]
     return {key: value for key, value in record.items() if key != "inputs"}
 

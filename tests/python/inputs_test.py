@@ -1,5 +1,6 @@
 """Whatever form the inputs take, the answer is the program's."""
 
+import json
 import os
 import typing
 from pathlib import Path
@@ -33,7 +34,12 @@ def test_paths_and_a_prefix_give_the_same_files(crystal: Crystal, validated: Pat
         )
 
 
-def test_an_mtz_is_read_as_its_file_is(crystal: Crystal, validated: Path) -> None:
+@pytest.mark.parametrize("older_gemmi", [False, True])
+def test_an_mtz_is_read_as_its_file_is(
+    crystal: Crystal, validated: Path, older_gemmi: bool, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    if older_gemmi:
+        monkeypatch.delattr(gemmi.Mtz, "write_to_bytes", raising=False)
     assert findings(sixfold.validate(crystal.mtz(), crystal.placed)) == findings(validated)
 
 
@@ -98,6 +104,25 @@ def test_options_mean_what_they_do_on_the_command_line(crystal: Crystal) -> None
     assert findings(result) == findings(Path("p"))
     roles = {each.role for each in result["inputs"]}
     assert roles == {"data", "model", "reference", "sequence", "free flags"}
+
+
+def test_a_models_settings_mean_what_they_do_on_the_command_line(crystal: Crystal) -> None:
+    structure = gemmi.read_structure(str(crystal.search))
+    chain = structure[0][0]
+    errors = np.full((len(chain), len(chain)), 2.0)
+    Path("errors.json").write_text(json.dumps({"predicted_aligned_error": errors.tolist()}))
+    settings = (
+        f"copies=1,chain={chain.name},residues=2-20+25-48,pae=errors.json,or={crystal.search},residues=1-45"
+    )
+    program("mr", crystal.data, "--model", f"{crystal.search},{settings}", "-o", "p")
+    other = sixfold.Model(structure, residues=(1, 45))
+    model = sixfold.Model(
+        structure, copies=1, chain=[chain.name], residues=[(2, 20), "25-48"], pae=errors, alternatives=[other]
+    )
+    result, expected = sixfold.solve(crystal.data, model), findings(Path("p"))
+    assert (result.verdict, result.llg, result.shells) == ("solved", expected["llg"], expected["shells"])
+    assert [each.role for each in result.inputs] == ["data", "model", "pae", "model"]
+    assert "residues=1-45" in " ".join(result.inputs[-1].notes)
 
 
 def test_the_types_list_every_option_and_choice() -> None:

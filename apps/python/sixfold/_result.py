@@ -83,6 +83,21 @@ class Result:
     refined: Record | None
     data: Record | None
     warnings: list[str]
+    format: int
+    version: str
+    route_reason: str | None
+    expected_llg: float | None
+    cross_validated_llg: float | None
+    llg_d_min: float | None
+    solvent_share: float | None
+    search_models: list[Record]
+    chain_fits: list[Record]
+    shells: list[Record]
+    scaling: Record | None
+    proof: Record | None
+    null_distribution: Record | None
+    steps: list[Record]
+    inputs: list[Record]
 
     def __init__(self, answer: _core.Answer | _Copied) -> None:
         self._answer = answer
@@ -137,6 +152,11 @@ class Result:
     def refined_structure(self) -> gemmi.Structure | None:
         """The refined model, as in PREFIX_refined.cif."""
         return self._structure("_refined.cif")
+
+    @cached_property
+    def sure_structure(self) -> gemmi.Structure | None:
+        """With the verdict `partial`, what is believed of the model, ready for `fixed=`."""
+        return self._structure("_sure.cif")
 
     @cached_property
     def reflections(self) -> dict[str, NDArray[Any]] | None:

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._errors import InputError, blaming
 from ._model import Model, settings_of
 from ._options import TABLE
@@ -45,6 +46,15 @@ def _items_of(value: object) -> list[object]:
 def _is_sequence_text(text: str) -> bool:
     looks_so = "\n" in text or text.startswith(">") or re.fullmatch(r"[A-Z][A-Z :*]+|[A-Za-z]{30,}", text)
     return bool(looks_so) and not os.path.exists(text)
+
+
+def _mtz_content(mtz: Any) -> bytes:  # noqa: ANN401
+    if hasattr(mtz, "write_to_bytes"):
+        return bytes(mtz.write_to_bytes())
+    # Older releases of gemmi write only to a path. This one leads to memory.
+    with open(_core.open_memory_file(), "rb") as memory:
+        mtz.write_to_file(f"/proc/self/fd/{memory.fileno()}")
+        return memory.read()
 
 
 def _mmcif_content(structure: Any) -> bytes:  # noqa: ANN401
@@ -90,9 +100,9 @@ class Words:
         """The path of reflections or coordinates, which are held in memory if they have none."""
         if isinstance(source, Reflections):
             return self._hold(name, mtz_content(source))
-        if hasattr(source, "write_to_bytes"):
+        if hasattr(source, "column_labels"):
             with blaming(name):
-                return self._hold(name, source.write_to_bytes())
+                return self._hold(name, _mtz_content(source))
         if hasattr(source, "make_mmcif_document"):
             with blaming(name):
                 return self._hold(source.name or name, _mmcif_content(source))
