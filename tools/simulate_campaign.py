@@ -93,10 +93,18 @@ def write_data(crystal: gemmi.Structure, path: Path, random: np.random.Generator
     density.set_grid_cell_and_spacegroup(crystal)
     density.put_model_density_on_grid(crystal[0])
     atoms = gemmi.transform_map_to_f_phi(density.grid).prepare_asu_data(d_min, unblur=density.blur)
-    gemmi.SolventMasker(gemmi.AtomicRadiiSet.Refmac).put_mask_on_float_grid(density.grid, crystal[0])
-    solvent = gemmi.transform_map_to_f_phi(density.grid).prepare_asu_data(d_min)
+    apo = crystal[0].clone()
+    ligand = [residue.name for residue in apo[0]].index("LIG")
+    occupancy = apo[0][ligand][0].occ
+    del apo[0][ligand]
     s2 = atoms.make_1_d2_array()
-    intensity = np.abs(atoms.value_array + 0.35 * np.exp(-46 * s2 / 4) * solvent.value_array) ** 2
+    factors = atoms.value_array.copy()
+    # Solvent fills the pocket whenever the ligand does not.
+    for model, share in ((crystal[0], occupancy), (apo, 1 - occupancy)):
+        gemmi.SolventMasker(gemmi.AtomicRadiiSet.Refmac).put_mask_on_float_grid(density.grid, model)
+        mask = gemmi.transform_map_to_f_phi(density.grid).prepare_asu_data(d_min)
+        factors += share * 0.35 * np.exp(-46 * s2 / 4) * mask.value_array
+    intensity = np.abs(factors) ** 2
     sigma = random.uniform(0.2, 0.5) * intensity[s2 > 0.8 * s2.max()].mean() + 0.04 * intensity
 
     mtz = gemmi.Mtz(with_base=True)

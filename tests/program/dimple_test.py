@@ -239,6 +239,8 @@ class Routes(DimpleTest):
         self.assertIn("Giving up", self.sixfold("dimple", *PLACED, "out", *CPU, code=1).stdout)
         self.assertEqual(list(self.folder.glob("out/final.*")), [])
         self.assertEqual(self.log().sections()[-2:], ["rigid body", "molecular replacement"])
+        self.simulate("--residues=200", prefix="huge")
+        self.assertIn("Giving up", self.sixfold("dimple", "c.mtz", "huge_search.pdb", "out", code=1).stdout)
 
 
 if __name__ == "__main__":

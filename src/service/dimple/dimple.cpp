@@ -104,7 +104,7 @@ class Run {
     log_.say("To see it in Coot run: coot --script " + (request_.folder / "run-coot.py").string());
   }
 
-  /// Tries every model. Among several, one that cannot be used is passed over.
+  /// Tries every model. One that cannot be used is passed over, but for a lone one in the first step.
   void place(Task task, const char* step) {
     log_.begin_step(step);
     for (const fs::path& model : sorted_.models) {
@@ -114,7 +114,7 @@ class Run {
         if (task == Task::MolecularReplacement || attempt.inputs.models.front().file.space_group != nullptr)
           attempt.result = run_job(inputs_for(task, attempt.inputs), job_);
       } catch (const InputError& error) {
-        if (sorted_.models.size() == 1) throw;
+        if (sorted_.models.size() == 1 && task == Task::Validate) throw;
         log_.warn(fmt::format("Passed over {}: {}.", heading, error.what()));
         continue;
       }
@@ -162,7 +162,8 @@ class Run {
     place(Task::MolecularReplacement, "molecular replacement");
     if (best_ && best_->is_trusted()) return;
     log_.say("Giving up.");
-    if (!best_) throw InputError("no model could be searched for");
+    if (!best_ || best_->result.verdict == Verdict::Error)
+      throw InputError("no model could be searched for; the warnings say why");
     write_own_files(best_->result);
     const bool may_deepen = request_.job.settings.depth == Depth::Quick;
     throw InputError(fmt::format("molecular replacement found nothing to trust; see {}_report.html{}",
