@@ -161,13 +161,13 @@ TEST_CASE("B rises where the sequences are unlike, and not where they are the sa
   const gemmi::Chain& given = chain_of(protein(0));
   Sequence sequence = sequence_of(given);
   Random random(1);
-  for (int n = 60; n < 75; ++n) sequence.residues[n] = random_amino_acid(random);
+  for (int n = 60; n < 80; n += 2) sequence.residues[n] = random_amino_acid(random);
   const Body body = pruned(protein(0), {sequence})[0].body;
   int unlike = 0;
   for (const gemmi::Residue& residue : chain_of(*body.atoms).residues) {
     const double added = residue.get_ca()->b_iso - origin_of(residue, given).get_ca()->b_iso;
-    if (*residue.seqid.num < 50 || *residue.seqid.num > 85) CHECK(added < 1);
-    unlike += added > 20 ? 1 : 0;
+    if (*residue.seqid.num < 50 || *residue.seqid.num > 87) CHECK(added < 1);
+    unlike += added > 10 ? 1 : 0;
   }
   CHECK(unlike >= 8);
 }

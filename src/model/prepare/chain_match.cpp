@@ -14,7 +14,21 @@ namespace {
 constexpr double kEvidenceOfBestChain = 1;
 constexpr double kChainContact = 10;
 
-/// Unrelated proteins share their tags.
+/// Unrelated proteins share their histidine tags, and the linkers and protease sites that come with them.
+ChainProfile without_tags(ChainProfile chain) {
+  constexpr std::ptrdiff_t kLeastRun = 5;
+  constexpr std::ptrdiff_t kLinker = 15;
+  const auto mask = [](auto begin, auto end) {
+    const auto reach = begin + std::min((end - begin) / 2, 2 * kLinker);
+    const auto run = std::search_n(begin, reach, kLeastRun, letter_of("HIS"));
+    if (run != reach) std::fill(begin, run + std::min(end - run, kLeastRun + kLinker), kUnknownLetter);
+  };
+  mask(chain.letters.begin(), chain.letters.end());
+  mask(chain.letters.rbegin(), chain.letters.rend());
+  return chain;
+}
+
+/// A short motif in common makes no model.
 bool covers_enough(const Alignment& alignment, std::size_t sequence_length) {
   const std::size_t shorter = std::min(alignment.residues.size(), sequence_length);
   return static_cast<std::size_t>(alignment.aligned) >= std::min(kLeastDomain, shorter / 2 + 1);
@@ -36,9 +50,10 @@ std::optional<ChainMatch> ChainMatcher::best_match(const ChainProfile& chain) co
   if (!chain.has_own_sequence()) return {};
   ChainMatch best{.evidence = kEvidenceOfBestChain};
   bool found = false;
+  const ChainProfile untagged = without_tags(chain);
   for (std::size_t s = 0; s < sequences_.size(); ++s) {
     if (sequences_[s].is_nucleic_acid() != chain.is_nucleic_acid) continue;
-    if (const double evidence = log_odds_of_kinship(chain, letters_[s]); evidence > best.evidence) {
+    if (const double evidence = log_odds_of_kinship(untagged, letters_[s]); evidence > best.evidence) {
       best = {s, evidence};
       found = true;
     }
