@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
-"""Search simulated crystals with unrelated models, none of which may be called solved.
+"""Search simulated crystals with unrelated models, none of which may be believed.
 
 usage: wrong_models.py PROGRAM FOLDER [--count N] [--jobs N] [-- OPTIONS]
 
 Run number i is the same crystal whatever the count. All searches are one `sixfold batch`; OPTIONS are
 those of `sixfold mr`. Prints a row for each run and a tally, and writes both to FOLDER/wrong_models.json.
-Exits with 1 if any run is solved, and with 2 if any gave no verdict.
+Exits with 1 if any run is solved or partial, and with 2 if any gave no verdict.
 """
 
 import argparse
@@ -43,14 +43,16 @@ class Recipe:
     copies_given: bool
     identity: float
     twin_fraction: float
+    solvent: float
+    resolution: float
 
 
 def draw_recipe(index: int, least_residues: int, most_residues: int) -> Recipe:
-    """Of every five crystals one is twinned, and one has translational NCS."""
+    """Of every five crystals one is twinned, one has translational NCS, and one has 75% solvent."""
     draw = random.Random(index)
-    kind = ("plain", "twinned", "tncs", "plain", "plain")[index % 5]
+    kind = ("plain", "twinned", "tncs", "wet", "plain")[index % 5]
     groups = GROUPS_WITH_A_TWIN_LAW if kind == "twinned" else GROUPS
-    copies = 2 if kind == "tncs" else draw.choice((1, 1, 1, 2, 2, 3))
+    copies = draw.choice((2, 2, 3, 4)) if kind == "tncs" else draw.choice((1, 1, 1, 2, 2, 3))
     longest = max(least_residues, min(most_residues, MOST_RESIDUES_IN_A_CRYSTAL // copies))
     return Recipe(
         id=f"w{index:03}",
@@ -62,6 +64,8 @@ def draw_recipe(index: int, least_residues: int, most_residues: int) -> Recipe:
         copies_given=draw.random() < 0.5,
         identity=draw.choice((1.0, 1.0, 0.5, 0.3)),
         twin_fraction=draw.choice((0.25, 0.4, 0.5)) if kind == "twinned" else 0,
+        solvent=0.75 if kind == "wet" else 0.55,
+        resolution=draw.choice((2.0, 2.5, 3.0, 3.0)),
     )
 
 
@@ -74,10 +78,12 @@ def simulate(options: argparse.Namespace, recipe: Recipe) -> Recipe:
             "--residues": recipe.residues,
             "--copies": recipe.copies,
             "--twin-fraction": recipe.twin_fraction,
-            "--resolution": options.data_resolution,
+            "--solvent": recipe.solvent,
+            "--resolution": options.data_resolution or recipe.resolution,
             "-o": options.folder / "crystals" / recipe.id,
         }
-        command = [options.program, "simulate", "--unrelated", *(["--tncs"] if recipe.kind == "tncs" else [])]
+        command = [options.program, "simulate", "--unrelated"]
+        command += ["--tncs-order", str(recipe.copies)] if recipe.kind == "tncs" else []
         command += [str(word) for pair in settings.items() for word in pair]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode == 0:
@@ -119,7 +125,8 @@ def read_run(folder: Path, recipe: Recipe) -> dict[str, Any]:
     return {
         **asdict(recipe),
         "verdict": result.get("verdict", "missing"),
-        **{key: result.get(key) for key in ("llg", "tfz", "time_limit_reached", "reason")},
+        **{key: result.get(key) for key in ("llg", "tfz", "cross_validated_llg", "time_limit_reached", "reason")},
+        "best_copy_llg": max((copy["cross_validated_llg"] or 0 for copy in result.get("copies", [])), default=None),
         "seconds": record.get("seconds", {}).get("total"),
     }
 
@@ -129,12 +136,12 @@ def figure(value: float | None) -> str:
 
 
 def print_runs(runs: list[dict[str, Any]]) -> None:
-    row = "{:5} {:8} {:8} {:>8} {:7} {:12} {:>7} {:>5} {:>7}"
-    print(row.format("run", "kind", "group", "residues", "copies", "verdict", "gain", "TFZ", "seconds"))
+    row = "{:5} {:8} {:8} {:>8} {:7} {:12} {:>7} {:>5} {:>7} {:>7}"
+    print(row.format("run", "kind", "group", "residues", "copies", "verdict", "LLG", "TFZ", "bent", "seconds"))
     for run in runs:
         copies = f"{run['copies']}{'' if run['copies_given'] else ' auto'}"
         names = [run[key] for key in ("id", "kind", "space_group", "residues")]
-        figures = [figure(run[key]) for key in ("llg", "tfz", "seconds")]
+        figures = [figure(run[key]) for key in ("llg", "tfz", "best_copy_llg", "seconds")]
         print(row.format(*names, copies, run["verdict"], *figures))
 
 
@@ -146,7 +153,7 @@ def parse_options(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--first", type=int, default=0, help="the number of the first run")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="runs at a time")
     parser.add_argument("--residues", type=int, nargs=2, default=(80, 400), metavar=("LEAST", "MOST"))
-    parser.add_argument("--data-resolution", type=float, default=3.0, metavar="D")
+    parser.add_argument("--data-resolution", type=float, metavar="D", help="by default, from 2 to 3 Å")
     return parser.parse_args(words)
 
 
@@ -168,6 +175,7 @@ def main() -> int:
         "cut_short": sum(bool(run["time_limit_reached"]) for run in runs),
         "highest_llg": max((run["llg"] for run in runs if run["llg"] is not None), default=None),
         "highest_tfz": max((run["tfz"] for run in runs if run["tfz"] is not None), default=None),
+        "highest_cross_validated_llg_of_a_copy": max(run["best_copy_llg"] or 0 for run in runs),
         "simulation_seconds": round(simulated - started, 1),
         "search_seconds": round(time.monotonic() - simulated, 1),
     }
@@ -175,7 +183,7 @@ def main() -> int:
     (options.folder / "wrong_models.json").write_text(text + "\n", encoding="utf-8")
     print_runs(runs)
     print(json.dumps(summary))
-    if tally["solved"]:
+    if tally["solved"] or tally["partial"]:
         return 1
     return 0 if all(verdict in VERDICTS for verdict in tally) else 2
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "../search/nominate.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
 
@@ -32,39 +31,44 @@ std::vector<std::size_t> dealt_in_turn(std::span<const std::vector<std::size_t>>
 
 }  // namespace
 
-/// A rigid search is led by low resolution, where chance is strongest. The finest reflections often know
-/// better, so both rankings count, for each number of copies.
-std::vector<Solution> Race::in_order_of_promise(std::span<const Solution> candidates,
-                                                std::size_t most) const {
+std::vector<FineScore> rank_finely(Trials& trials, std::span<const Solution> candidates,
+                                   std::vector<std::size_t> choice, std::size_t most) {
+  std::ranges::stable_sort(choice, std::greater(), [&](std::size_t i) { return candidates[i].penalised_llg; });
+  std::deque<BentTrial> unbent;
+  std::vector<const refine::BentPlacement*> placements;
+  std::vector<FineScore> scores;
+  for (const std::size_t i : std::span(choice).first(std::min(choice.size(), most))) {
+    std::optional<BentTrial> trial = trials.make(candidates[i]);
+    if (!trial) continue;
+    placements.push_back(&unbent.emplace_back(std::move(*trial)).bent);
+    scores.push_back({i, 0});
+  }
+  const refine::CrossValidation& validation = trials.cross_validation();
+  const std::vector<double> llgs = validation.unbent_llgs(placements, validation.stages(), trials.scorer().scheduler());
+  for (std::size_t i = 0; i < scores.size(); ++i) scores[i].llg = llgs[i];
+  std::ranges::stable_sort(scores, std::greater(), &FineScore::llg);
+  return scores;
+}
+
+/// Both the rigid ranking and the fine one count, for each number of copies.
+std::vector<Solution> Race::in_order_of_promise(std::span<const Solution> candidates, std::size_t most) const {
   std::map<std::size_t, std::vector<std::size_t>> by_size;
   for (std::size_t i = 0; i < candidates.size(); ++i) by_size[candidates[i].copies.size()].push_back(i);
   std::vector<std::vector<std::size_t>> rankings;
-  for (auto& [size, rigid] : by_size) {
-    std::ranges::stable_sort(rigid, std::greater(),
-                             [&](std::size_t i) { return candidates[i].penalised_llg; });
-    // The others are built on first copies, which have the most to choose from.
-    const std::size_t share = rankings.empty() ? 2 : 2 * (by_size.size() - 1);
-    rigid.resize(std::min(rigid.size(), by_size.size() == 1 ? most : most / share + 1));
-    std::deque<Trial> unbent;
-    std::vector<const refine::BentPlacement*> placements;
-    std::erase_if(rigid, [&](std::size_t i) {
-      std::optional<Trial> trial = trials_.make(candidates[i]);
-      if (trial) placements.push_back(&unbent.emplace_back(std::move(*trial)).bent);
-      return !trial;
-    });
-    const refine::CrossValidation& validation = trials_.cross_validation();
-    const std::vector<double> llgs =
-        validation.unbent_llgs(placements, validation.stages(), trials_.scorer().scheduler());
-    rankings.push_back(rigid);
-    std::vector<std::size_t>& fine = rankings.emplace_back();
-    for (const std::size_t i : best_first(llgs, llgs.size())) fine.push_back(rigid[i]);
+  for (const auto& [size, choice] : by_size) {
+    std::vector<std::size_t> order;
+    for (const FineScore& score : rank_finely(trials_, candidates, choice, most / by_size.size() + 1))
+      order.push_back(score.candidate);
+    std::vector<std::size_t>& rigid = rankings.emplace_back(order);
+    std::ranges::stable_sort(rigid, std::greater(), [&](std::size_t i) { return candidates[i].penalised_llg; });
+    rankings.push_back(std::move(order));
   }
   std::vector<Solution> ordered;
   for (const std::size_t i : dealt_in_turn(rankings)) ordered.push_back(candidates[i]);
   return ordered;
 }
 
-void Race::enter_new(std::span<const Solution> candidates, const Trial& incumbent,
+void Race::enter_new(std::span<const Solution> candidates, const BentTrial& incumbent,
                      const ProofEffort& effort) {
   const double affordable =
       effort.budget / trials_.cross_validation().cost(*incumbent.bent.model, kFirstHeat);
@@ -79,11 +83,11 @@ void Race::enter_new(std::span<const Solution> candidates, const Trial& incumben
   }
 }
 
-double Race::added_llg(const Trial& trial, int stage) const {
+double Race::added_llg(const BentTrial& trial, int stage) const {
   return trial.bent.llgs[stage] - (fixed_alone_ != nullptr ? fixed_alone_->bent.llgs[stage] : 0);
 }
 
-double Race::worth(const Trial& trial, int stage) const {
+double Race::worth(const BentTrial& trial, int stage) const {
   return added_llg(trial, stage) -
          kChanceLlgOfABentCopy * static_cast<double>(trial.solution.copies.size() - 1);
 }
@@ -91,13 +95,13 @@ double Race::worth(const Trial& trial, int stage) const {
 void Race::rank(int stage) {
   trials_.advance(field_, stage);
   if (fixed_alone_ != nullptr) trials_.advance({&fixed_alone_, 1}, stage);
-  std::ranges::stable_sort(field_, std::greater(), [&](const Trial* trial) { return worth(*trial, stage); });
+  std::ranges::stable_sort(field_, std::greater(), [&](const BentTrial* trial) { return worth(*trial, stage); });
 }
 
 /// Near misses bend to the same placement.
-void Race::keep_distinct(std::size_t count, const Trial& incumbent) {
+void Race::keep_distinct(std::size_t count, const BentTrial& incumbent) {
   std::vector<Solution> kept;
-  std::erase_if(field_, [&](const Trial* trial) {
+  std::erase_if(field_, [&](const BentTrial* trial) {
     if (std::ranges::count(decoys_, trial) > 0) return false;
     if (kept.size() >= count) return trial != &incumbent;
     Solution settled = trials_.settled(*trial);
@@ -112,7 +116,7 @@ void Race::keep_distinct(std::size_t count, const Trial& incumbent) {
 
 /// The same orientations at their next best position, and at their best in the other hand and with other
 /// screw axes. Where the leader is only partly right, one of these is often the answer.
-void Race::add_decoys(const Trial& leader, std::size_t count) {
+void Race::add_decoys(const BentTrial& leader, std::size_t count) {
   const Scorer& scorer = trials_.scorer();
   imitated_.push_back(&leader);
   if (!scorer.fixed().empty() || scorer.crystal().operators() == 1) return;
@@ -132,7 +136,7 @@ void Race::add_decoys(const Trial& leader, std::size_t count) {
   for (Solution& peak : ordered) {
     peak.steps = leader.solution.steps;
     peak.penalised_llg = peak.last_llg = peak.llg;
-    Trial* decoy = decoys_.size() < count ? trials_.enter(peak) : nullptr;
+    BentTrial* decoy = decoys_.size() < count ? trials_.enter(peak) : nullptr;
     if (decoy == nullptr || std::ranges::count(decoys_, decoy) > 0) continue;
     decoy->kind = peak.group == leader.solution.group ? Decoy::Kind::OtherPosition : Decoy::Kind::OtherGroup;
     decoys_.push_back(decoy);
@@ -140,8 +144,8 @@ void Race::add_decoys(const Trial& leader, std::size_t count) {
   }
 }
 
-Trial* Race::best_searched() const {
-  return *std::ranges::find_if(field_, [&](const Trial* trial) {
+BentTrial* Race::best_searched() const {
+  return *std::ranges::find_if(field_, [&](const BentTrial* trial) {
     return trial->solution.group < trials_.scorer().crystal().groups_tried();
   });
 }
@@ -149,10 +153,10 @@ Trial* Race::best_searched() const {
 /// Whether the leader's only copy, or set of copies, is so far ahead that finer stages can change nothing.
 bool Race::is_decided(int stage) const {
   constexpr double kFarAhead = 3;
-  const Trial& leader = *field_.front();
+  const BentTrial& leader = *field_.front();
   const double llg = added_llg(leader, stage);
   const Solution settled = trials_.settled(leader);
-  const auto is_left_behind = [&](const Trial* other) {
+  const auto is_left_behind = [&](const BentTrial* other) {
     return kFarAhead * added_llg(*other, stage) < llg ||
            is_same_placement(trials_.scorer(), settled, trials_.settled(*other));
   };
@@ -160,7 +164,7 @@ bool Race::is_decided(int stage) const {
          llg >= kFarAhead * llg_to_prove(chance_) && std::ranges::all_of(field_, is_left_behind);
 }
 
-Standings Race::run(Trial& incumbent, std::span<const Solution> candidates, const ProofEffort& effort) {
+Standings Race::run(BentTrial& incumbent, std::span<const Solution> candidates, const ProofEffort& effort) {
   constexpr std::size_t kMostImitations = 3;
   if (!trials_.scorer().fixed().empty()) fixed_alone_ = trials_.enter_exactly({.group = 0});
   if (std::ranges::count(field_, &incumbent) == 0) field_.push_back(&incumbent);
@@ -182,7 +186,7 @@ Standings Race::run(Trial& incumbent, std::span<const Solution> candidates, cons
     width = std::max(width / 2, effort.rivals + 1);
     if (stage == last || is_decided(stage) || (stage >= kLastChance && !stands_out(stage))) break;
   }
-  for (const Trial* trial : field_) stage = std::max(stage, trial->bent.stages_done());
+  for (const BentTrial* trial : field_) stage = std::max(stage, trial->bent.stages_done());
   rank(stage);
 
   const bool is_beaten =

@@ -18,10 +18,20 @@ constexpr ProofEffort kQuickProof{16, 6, 3e8, 1, 2};
 constexpr ProofEffort kDeepProof{96, 16, 1.5e9, 2, 3};
 constexpr ProofEffort kFullProof{400, 36, 8e9, 2, 3};
 
+struct FineScore {
+  std::size_t candidate;
+  double llg;
+};
+
+/// The `most` of `choice` that score best as rigid bodies, scored again with the finest reflections alone, and
+/// put in that order. A rigid search is led by low resolution, where chance is strongest.
+std::vector<FineScore> rank_finely(Trials& trials, std::span<const Solution> candidates,
+                                   std::vector<std::size_t> choice, std::size_t most);
+
 /// All have done the same stages.
 struct Standings {
-  Trial* leader = nullptr;     ///< In a space group that was searched.
-  std::vector<Trial*> others;  ///< Best first. Some may have bent to the leader's placement.
+  BentTrial* leader = nullptr;     ///< In a space group that was searched.
+  std::vector<BentTrial*> others;  ///< Best first. Some may have bent to the leader's placement.
 };
 
 class Race {
@@ -30,25 +40,25 @@ class Race {
 
   /// `incumbent` is the leader unless another stands out, and clearly beats it. Those that finished earlier
   /// races run again.
-  Standings run(Trial& incumbent, std::span<const Solution> candidates, const ProofEffort& effort);
+  Standings run(BentTrial& incumbent, std::span<const Solution> candidates, const ProofEffort& effort);
 
  private:
   std::vector<Solution> in_order_of_promise(std::span<const Solution> candidates, std::size_t most) const;
-  void enter_new(std::span<const Solution> candidates, const Trial& incumbent, const ProofEffort& effort);
+  void enter_new(std::span<const Solution> candidates, const BentTrial& incumbent, const ProofEffort& effort);
   void rank(int stage);
-  void keep_distinct(std::size_t count, const Trial& incumbent);
-  void add_decoys(const Trial& leader, std::size_t count);
-  double added_llg(const Trial& trial, int stage) const;
-  double worth(const Trial& trial, int stage) const;
-  Trial* best_searched() const;
+  void keep_distinct(std::size_t count, const BentTrial& incumbent);
+  void add_decoys(const BentTrial& leader, std::size_t count);
+  double added_llg(const BentTrial& trial, int stage) const;
+  double worth(const BentTrial& trial, int stage) const;
+  BentTrial* best_searched() const;
   bool is_decided(int stage) const;
 
   Trials& trials_;
   double chance_;
-  std::vector<Trial*> field_;
-  std::vector<Trial*> decoys_;          ///< Among the field. They run to the end.
-  std::vector<const Trial*> imitated_;  ///< Those that decoys were made from.
-  Trial* fixed_alone_ = nullptr;
+  std::vector<BentTrial*> field_;
+  std::vector<BentTrial*> decoys_;          ///< Among the field. They run to the end.
+  std::vector<const BentTrial*> imitated_;  ///< Those that decoys were made from.
+  BentTrial* fixed_alone_ = nullptr;
 };
 
 }  // namespace sixfold

@@ -62,9 +62,9 @@ std::shared_ptr<const refine::FlexibleModel> Trials::model_of(std::span<const Po
   return known->second;
 }
 
-std::optional<Trial> Trials::make(const Solution& solution) {
+std::optional<BentTrial> Trials::make(const Solution& solution) {
   const gemmi::UnitCell& cell = scorer_.crystal().cell();
-  Trial trial{solution};
+  BentTrial trial{solution};
   std::vector<Pose> poses = scorer_.fixed();
   for (const ModelCopy& copy : in_parts(solution, scorer_.bodies(), cell).copies) {
     trial.first_part.push_back(static_cast<int>(poses.size()));
@@ -80,36 +80,36 @@ std::optional<Trial> Trials::make(const Solution& solution) {
   return trial;
 }
 
-Trial* Trials::find(const Solution& solution) {
+BentTrial* Trials::find(const Solution& solution) {
   const auto found = std::ranges::find_if(
-      trials_, [&](const Trial& trial) { return is_same_placement(scorer_, trial.solution, solution); });
+      trials_, [&](const BentTrial& trial) { return is_same_placement(scorer_, trial.solution, solution); });
   return found != trials_.end() ? &*found : nullptr;
 }
 
-Trial* Trials::add(const Solution& solution) {
-  std::optional<Trial> made = make(solution);
+BentTrial* Trials::add(const Solution& solution) {
+  std::optional<BentTrial> made = make(solution);
   return made ? &trials_.emplace_back(std::move(*made)) : nullptr;
 }
 
-Trial* Trials::enter(const Solution& solution) {
-  Trial* known = find(solution);
+BentTrial* Trials::enter(const Solution& solution) {
+  BentTrial* known = find(solution);
   return known != nullptr ? known : add(solution);
 }
 
-Trial* Trials::enter_exactly(const Solution& solution) {
+BentTrial* Trials::enter_exactly(const Solution& solution) {
   const auto lie_alike = [](const Pose& a, const Pose& b) {
     return a.body == b.body && std::ranges::equal(a.centre, b.centre);
   };
-  const auto known = std::ranges::find_if(trials_, [&](const Trial& trial) {
+  const auto known = std::ranges::find_if(trials_, [&](const BentTrial& trial) {
     return trial.solution.group == solution.group &&
            std::ranges::equal(trial.solution.poses(), solution.poses(), lie_alike);
   });
   return known != trials_.end() ? &*known : add(solution);
 }
 
-void Trials::advance(std::span<Trial* const> trials, int stages) const {
+void Trials::advance(std::span<BentTrial* const> trials, int stages) const {
   std::vector<refine::BentPlacement*> placements;
-  for (Trial* trial : trials) {
+  for (BentTrial* trial : trials) {
     if (std::ranges::count(placements, &trial->bent) == 0) placements.push_back(&trial->bent);
   }
   scorer_.scheduler().set_deadline(deadline_);
@@ -117,7 +117,7 @@ void Trials::advance(std::span<Trial* const> trials, int stages) const {
   scorer_.scheduler().set_deadline({});
 }
 
-std::vector<BentBody> Trials::bent_bodies(const Trial& trial) const {
+std::vector<BentBody> Trials::bent_bodies(const BentTrial& trial) const {
   const std::vector<refine::FlexibleAtom> atoms = trial.bent.bent_atoms();
   const std::vector<int>& first_atom = trial.bent.model->first_atom;
   std::vector<BentBody> bodies;
@@ -134,7 +134,7 @@ std::vector<BentBody> Trials::bent_bodies(const Trial& trial) const {
   return bodies;
 }
 
-Solution Trials::settled(const Trial& trial) const {
+Solution Trials::settled(const BentTrial& trial) const {
   const Bodies& bodies = scorer_.bodies();
   const gemmi::UnitCell& cell = scorer_.crystal().cell();
   Solution solution = trial.solution;

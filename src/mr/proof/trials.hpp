@@ -10,7 +10,7 @@
 
 namespace sixfold {
 
-struct Trial {
+struct BentTrial {
   Solution solution;
   /// Its parts are any fixed part, and then the chains or domains of each copy.
   refine::BentPlacement bent;
@@ -29,28 +29,28 @@ class Trials {
   std::size_t size() const { return trials_.size(); }
 
   /// Unbent. Nothing if it is too large.
-  std::optional<Trial> make(const Solution& solution);
-  Trial* find(const Solution& solution);
+  std::optional<BentTrial> make(const Solution& solution);
+  BentTrial* find(const Solution& solution);
   /// The trial of that placement, which is made if need be. Null if it is too large.
-  Trial* enter(const Solution& solution);
+  BentTrial* enter(const Solution& solution);
   /// The same, but with the very poses, in their order and on their origin.
-  Trial* enter_exactly(const Solution& solution);
+  BentTrial* enter_exactly(const Solution& solution);
   /// Throws TimeIsUp at the deadline.
-  void advance(std::span<Trial* const> trials, int stages) const;
+  void advance(std::span<BentTrial* const> trials, int stages) const;
 
   /// Its solution, with each rigid body laid on its bent atoms.
-  Solution settled(const Trial& trial) const;
-  std::vector<BentBody> bent_bodies(const Trial& trial) const;
+  Solution settled(const BentTrial& trial) const;
+  std::vector<BentBody> bent_bodies(const BentTrial& trial) const;
 
  private:
-  Trial* add(const Solution& solution);
+  BentTrial* add(const Solution& solution);
   std::shared_ptr<const refine::FlexibleModel> model_of(std::span<const Pose> poses);
 
   const Scorer& scorer_;
   const refine::CrossValidation& cross_validation_;
   std::optional<Scheduler::Clock::time_point> deadline_;
   std::map<std::vector<int>, std::shared_ptr<const refine::FlexibleModel>> models_;  ///< By their bodies.
-  std::deque<Trial> trials_;
+  std::deque<BentTrial> trials_;
 };
 
 bool is_same_placement(const Scorer& scorer, const Solution& first, const Solution& second);

@@ -1,74 +1,14 @@
 #include "weigh_bent.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "sixfold/core/random.hpp"
+#include "changed_placement.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
 namespace {
-
-/// The leader, with some of its parts left out or moved.
-class ChangedLeader {
- public:
-  ChangedLeader(const Trial& leader, const Trials& trials) : leader_(leader), trials_(trials) {}
-
-  double without(int first, int end) const {
-    if (end - first == leader_.bent.model->parts()) return 0;
-    return llgs_with(std::array{refine::PartsChange{parts_between(first, end), true}}).front();
-  }
-
-  /// The median of a few random translations, since one may fall near another origin.
-  double displaced(int first, int end) const {
-    std::array<refine::PartsChange, 3> changes;
-    for (std::size_t i = 0; i < changes.size(); ++i) {
-      Random random(first, i);
-      const gemmi::Fractional shift{random.uniform(), random.uniform(), random.uniform()};
-      changes[i] = {parts_between(first, end), false, trials_.scorer().crystal().cell().orthogonalize(shift)};
-    }
-    std::vector<double> llgs = llgs_with(changes);
-    std::ranges::sort(llgs);
-    return llgs[llgs.size() / 2];
-  }
-
- private:
-  static std::vector<int> parts_between(int first, int end) {
-    std::vector<int> parts(end - first);
-    std::iota(parts.begin(), parts.end(), first);
-    return parts;
-  }
-  std::vector<double> llgs_with(std::span<const refine::PartsChange> changes) const {
-    return trials_.cross_validation().llgs_with(leader_.bent, changes, trials_.scorer().scheduler());
-  }
-
-  const Trial& leader_;
-  const Trials& trials_;
-};
-
-struct SettledDecoy {
-  const Trial* trial;
-  Solution solution;
-};
-
-/// Those that have not bent to the leader's placement, or to a better one's. Best first.
-std::vector<SettledDecoy> distinct_decoys(const Standings& standings, const Solution& leader,
-                                          const Trials& trials) {
-  std::vector<SettledDecoy> decoys;
-  for (const Trial* other : standings.others) {
-    Solution settled = trials.settled(*other);
-    const auto is_same = [&](const SettledDecoy& known) {
-      return is_same_placement(trials.scorer(), known.solution, settled);
-    };
-    if (is_same_placement(trials.scorer(), leader, settled) || std::ranges::any_of(decoys, is_same)) continue;
-    decoys.push_back({other, std::move(settled)});
-  }
-  std::ranges::stable_sort(decoys, std::greater(),
-                           [](const SettledDecoy& decoy) { return decoy.trial->bent.llgs.back(); });
-  return decoys;
-}
 
 /// Whether `other` has a copy where `pose` lies, on some origin. A copy's parts may have been placed apart.
 bool holds_copy(const Scorer& scorer, const Solution& other, const Pose& pose, int group) {
@@ -88,17 +28,44 @@ bool holds_copy(const Scorer& scorer, const Solution& other, const Pose& pose, i
          });
 }
 
-std::optional<double> best_decoy_without(const Scorer& scorer, const Solution& leader,
-                                         const CopyEvidence& copy, std::span<const SettledDecoy> decoys) {
-  for (const auto& [trial, other] : decoys) {
-    const bool is_turned_by_a_twin_law = is_twin_mate(scorer, leader, other);
-    if (!is_turned_by_a_twin_law && !holds_copy(scorer, other, leader.copies[copy.first].pose, leader.group))
-      return trial->bent.llgs.back();
+struct SettledDecoy {
+  const BentTrial* trial;
+  Solution solution;
+};
+
+/// Those that have not bent to the leader's placement or to a better one's, and do not just add to it. Best first.
+std::vector<SettledDecoy> distinct_decoys(const Standings& standings, const Solution& leader,
+                                          const Trials& trials) {
+  std::vector<SettledDecoy> decoys;
+  for (const BentTrial* other : standings.others) {
+    Solution settled = trials.settled(*other);
+    const auto is_same = [&](const SettledDecoy& known) {
+      return is_same_placement(trials.scorer(), known.solution, settled);
+    };
+    const auto is_in_it = [&](const ModelCopy& copy) { return holds_copy(trials.scorer(), settled, copy.pose, leader.group); };
+    const bool only_adds_to_it = settled.copies.size() > leader.copies.size() && std::ranges::all_of(leader.copies, is_in_it);
+    if (only_adds_to_it || is_same_placement(trials.scorer(), leader, settled) || std::ranges::any_of(decoys, is_same)) continue;
+    decoys.push_back({other, std::move(settled)});
   }
-  return {};
+  std::ranges::stable_sort(decoys, std::greater(),
+                           [](const SettledDecoy& decoy) { return decoy.trial->bent.llgs.back(); });
+  return decoys;
 }
 
-std::vector<double> unbent_llgs_of(const Trial& leader, std::span<const SettledDecoy> decoys,
+/// `llgs` has one for each decoy.
+std::optional<double> best_decoy_without(const Scorer& scorer, const Solution& leader, const CopyEvidence& copy,
+                                         std::span<const SettledDecoy> decoys, std::span<const double> llgs) {
+  std::optional<double> best;
+  for (std::size_t i = 0; i < decoys.size(); ++i) {
+    const Solution& other = decoys[i].solution;
+    if (llgs[i] > best && !is_twin_mate(scorer, leader, other) &&
+        !holds_copy(scorer, other, leader.copies[copy.first].pose, leader.group))
+      best = llgs[i];
+  }
+  return best;
+}
+
+std::vector<double> unbent_llgs_of(const BentTrial& leader, std::span<const SettledDecoy> decoys,
                                    const Trials& trials) {
   std::vector<const refine::BentPlacement*> placements{&leader.bent};
   for (const SettledDecoy& decoy : decoys) placements.push_back(&decoy.trial->bent);
@@ -106,7 +73,7 @@ std::vector<double> unbent_llgs_of(const Trial& leader, std::span<const SettledD
                                                trials.scorer().scheduler());
 }
 
-Proof describe_proof(const Trial& leader, std::span<const SettledDecoy> decoys, const Trials& trials) {
+Proof describe_proof(const BentTrial& leader, std::span<const SettledDecoy> decoys, const Trials& trials) {
   const Crystal& crystal = trials.scorer().crystal();
   const std::vector<double> unbent = unbent_llgs_of(leader, decoys, trials);
   Proof proof{.llg = leader.bent.llgs.back(),
@@ -130,28 +97,37 @@ Proof describe_proof(const Trial& leader, std::span<const SettledDecoy> decoys, 
 
 SearchEvidence with_proof(SearchEvidence evidence, const Standings& standings, const Trials& trials) {
   const Scorer& scorer = trials.scorer();
-  const Trial& leader = *standings.leader;
+  const BentTrial& leader = *standings.leader;
   const Solution settled = trials.settled(leader);
   const std::vector<SettledDecoy> decoys = distinct_decoys(standings, settled, trials);
-  const ChangedLeader changed(leader, trials);
   Proof& proof = evidence.proof.emplace(describe_proof(leader, decoys, trials));
-  const int parts = leader.bent.model->parts();
-  if (proof.operators > 1) proof.displaced_llg = changed.displaced(0, parts);
+  const ChangedPlacement bent(leader.bent, proof.llg, trials);
+  proof.displaced_llg = bent.all_displaced();
+  std::optional<ChangedPlacement> unbent;
+  if (std::ranges::any_of(evidence.copies, &CopyEvidence::believed_as_rigid)) {
+    refine::BentPlacement rigid = leader.bent;
+    rigid.folds.clear();
+    unbent.emplace(std::move(rigid), proof.rigid_llg, trials);
+  }
 
   for (CopyEvidence& copy : evidence.copies) {
     const int first = leader.first_part[copy.first];
     const int end = leader.first_part[copy.first + copy.count];
-    // Parallel copies that lie a Patterson peak apart score wherever they lie, so all are moved together too.
-    double otherwise = proof.displaced_llg.value_or(0);
-    if (end - first < parts)
-      otherwise = std::max({otherwise, changed.without(first, end), changed.displaced(first, end)});
-    copy.bent = {proof.llg - otherwise};
-    if (const std::optional<double> decoy = best_decoy_without(scorer, settled, copy, decoys))
-      copy.bent->lead = proof.llg - *decoy;
+    const auto weigh = [&](const ChangedPlacement& placement, double Decoy::* llg) {
+      std::vector<double> llgs;
+      for (const Decoy& decoy : proof.decoys) llgs.push_back(decoy.*llg);
+      const std::optional<double> decoy = best_decoy_without(scorer, settled, copy, decoys, llgs);
+      return BentEvidence{placement.net_llg(first, end),
+                          decoy ? std::optional(placement.llg() - *decoy) : std::nullopt};
+    };
+    BentEvidence& own = copy.bent.emplace(weigh(bent, &Decoy::llg));
+    if (own.net_llg >= llg_to_prove(evidence.chance_llg))
+      own.spread_llg = own.net_llg - bent.most_from_an_eighth(first, end);
+    if (unbent && copy.believed_as_rigid) copy.unbent = weigh(*unbent, &Decoy::rigid_llg);
     for (std::size_t i = 0; i < copy.parts.size(); ++i) {
       int part = leader.first_part[copy.first + i];
       for (PartEvidence& one : copy.parts[i]) {
-        one.cross_validated_llg = proof.llg - changed.without(part, part + 1);
+        one.cross_validated_llg = proof.llg - bent.without(part, part + 1);
         ++part;
       }
     }

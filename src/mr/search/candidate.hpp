@@ -9,14 +9,14 @@
 
 namespace sixfold {
 
-struct Trial;
+struct BentTrial;
 
 struct Candidate {
   const Contents* contents = nullptr;
   Solution solution;
   Solution believed;  ///< The copies that are believed without the help of the others, unbent.
   SearchFinding finding;
-  Trial* trial = nullptr;  ///< Null until it has been put to the proof.
+  BentTrial* trial = nullptr;  ///< Null until it has been put to the proof.
 
   bool is_better_than(const Candidate& other) const;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "sixfold/mr/rigid_body/crystal.hpp"
 
@@ -30,6 +31,7 @@ struct Effort {
   Count candidates;    ///< Refined at the search's resolution.
   Count finalists;     ///< Refined with all reflections.
   std::size_t beam;    ///< The partial solutions that go on to the next copy.
+  std::span<const Quaternion> given{};  ///< Unless empty, the only orientations that are translated.
 };
 
 constexpr Effort kQuick{"quick", true, false, 0, kAmpleLlg, {40, 40, 0}, {24, 24, 0}, {6, 6, 0}, 3};

@@ -87,6 +87,7 @@ const std::vector<Quaternion>& Nominator::grid(int body, const ResolutionCut& li
 
 std::vector<Quaternion> Nominator::nominate(const LikelihoodTarget& target, const Pose& model,
                                             const Effort& effort, std::size_t count, SearchStep& step) {
+  if (!effort.given.empty()) return {effort.given.begin(), effort.given.end()};
   const Body& body = scorer_.bodies()[model.body];
   const std::vector<Quaternion>& all =
       effort.fast_rotation ? fast_peaks(target, model) : grid(model.body, target.limit);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "../proof/weigh_bent.hpp"
+#include "fine_leads.hpp"
 
 namespace sixfold {
 namespace {
@@ -38,6 +39,16 @@ bool is_disproved_surplus(const Candidate& candidate, std::size_t index) {
 
 }  // namespace
 
+std::vector<Solution> Prover::fine_leads(std::span<const Solution> finalists, Placer& placer, double chance_llg) {
+  return follow_fine_leads(trials_, finalists, *contents_.front(), placer, chance_llg);
+}
+
+const Contents& Prover::contents_of(const Solution& solution) const {
+  return **std::ranges::find_if(contents_, [&](const Contents* one) {
+    return std::ranges::count(one->components, solution.copies.front().pose.body, &Component::body) > 0;
+  });
+}
+
 Candidate Prover::judged(Candidate candidate, const Standings& standings) const {
   candidate.trial = standings.leader;
   candidate.finding = judge(with_proof(std::move(candidate.finding.evidence), standings, trials_));
@@ -52,12 +63,9 @@ Candidate Prover::judged(Candidate candidate, const Standings& standings) const 
 
 std::optional<Candidate> Prover::promote(const Solution& solution, Standings& standings,
                                          const SearchSoFar& search) {
-  const Contents& contents = **std::ranges::find_if(contents_, [&](const Contents* one) {
-    return std::ranges::count(one->components, solution.copies.front().pose.body, &Component::body) > 0;
-  });
-  Candidate candidate = examine(trials_.scorer(), contents, solution, search, Surplus::Keep);
+  Candidate candidate = examine(trials_.scorer(), contents_of(solution), solution, search, Surplus::Keep);
   // Its hinges may have been bent.
-  Trial* trial = trials_.enter_exactly(candidate.solution);
+  BentTrial* trial = trials_.enter_exactly(candidate.solution);
   if (trial == nullptr) return {};
   standings.others.push_back(standings.leader);
   std::erase(standings.others, trial);
@@ -70,7 +78,7 @@ std::optional<Candidate> Prover::promote(const Solution& solution, Standings& st
 
 Candidate Prover::prove(const Candidate& best, std::span<const Solution> others, const ProofEffort& effort,
                         const SearchSoFar& search) {
-  Trial* incumbent = best.trial != nullptr ? best.trial : trials_.enter_exactly(best.solution);
+  BentTrial* incumbent = best.trial != nullptr ? best.trial : trials_.enter_exactly(best.solution);
   if (incumbent == nullptr) return best;
   Standings standings = race_.run(*incumbent, others, effort);
   Candidate candidate = standings.leader == incumbent

@@ -3,6 +3,7 @@
 
 #include "../proof/race.hpp"
 #include "candidate.hpp"
+#include "placer.hpp"
 
 namespace sixfold {
 
@@ -20,12 +21,15 @@ class Prover {
   /// large to bend. Throws TimeIsUp at the deadline.
   Candidate prove(const Candidate& best, std::span<const Solution> others, const ProofEffort& effort,
                   const SearchSoFar& search);
+  /// For the next proof: see fine_leads.hpp.
+  std::vector<Solution> fine_leads(std::span<const Solution> finalists, Placer& placer, double chance_llg);
   /// Empty unless one of its copies was proved.
   std::vector<BentBody> bent_bodies(const Candidate& candidate) const;
 
  private:
   /// Makes the solution the leader, and weighs it.
   std::optional<Candidate> promote(const Solution& solution, Standings& standings, const SearchSoFar& search);
+  const Contents& contents_of(const Solution& solution) const;
   Candidate judged(Candidate candidate, const Standings& standings) const;
 
   std::vector<const Contents*> contents_;

@@ -12,13 +12,17 @@ bool is_proved(const CopyEvidence& copy, const SearchEvidence& e) {
            threshold::kShareOfTheBestCopy * other.bent->net_llg * static_cast<double>(copy.count) >
                llg * static_cast<double>(other.count);
   };
-  return llg >= llg_to_prove(e.chance_llg) &&
-         copy.bent->lead.value_or(llg) >= threshold::kLeadToProve * llg &&
+  return is_enough_to_prove(*copy.bent, e.chance_llg) &&
+         copy.bent->lead.value_or(llg) >= std::max(threshold::kLeadToProve * llg, threshold::kMarginToProve) &&
          copy.clash_share <= threshold::kMostClashIfProved && std::ranges::none_of(e.copies, overshadows);
 }
 
-bool is_confirmed(const BentEvidence& bent, double chance) {
-  return bent.net_llg >= llg_to_confirm(chance) && bent.lead.value_or(bent.net_llg) >= threshold::kLeastLead;
+/// A small fragment that is nearly exact only loses by bending, so either will do.
+bool is_confirmed(const CopyEvidence& copy, double chance) {
+  const auto reaches = [](const std::optional<BentEvidence>& one, double llg) {
+    return one && one->net_llg >= llg && one->lead.value_or(one->net_llg) >= threshold::kLeastLead;
+  };
+  return reaches(copy.bent, llg_to_confirm(chance)) || reaches(copy.unbent, llg_of_interest(chance));
 }
 
 /// A peak speaks for the phases as a whole, and cannot tell one copy from another.
@@ -33,20 +37,20 @@ Grounds grounds_for(const CopyEvidence& copy, const SearchEvidence& e) {
   if (!copy.bent && copy.believed_as_rigid) return Grounds::Rigid;
   if (e.proof && !do_all_mates_agree(*e.proof)) return Grounds::None;
   if (copy.bent && is_proved(copy, e)) return Grounds::Proved;
-  if (copy.believed_as_rigid && is_confirmed(*copy.bent, e.chance_llg)) return Grounds::Rigid;
+  if (copy.believed_as_rigid && is_confirmed(copy, e.chance_llg)) return Grounds::Rigid;
   return has_an_anomalous_peak(e) ? Grounds::AnomalousPeak : Grounds::None;
 }
 
 /// By the rigid LLGs, or by the bent ones.
 template <typename LlgOf>
-bool keeps_up(const PartEvidence& part, std::span<const PartEvidence> all, LlgOf llg_of) {
+bool keeps_up(const PartEvidence& part, std::span<const PartEvidence> all, double share_of_best, LlgOf llg_of) {
   double best = 0;
   for (const PartEvidence& other : all) {
     if (other.share >= std::min(part.share, threshold::kLargePart))
       best = std::max(best, llg_of(other) / other.share);
   }
   return llg_of(part) >=
-         std::max(threshold::kLeastLlgOfAPart, threshold::kShareOfTheBestPart * best * part.share);
+         std::max(threshold::kLeastLlgOfAPart, share_of_best * best * part.share);
 }
 
 bool is_supported(const PartEvidence& part, std::span<const PartEvidence> all, const SearchEvidence& e) {
@@ -54,8 +58,9 @@ bool is_supported(const PartEvidence& part, std::span<const PartEvidence> all, c
     return chain.name == part.name && chain.llg_change >= llg_to_believe(chain.chance_llg);
   };
   if (std::ranges::any_of(e.moved_chains, is_better_elsewhere)) return false;
-  return keeps_up(part, all,
-                  [](const PartEvidence& one) { return one.cross_validated_llg.value_or(one.llg); });
+  return keeps_up(part, all, threshold::kShareOfTheBestPart, [](const PartEvidence& one) { return one.llg; }) ||
+         keeps_up(part, all, threshold::kShareOfTheBestBentPart,
+                  [](const PartEvidence& one) { return one.cross_validated_llg.value_or(0); });
 }
 
 }  // namespace

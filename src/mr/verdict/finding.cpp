@@ -27,7 +27,8 @@ bool is_beaten(double llg, const std::optional<Rival>& rival, double chance) {
 /// Nothing if the proof has no more to say than the rigid bodies.
 std::optional<SearchRule> why_not_proved(const SearchEvidence& e) {
   const auto would_do = [&](const CopyEvidence& copy) {
-    return copy.bent->net_llg >= (copy.believed_as_rigid ? llg_to_confirm : llg_to_prove)(e.chance_llg);
+    return copy.believed_as_rigid ? copy.bent->net_llg >= llg_to_confirm(e.chance_llg)
+                                  : is_enough_to_prove(*copy.bent, e.chance_llg);
   };
   if (std::ranges::any_of(e.copies, would_do)) {
     if (!do_all_mates_agree(*e.proof)) return SearchRule::HalfRight;
@@ -237,10 +238,6 @@ ValidationFinding judge(ValidationEvidence evidence) {
   if (finding.rule == ValidationRule::ChainMisplaced) finding.chains = {misplaced_chain_of(evidence)->name};
   finding.evidence = std::move(evidence);
   return finding;
-}
-
-bool has_a_proved_copy(const SearchFinding& finding) {
-  return std::ranges::count(finding.beliefs, Grounds::Proved, &Belief::grounds) > 0;
 }
 
 bool needs_proof(const SearchFinding& finding) {

@@ -54,21 +54,23 @@ kernels::FitSettings settings_of(const BentPlacement& placement, int fold) {
   return settings;
 }
 
-FoldFit fit_of(const BentPlacement& placement, int fold, const PartsChange& change) {
+FoldFit fit_of(const BentPlacement& placement, int fold, const AtomsChange& change) {
   const FlexibleModel& model = *placement.model;
   FoldFit fit{.settings = settings_of(placement, fold)};
   fit.values = placement.folds.empty() ? std::vector<float>(model.variables()) : placement.folds[fold];
   fit.starts.reserve(4 * model.atoms.size());
   for (int part = 0; part < model.parts(); ++part) {
-    const bool is_changed = std::ranges::count(change.parts, part) > 0;
     for (int i = model.first_atom[part]; i < model.first_atom[part + 1]; ++i) {
       const FlexibleAtom& atom = model.atoms[i];
-      const gemmi::Vec3 place =
-          placement.to_crystal[part].apply(atom.position) + (is_changed ? change.shift : gemmi::Vec3());
+      const gemmi::Vec3 place = placement.to_crystal[part].apply(atom.position);
       for (const double value : {place.x, place.y, place.z, atom.b})
         fit.starts.push_back(static_cast<float>(value));
-      fit.weights.push_back(is_changed && change.left_out ? 0 : static_cast<float>(atom.weight));
+      fit.weights.push_back(static_cast<float>(atom.weight));
     }
+  }
+  for (const int atom : change.atoms) {
+    if (change.left_out) fit.weights[atom] = 0;
+    for (int axis = 0; axis < 3; ++axis) fit.starts[4 * atom + axis] += static_cast<float>(change.shift.at(axis));
   }
   return fit;
 }
@@ -212,10 +214,10 @@ void CrossValidation::advance(std::span<BentPlacement* const> placements, int st
 }
 
 std::vector<double> CrossValidation::llgs_with(const BentPlacement& placement,
-                                               std::span<const PartsChange> changes,
+                                               std::span<const AtomsChange> changes,
                                                Scheduler& scheduler) const {
   std::vector<FoldFit> fits;
-  for (const PartsChange& change : changes) {
+  for (const AtomsChange& change : changes) {
     for (int fold = 0; fold < kFolds; ++fold) fits.push_back(fit_of(placement, fold, change));
   }
   const int shells = parts_->shells_of(placement.stages_done() - 1);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <numeric>
 
 #include <gemmi/cellred.hpp>
@@ -71,6 +72,30 @@ std::vector<kernels::IndexOperator> operators_on(const gemmi::Mat33& axes,
     }
   }
   return operators;
+}
+
+/// The E² that this fraction of Wilson's distribution lies below.
+double wilson_quantile(double fraction, bool centric) {
+  if (!centric) return -std::log1p(-fraction);
+  double x = 0;
+  // Newton's method comes up to the root from below, as erf is concave.
+  for (int step = 0; step < 20; ++step)
+    x += (fraction - std::erf(x)) * std::exp(x * x) / (2 * std::numbers::inv_sqrtpi);
+  return 2 * x * x;
+}
+
+/// Keeps the order of a shell's intensities, and gives them Wilson's distribution. A model that is unrelated to
+/// them then has a mean exp(LLG) of one, even if it has learnt to look as twinned, or as modulated, as they do.
+void match_wilson(FoldTable& table, int begin, int end) {
+  for (const bool centric : {false, true}) {
+    std::vector<int> rows;
+    for (int row = begin; row < end; ++row) {
+      if ((table.inv_w[row] < 1) == centric) rows.push_back(row);
+    }
+    std::ranges::stable_sort(rows, {}, [&](int row) { return table.e2[row]; });
+    for (std::size_t rank = 0; rank < rows.size(); ++rank)
+      table.e2[rows[rank]] = static_cast<float>(wilson_quantile((rank + 0.5) / rows.size(), centric));
+  }
 }
 
 /// Pairs the rows under the law whose mates agree best. Their correlation is 2α(1 − α)/(α² + (1 − α)²).
@@ -171,6 +196,7 @@ FoldTable::FoldTable(const FoldFrame& frame, const ReflectionData& data, const O
       }
       begin = end;
     }
+    match_wilson(*this, first_row.back(), static_cast<int>(s2.size()));
     while (s2.size() % kernels::kMostLanes != 0) add_fold_row(*this, {}, {}, 1);
     indices.resize(s2.size());
     working.resize(s2.size());

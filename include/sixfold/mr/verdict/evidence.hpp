@@ -23,6 +23,8 @@ struct PartEvidence {
 struct BentEvidence {
   double net_llg = 0;          ///< What it adds, or if less, what it loses by a random translation.
   std::optional<double> lead;  ///< Of the solution, over the best decoy that lacks this copy.
+  /// Its net LLG without the eighth of it that adds most. Measured only if the whole is enough for a proof.
+  double spread_llg = 0;
 };
 
 /// For one copy, or one set that translational NCS relates, with all the others fixed.
@@ -38,6 +40,7 @@ struct CopyEvidence {
   bool believed_as_rigid = false;                ///< Without the help of doubtful copies.
   std::vector<std::vector<PartEvidence>> parts;  ///< Of each of its copies; none if they were not weighed.
   std::optional<BentEvidence> bent;
+  std::optional<BentEvidence> unbent;  ///< The same before it bent, if it is believed as a rigid body.
 };
 
 inline const CopyEvidence& weakest(std::span<const CopyEvidence> copies) {

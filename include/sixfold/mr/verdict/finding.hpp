@@ -1,6 +1,7 @@
 // The verdict, as a pure function of the evidence. docs/verdicts.md and docs/validation.md list the rules.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <variant>
@@ -72,7 +73,9 @@ ValidationFinding judge(ValidationEvidence evidence);
 /// Whether a deeper search could change the verdict.
 bool is_open(SearchRule rule);
 
-bool has_a_proved_copy(const SearchFinding& finding);
+inline bool has_a_proved_copy(const SearchFinding& finding) {
+  return std::ranges::count(finding.beliefs, Grounds::Proved, &Belief::grounds) > 0;
+}
 /// Whether the evidence from rigid bodies leaves doubt about any copy or part that was placed.
 bool needs_proof(const SearchFinding& finding);
 

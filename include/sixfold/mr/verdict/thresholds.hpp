@@ -42,9 +42,11 @@ constexpr double kBeyondRivals = 1.5;
 
 // A copy that has bent. These LLGs are cross-validated.
 
-/// With this margin over chance, it is believed whatever it scored as a rigid body.
+/// With this margin over chance and over the decoys, it is believed whatever it scored as a rigid body.
 constexpr double kMarginToProve = 50;
-/// A copy that is believed as a rigid body must reach this fraction of chance.
+/// Over chance, without its best eighth. A wrong model can bend a few atoms onto a metal site.
+constexpr double kMarginWithoutAnEighth = 20;
+/// A copy that is believed as a rigid body must reach this fraction of chance; or, unbent, stand out from it.
 constexpr double kChanceToConfirm = 0.75;
 /// Of its net LLG. A half-right decoy reaches a quarter of a right placement's, and as much as a half-right
 /// one.
@@ -61,9 +63,10 @@ constexpr double kChanceLlgDisplaced = 6;
 
 // A chain or domain.
 
-/// For its size, of what the best of its copy adds.
+/// For its size, of what the best of its copy adds. A wrong one, too, gains by bending.
 constexpr double kShareOfTheBestPart = 0.25;
-constexpr double kLeastLlgOfAPart = 4;
+constexpr double kShareOfTheBestBentPart = 0.33;
+constexpr double kLeastLlgOfAPart = 12;
 /// A copy is not solved if this fraction of it is unsupported.
 constexpr double kLargePart = 0.2;
 
@@ -113,6 +116,10 @@ inline bool is_significant(const CopyEvidence& copy, double chance) {
   const bool has_position = copy.tfz ? *copy.tfz >= tfz_to_believe(copy.net_llg, chance)
                                      : copy.net_llg >= threshold::kWithoutTfz * llg_to_believe(chance);
   return has_position && copy.net_llg >= llg_to_believe(chance);
+}
+
+inline bool is_enough_to_prove(const BentEvidence& bent, double chance) {
+  return bent.net_llg >= llg_to_prove(chance) && bent.spread_llg >= chance + threshold::kMarginWithoutAnEighth;
 }
 
 inline bool packs(const CopyEvidence& copy) { return copy.clash_share <= threshold::kMostClash; }

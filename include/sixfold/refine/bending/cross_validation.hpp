@@ -38,9 +38,9 @@ struct BentPlacement {
   std::vector<FlexibleAtom> bent_atoms() const;
 };
 
-/// A change to some parts, once they are bent.
-struct PartsChange {
-  std::vector<int> parts;
+/// A change to some atoms, once they are bent.
+struct AtomsChange {
+  std::vector<int> atoms;
   bool left_out = false;
   gemmi::Vec3 shift;  ///< In Å.
 };
@@ -66,7 +66,7 @@ class CrossValidation {
   /// Throws TimeIsUp at the scheduler's deadline.
   void advance(std::span<BentPlacement* const> placements, int stages, Scheduler& scheduler) const;
   /// The cross-validated LLG of a placement as it now stands, with each change by itself.
-  std::vector<double> llgs_with(const BentPlacement& placement, std::span<const PartsChange> changes,
+  std::vector<double> llgs_with(const BentPlacement& placement, std::span<const AtomsChange> changes,
                                 Scheduler& scheduler) const;
   /// The LLG of each placement, unbent, up to the resolution of so many `stages`. Far cheaper than a stage.
   std::vector<double> unbent_llgs(std::span<const BentPlacement* const> placements, int stages,

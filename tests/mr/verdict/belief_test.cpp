@@ -1,0 +1,131 @@
+// The rules of docs/proof.md, on both sides of their thresholds.
+#include <catch2/catch_test_macros.hpp>
+
+#include "sixfold/mr/verdict/finding.hpp"
+
+using namespace sixfold;
+
+namespace {
+
+/// Too weak to believe as a rigid body. With a chance of 20, proof needs 70 and confirmation 15.
+CopyEvidence bent_copy(double llg, double lead, bool believed_as_rigid = false) {
+  const double rigid = believed_as_rigid ? 60 : 24;
+  return {.llg = rigid,
+          .net_llg = rigid,
+          .tfz = believed_as_rigid ? 10 : 5,
+          .believed_as_rigid = believed_as_rigid,
+          .bent = BentEvidence{llg, lead, 0.7 * llg}};
+}
+
+SearchEvidence proof_of(const std::vector<CopyEvidence>& copies) {
+  SearchEvidence e;
+  e.copies = copies;
+  e.chance_llg = 20;
+  e.scattering_fraction = 0.9;
+  e.proof = Proof{.operators = 4, .displaced_llg = 0, .decoys = {{}}};
+  for (const CopyEvidence& copy : copies) {
+    e.llg += copy.llg;
+    e.proof->llg += copy.bent.value().net_llg;
+  }
+  e.components = {{"model.pdb", static_cast<int>(copies.size()), static_cast<int>(copies.size())}};
+  return e;
+}
+
+SearchRule rule_for(const SearchEvidence& evidence) { return judge(evidence).rule; }
+
+}  // namespace
+
+TEST_CASE("proof: a weak copy is solved by its cross-validated LLG and its lead over the decoys") {
+  const SearchFinding proved = judge(proof_of({bent_copy(71, 60)}));
+  CHECK(proved.verdict == Verdict::Solved);
+  CHECK(proved.beliefs.front().grounds == Grounds::Proved);
+  CHECK(rule_for(proof_of({bent_copy(69, 60)})) == SearchRule::Weak);
+  CHECK(rule_for(proof_of({bent_copy(30, 20)})) == SearchRule::Chance);
+  CHECK(rule_for(proof_of({bent_copy(80, 49)})) == SearchRule::DecoyAsGood);
+  CHECK(rule_for(proof_of({bent_copy(1000, 360)})) == SearchRule::Solved);
+  CHECK(rule_for(proof_of({bent_copy(1000, 340)})) == SearchRule::DecoyAsGood);
+}
+
+TEST_CASE("proof: an LLG that comes from an eighth of the model proves nothing") {
+  SearchEvidence e = proof_of({bent_copy(300, 280)});
+  e.copies.front().bent.value().spread_llg = 41;
+  CHECK(rule_for(e) == SearchRule::Solved);
+  e.copies.front().bent.value().spread_llg = 39;
+  CHECK(rule_for(e) == SearchRule::Weak);
+}
+
+TEST_CASE("proof: a proved copy may clash more, but not without limit") {
+  SearchEvidence e = proof_of({bent_copy(300, 280)});
+  e.copies.front().clash_share = 0.29;
+  CHECK(rule_for(e) == SearchRule::Solved);
+  e.copies.front().clash_share = 0.31;
+  CHECK(rule_for(e) == SearchRule::Clashes);
+}
+
+TEST_CASE("proof: a placement in which half of the symmetry mates agree is not believed") {
+  SearchEvidence e = proof_of({bent_copy(800, 700, true)});
+  e.proof.value().displaced_llg = 800 / 16;
+  CHECK(rule_for(e) == SearchRule::Solved);
+  e.proof.value().displaced_llg = 800 / 4;
+  CHECK(rule_for(e) == SearchRule::HalfRight);
+  CHECK(judge(e).verdict == Verdict::Uncertain);
+}
+
+TEST_CASE("proof: belief in a rigid body is withdrawn if it predicts nothing, or no more than a decoy") {
+  CHECK(judge(proof_of({bent_copy(16, 13, true)})).beliefs.front().grounds == Grounds::Rigid);
+  CHECK(rule_for(proof_of({bent_copy(14, 13, true)})) == SearchRule::Unconfirmed);
+  CHECK(rule_for(proof_of({bent_copy(30, 11, true)})) == SearchRule::DecoyAsGood);
+  SearchEvidence e = proof_of({bent_copy(14, 0, true)});
+  e.copies.front().unbent = {29, 13};
+  CHECK(rule_for(e) == SearchRule::Solved);
+  e.copies.front().unbent = {27, 13};
+  CHECK(rule_for(e) == SearchRule::Unconfirmed);
+}
+
+TEST_CASE("proof: a copy that adds far less than its fellow is doubtful") {
+  CHECK(rule_for(proof_of({bent_copy(1000, 900), bent_copy(410, 400)})) == SearchRule::Solved);
+  const SearchFinding finding = judge(proof_of({bent_copy(1000, 900), bent_copy(390, 380)}));
+  CHECK(finding.rule == SearchRule::CopiesDoubtful);
+  CHECK(finding.beliefs[0]);
+  CHECK_FALSE(finding.beliefs[1]);
+  CHECK(finding.evidence.components.front().believed == 1);
+}
+
+TEST_CASE("proof: a large domain that the data do not support makes the verdict partial") {
+  SearchEvidence e = proof_of({bent_copy(600, 550)});
+  e.copies.front().parts = {{{"A 1-60", 0.6, 20, 600}, {"A 61-100", 0.4, 1, 135}}};
+  CHECK(rule_for(e) == SearchRule::Solved);
+  e.copies.front().parts[0][1].cross_validated_llg = 130;
+  CHECK(rule_for(e) == SearchRule::PartUnsupported);
+  CHECK(judge(e).beliefs.front().parts.front() == std::vector{true, false});
+  e.copies.front().parts = {{{"A 1-90", 0.9, 20, 600}, {"A 91-100", 0.1, 1, -5}}};
+  CHECK(rule_for(e) == SearchRule::Solved);
+}
+
+TEST_CASE("proof: an anomalous peak speaks for a lone copy, if no decoy shows it as well") {
+  SearchEvidence e = proof_of({bent_copy(12, 3)});
+  e.anomalous = {8.1, 6.4};
+  CHECK(judge(e).beliefs.front().grounds == Grounds::AnomalousPeak);
+  CHECK(rule_for(e) == SearchRule::Solved);
+  e.anomalous = {7.9, 0};
+  CHECK(rule_for(e) == SearchRule::Chance);
+  e.anomalous = {12, 10};
+  CHECK(rule_for(e) == SearchRule::Chance);
+  e = proof_of({bent_copy(12, 3), bent_copy(12, 3)});
+  e.anomalous = {20, 0};
+  CHECK(rule_for(e) == SearchRule::Chance);
+}
+
+TEST_CASE("proof: only a strong copy, with no rival and no unsupported domain, goes without") {
+  SearchEvidence e = proof_of({bent_copy(0, 0, true)});
+  e.proof.reset();
+  CopyEvidence& copy = e.copies.front();
+  copy.bent.reset();
+  e.believed = {1, 1, 60, 60};
+  CHECK(judge(e).verdict == Verdict::Solved);
+  CHECK(needs_proof(judge(e)));
+  copy.net_llg = 121;
+  CHECK_FALSE(needs_proof(judge(e)));
+  copy.parts = {{{"A 1-60", 0.6, 120}, {"A 61-100", 0.4, -20}}};
+  CHECK(needs_proof(judge(e)));
+}
