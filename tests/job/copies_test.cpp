@@ -3,6 +3,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "crystal_case.hpp"
+#include "sixfold/compute/gpu_device.hpp"
 
 using namespace sixfold;
 using namespace sixfold::testing;
@@ -54,4 +55,25 @@ TEST_CASE("an unrelated model is not believed under runs and several vectors of 
   INFO(reason_of(result));
   CHECK(result.dataset.observations.statistics.tncs);
   CHECK((result.verdict == Verdict::NoSolution || result.verdict == Verdict::Uncertain));
+}
+
+TEST_CASE("a fragment is placed once, though the cell has room for many") {
+  SimulationRecipe recipe = small_recipe("P 1 21 1", {{.residues = 110, .model_error = 0.3}});
+  recipe.d_min = 2.3;
+  CrystalCase job(recipe);
+  gemmi::Structure fragment = *job.crystal.search_models[0];
+  fragment.models[0].chains[0].residues.resize(30);
+  job.request.models = {{job.write_model(fragment, "fragment.pdb")}};
+  const Result result = job.run();
+  REQUIRE(result.copies.size() == 1);
+  CHECK(result.copies[0].believed);
+  CHECK(job.right_chains() == 1);
+}
+
+TEST_CASE("twelve copies of a poor model are all placed, untold", "[gpu]") {
+  if (const GpuCensus census = count_gpus(); census.count == 0) SKIP("no GPU: " << census.why_none);
+  CrystalCase job({.components = {{.copies = 12, .model_error = 1.2}}});
+  job.request.models[0].settings.copies.reset();
+  job.request.settings.depth = Depth::Auto;
+  job.check_solved(job.run({.device = DeviceChoice::Gpu}), 2);
 }

@@ -105,6 +105,49 @@ void expand_shell(const MolecularTransform& transform, int shell, int content, M
   }
 }
 
+/// The highest order in a shell, for vectors up to `reach` long.
+int content_of(int shell, double spacing, double reach) { return even_above(2 * pi * reach * shell * spacing) + 2; }
+
+/// With every coefficient zero.
+std::shared_ptr<ModelExpansion::Terms> make_terms(double reach, double rms_radius, double longest,
+                                                  ThreadPool& threads) {
+  const int highest = std::clamp(even_above(2 * pi * kResolvedReach * rms_radius * longest), kLeastOrder,
+                                 harmonics::kHighestOrder);
+  const int gaps = std::max(static_cast<int>(std::ceil(kShellsPerWave * reach * longest)), kLeastOrder);
+  auto terms = std::make_shared<ModelExpansion::Terms>(ModelExpansion::Terms{
+      longest / gaps, {}, {}, harmonics::LegendreRecurrence(highest), harmonics::RightAngleWigner(highest, threads)});
+  for (int shell = 0; shell < gaps; ++shell)
+    terms->shell_orders.push_back(std::min(content_of(shell, terms->spacing, reach), highest));
+  terms->shell_orders.push_back(highest);
+
+  terms->rows.resize(highest / 2 + 1);
+  threads.for_each(terms->rows.size(), [&](std::size_t index) {
+    const int l = 2 * static_cast<int>(index);
+    terms->rows[index].resize(2 * quads_for(l + 1) * (terms->shells() - terms->first_shell(l)));
+  });
+  return terms;
+}
+
+/// A shell's sum over reflections stands for its integral times r². Smoothing across the shells, by a
+/// Gaussian of `width` shells, fades out the long vectors of the Patterson map.
+void copy_order(const harmonics::DataExpansion& data, int l, double width, ModelExpansion::Terms& terms) {
+  const int first = terms.first_shell(l);
+  const std::size_t quads = quads_for(l + 1);
+  for (int shell = std::max(first, 1); shell < terms.shells(); ++shell) {
+    Quad* const row = &terms.rows[l / 2][2 * quads * (shell - first)];
+    for (int other = std::max(first, 1); other < terms.shells(); ++other) {
+      const double apart = (other - shell) / width;
+      if (std::abs(apart) > 3) continue;
+      const auto weight = static_cast<float>(std::exp(-apart * apart / 2) / (shell * other));
+      for (int m = 0; m <= l; ++m) {
+        const std::complex<float> term = data.at(other, l, m) * weight;
+        row[m / kLanes][m % kLanes] += term.real();
+        row[quads + m / kLanes][m % kLanes] -= term.imag();
+      }
+    }
+  }
+}
+
 }  // namespace
 
 int ModelExpansion::Terms::first_shell(int l) const {
@@ -113,30 +156,29 @@ int ModelExpansion::Terms::first_shell(int l) const {
 
 ModelExpansion::ModelExpansion(const MolecularTransform& transform, double diameter, double rms_radius,
                                double d_min, ThreadPool& threads) {
-  const double longest = 1 / std::max(d_min, transform.grid.d_min);
   const double reach = std::min(diameter, kReach * rms_radius);
-  const int highest = std::clamp(even_above(2 * pi * kResolvedReach * rms_radius * longest), kLeastOrder,
-                                 harmonics::kHighestOrder);
-  const int gaps = std::max(static_cast<int>(std::ceil(kShellsPerWave * reach * longest)), kLeastOrder);
-  const auto terms = std::make_shared<Terms>(Terms{longest / gaps,
-                                                   {},
-                                                   {},
-                                                   harmonics::LegendreRecurrence(highest),
-                                                   harmonics::RightAngleWigner(highest, threads)});
-  const auto content = [&](int shell) { return even_above(2 * pi * reach * shell * terms->spacing) + 2; };
-  for (int shell = 0; shell < gaps; ++shell) terms->shell_orders.push_back(std::min(content(shell), highest));
-  terms->shell_orders.push_back(highest);
-
-  terms->rows.resize(highest / 2 + 1);
-  threads.for_each(terms->rows.size(), [&](std::size_t index) {
-    const int l = 2 * static_cast<int>(index);
-    terms->rows[index].resize(2 * quads_for(l + 1) * (terms->shells() - terms->first_shell(l)));
-  });
+  const auto terms = make_terms(reach, rms_radius, 1 / std::max(d_min, transform.grid.d_min), threads);
   // The outer shells take longest, so they start first.
-  threads.for_each(gaps + 1, [&](std::size_t task) {
-    const int shell = gaps - static_cast<int>(task);
-    expand_shell(transform, shell, content(shell), *terms);
+  threads.for_each(terms->shells(), [&](std::size_t task) {
+    const int shell = terms->shells() - 1 - static_cast<int>(task);
+    expand_shell(transform, shell, content_of(shell, terms->spacing, reach), *terms);
   });
+  terms_ = terms;
+}
+
+ModelExpansion::ModelExpansion(std::span<const WeightedVector> vectors, std::span<const gemmi::Mat33> point_group,
+                               double rms_radius, double d_min, ThreadPool& threads) {
+  const auto terms = make_terms(kReach * rms_radius, rms_radius, 1 / d_min, threads);
+  std::vector<WeightedVector> mates;
+  for (const WeightedVector& vector : vectors) {
+    for (const gemmi::Mat33& rotation : point_group) {
+      const gemmi::Vec3 s = rotation.multiply({vector.s[0], vector.s[1], vector.s[2]});
+      mates.push_back({{static_cast<float>(s.x), static_cast<float>(s.y), static_cast<float>(s.z)}, vector.weight});
+    }
+  }
+  const harmonics::DataExpansion data(*terms, mates, harmonics::SymmetryFrame({}), threads);
+  const double width = 1 / (pi * std::numbers::sqrt2 * kResolvedReach * rms_radius * terms->spacing);
+  threads.for_each(terms->rows.size(), [&](std::size_t index) { copy_order(data, 2 * static_cast<int>(index), width, *terms); });
   terms_ = terms;
 }
 

@@ -6,50 +6,18 @@
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
+#include "surplus.hpp"
+#include "debug_dump.hpp" //DEBUG
 
 namespace sixfold {
 namespace {
 
-const Component& component_of(const Contents& contents, int body) {
-  return *std::ranges::find(contents.components, body, &Component::body);
-}
-
-Solution without(const Scorer& scorer, Solution solution, const CopyEvidence& dropped) {
-  const auto first = solution.copies.begin() + static_cast<std::ptrdiff_t>(dropped.first);
-  solution.copies.erase(first, first + static_cast<std::ptrdiff_t>(dropped.count));
-  if (solution.copies.empty()) return {};
-  std::vector<Pose> poses = solution.whole_poses();
-  scorer.set_scattering_fractions(poses);
-  for (std::size_t i = 0; i < poses.size(); ++i) solution.copies[i] = {poses[i], {}};
-  refine_with_all_reflections(scorer, {&solution, 1}, 10);
-  solution.penalised_llg = solution.llg;
-  return solution;
-}
-
-/// The weakest copy that `auto` added, if it is no better than chance and is not its component's only one.
-const CopyEvidence* find_surplus(const Contents& contents, const Solution& solution,
-                                 std::span<const CopyEvidence> copies, double chance) {
-  const CopyEvidence* found = nullptr;
-  for (const CopyEvidence& copy : copies) {
-    const int body = solution.copies[copy.first].pose.body;
-    const bool is_optional =
-        !component_of(contents, body).copies && solution.copies_of(body) > static_cast<int>(copy.count);
-    const bool is_idle = !stands_out(copy, chance, threshold::kTfzOfInterest) || !packs(copy);
-    if (is_optional && is_idle && (found == nullptr || copy.net_llg < found->net_llg)) found = &copy;
-  }
-  return found;
-}
-
 /// Drops surplus copies and bends hinges. Returns the evidence for the copies that are left.
 std::vector<CopyEvidence> settle_copies(const Scorer& scorer, const Contents& contents, Solution& solution,
-                                        double chance, Surplus choice) {
+                                        const SearchSoFar& search, Surplus choice) {
   std::vector<CopyEvidence> copies;
-  while (choice == Surplus::Drop && !contents.are_all_counts_given()) {
-    copies = weigh_copies(scorer, solution);
-    const CopyEvidence* surplus = find_surplus(contents, solution, copies, chance);
-    if (surplus == nullptr) break;
-    solution = without(scorer, solution, *surplus);
-  }
+  if (choice == Surplus::Drop && !contents.are_all_counts_given())
+    copies = drop_surplus(scorer, contents, solution, search);
   return bend_hinges(scorer, solution) || copies.empty() ? weigh_copies(scorer, solution) : copies;
 }
 
@@ -196,7 +164,8 @@ Candidate examine(const Scorer& scorer, const Contents& contents, Solution solut
   scorer.scheduler().set_step("verdict");
   SearchEvidence& evidence = candidate.finding.evidence;
   evidence.chance_llg = search.chance_llg;
-  evidence.copies = settle_copies(scorer, contents, candidate.solution, search.chance_llg, surplus);
+  evidence.copies = settle_copies(scorer, contents, candidate.solution, search, surplus);
+  debug_dump(scorer, "settled", candidate.solution, true); //DEBUG
   evidence.llg = candidate.solution.llg;
   evidence.penalised_llg = candidate.solution.penalised_llg;
   evidence.fixed_llg = scorer.fixed_llg();

@@ -5,6 +5,7 @@
 
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/rotation/fast_rotation.hpp"
+#include "sixfold/mr/search/ncs.hpp"
 
 namespace sixfold {
 namespace {
@@ -15,6 +16,7 @@ constexpr std::size_t kChanceOrientations = 48;
 constexpr std::size_t kLeastTranslated = 8;
 /// A quick search translates the peaks that rise at least this share as far above chance as the highest.
 constexpr double kPeakShare = 0.5;
+constexpr std::size_t kMostTranslatedByNcs = 24;
 constexpr std::size_t kMostRemembered = 40;
 constexpr std::size_t kPeaksReported = 20;
 
@@ -108,6 +110,25 @@ std::vector<Quaternion> Nominator::nominate(const LikelihoodTarget& target, cons
     chosen.push_back(all[i]);
     ++taken;
   }
+  return chosen;
+}
+
+std::vector<Quaternion> Nominator::nominate_by_ncs(const LikelihoodTarget& target, const Pose& model,
+                                                   std::span<const Pose> placed) {
+  const Body& body = scorer_.bodies()[model.body];
+  const auto [entry, is_new] = ncs_rotations_.try_emplace(model.body);
+  if (is_new) entry->second = self_rotation_peaks(scorer_.crystal(), body.spread.length(), scorer_.threads());
+  std::vector<Quaternion> all;
+  for (const Pose& pose : placed) {
+    if (pose.body != model.body) continue;
+    for (const Quaternion& turn : entry->second) all.push_back(kernels::product(turn, pose.rotation));
+  }
+  if (all.empty()) return {};
+  const std::vector<double> scores = LikelihoodCalls(scorer_.scheduler()).score_orientations(target, model, all);
+  std::vector<Quaternion> chosen;
+  for (const std::size_t i : scorer_.crystal().point_group().distinct_best(
+           all, scores, kMostTranslatedByNcs, rotation_step(body, target.limit.d_min) / 2))
+    chosen.push_back(all[i]);
   return chosen;
 }
 

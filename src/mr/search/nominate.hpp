@@ -16,6 +16,9 @@ class Nominator {
   /// Up to `count` orientations of `model`, and those remembered. Records the rotation function in `step`.
   std::vector<Quaternion> nominate(const LikelihoodTarget& target, const Pose& model, const Effort& effort,
                                    std::size_t count, SearchStep& step);
+  /// The best few of the orientations that the self-rotation function relates to those of `placed`.
+  std::vector<Quaternion> nominate_by_ncs(const LikelihoodTarget& target, const Pose& model,
+                                          std::span<const Pose> placed);
   /// Copies often share an orientation, and a copy that lost one step may win the next.
   void remember(const Pose& pose);
 
@@ -26,6 +29,7 @@ class Nominator {
   const Scorer& scorer_;
   std::map<int, std::vector<Quaternion>> fast_peaks_;
   std::map<int, std::vector<Quaternion>> remembered_;
+  std::map<int, std::vector<Quaternion>> ncs_rotations_;
   std::pair<int, int> grid_key_{-1, 0};
   std::vector<Quaternion> grid_;
 };

@@ -7,6 +7,7 @@
 
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
+#include "sixfold/mr/search/ncs.hpp"
 #include "tncs_patterns.hpp"
 
 namespace sixfold {
@@ -21,12 +22,39 @@ constexpr double kGridErrorPerResolution = 0.2;
 constexpr double kSecondsWorthAWarning = 2;
 constexpr std::size_t kTranslationsReported = 20;
 constexpr std::size_t kOrientationsRemembered = 8;
+constexpr std::size_t kMostProposedByNcs = 8;
+/// Copies of a model have much the same error, and one that adds this much has measured it.
+constexpr double kLlgThatMeasuresRms = 60;
+/// The expected LLG of a rotation function whose right peak is 6 deviations high.
+constexpr double kClearRotationLlg = 18;
 
 }  // namespace
 
 double penalised_llg_of(double added_llg, double clash_share) {
   return added_llg - std::max(added_llg, 0.0) *
                          std::clamp((clash_share - kFreeClash) / (kMostClash - kFreeClash), 0.0, 1.0);
+}
+
+double measured_rms(const Solution& placed, int body, double estimate) {
+  for (const ModelCopy& copy : placed.copies) {
+    if (copy.pose.body == body && placed.last_llg > kLlgThatMeasuresRms) estimate = copy.pose.rms;
+  }
+  return estimate;
+}
+
+double expected_llg_of(const Scorer& scorer, const Solution& beside, int body, double rms) {
+  std::vector<Pose> poses = beside.whole_poses();
+  poses.push_back({.rms = static_cast<float>(rms), .body = body});
+  scorer.set_scattering_fractions(poses);
+  return scorer.crystal().expected_llg(std::span(poses).first(beside.copies.size()), std::span(poses).last(1),
+                                       scorer.crystal().table().limits.back());
+}
+
+bool is_faint(const Scorer& scorer, const Solution& placed, const Component& component) {
+  const double rms = measured_rms(placed, component.body, component.rms);
+  // A model with no known error is taken to be good, and a weak copy shows that it is not.
+  const double alone = std::min(expected_llg_of(scorer, {}, component.body, rms), placed.last_llg);
+  return alone < kClearRotationLlg * scorer.crystal().operators();
 }
 
 struct Placer::Step {
@@ -36,6 +64,7 @@ struct Placer::Step {
   std::vector<Pose> moving;
   std::vector<TncsPattern> patterns;  ///< Of the moving copies.
   LikelihoodTarget target;
+  bool by_ncs = false;  ///< Whether the fixed copies propose orientations and poses too.
 
   int group_of(const Fit& fit) const { return group == Solution::kAnyGroup ? fit.group : group; }
   std::vector<Pose> with_fixed(const Fit& fit) const {
@@ -165,8 +194,9 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
   Pose model = items_of(step, std::array<Quaternion, 1>{}).front();
   model.scattering_fraction *= static_cast<float>(step.moving.size());
   scheduler.set_step("rotation function");
-  const std::vector<Quaternion> orientations =
-      nominator_.nominate(target, model, step.effort, wanted, record);
+  std::vector<Quaternion> orientations = nominator_.nominate(target, model, step.effort, wanted, record);
+  if (step.by_ncs)
+    std::ranges::copy(nominator_.nominate_by_ncs(target, model, step.fixed), std::back_inserter(orientations));
   record.orientations_translated = orientations.size();
   const std::vector<Pose> items = items_of(step, orientations);
   scheduler.set_step("translation function");
@@ -178,6 +208,24 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
     record.translation_peaks.push_back(describe_peak(
         fit.poses[0], scorer_.bodies(), *scorer_.crystal().groups()[step.group_of(fit)], fit.llg));
   return fits;
+}
+
+/// The best that pack, of the poses that repeat a contact among the fixed copies.
+std::vector<Fit> Placer::proposed_by_ncs(const Step& step) const {
+  const Pose blurred = items_of(step, std::array<Quaternion, 1>{}).front();
+  std::vector<Fit> fits;
+  for (const Pose& pose : poses_by_ncs(scorer_.crystal(), scorer_.bodies(), step.group, step.fixed, blurred))
+    fits.push_back({{pose}, 0, -INFINITY});
+  LikelihoodCalls(scorer_.scheduler()).fit(step.target, {}, fits);
+  std::vector<double> llgs(fits.size());
+  std::ranges::transform(fits, llgs.begin(), &Fit::llg);
+  std::vector<Fit> kept;
+  for (const std::size_t i : best_first(llgs, 4 * kMostProposedByNcs)) {
+    fits[i].poses[0].rms = step.moving[0].rms;
+    if (kept.size() < kMostProposedByNcs && std::isfinite(llgs[i]) && clash_share(step, fits[i]) < kMostClash)
+      kept.push_back(std::move(fits[i]));
+  }
+  return kept;
 }
 
 std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fits, std::size_t count) const {
@@ -212,18 +260,15 @@ void Placer::refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) 
   LikelihoodCalls(scorer_.scheduler()).fit(all, fit_options(all.limit, 2), fits.subspan(close));
 }
 
-std::vector<Solution> Placer::extend(const Solution& parent, const Component& component, int order,
-                                     const Effort& effort) {
+Placer::Step Placer::make_step(const Solution& parent, const Component& component, int order,
+ const Effort& effort) const {
   Pose added;
   added.body = component.body;
   added.tncs_order = order;
   const bool trusts_rms = component.rms_given && effort.every_orientation;
-  added.rms = static_cast<float>(std::hypot(component.rms, trusts_rms ? 0 : effort.extra_rms));
+  added.rms = static_cast<float>(
+      measured_rms(parent, component.body, std::hypot(component.rms, trusts_rms ? 0 : effort.extra_rms)));
   std::vector<Pose> poses = parent.whole_poses();
-  // Copies of a model have much the same error, and a strong one has measured it.
-  for (const Pose& pose : poses) {
-    if (pose.body == added.body && parent.last_llg > 60) added.rms = pose.rms;
-  }
   poses.insert(poses.end(), order, added);
   scorer_.set_scattering_fractions(poses);
   const auto first_moving = poses.begin() + static_cast<std::ptrdiff_t>(parent.copies.size());
@@ -235,9 +280,53 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
             {}};
   step.target = scorer_.target(scorer_.crystal().full_target(ReflectionChoice::All), step.group, step.fixed,
                                step.moving);
-  const LikelihoodTarget all = step.target;
+  step.by_ncs = parent.copies_of(component.body) > 0 && is_faint(scorer_, parent, component);
   step.target.limit = choose_limit(step);
+  return step;
+}
 
+std::vector<double> Placer::best_llgs_beside(std::span<const Solution> first_copies, const Component& component,
+                                             const Effort::Count& count) {
+  Scheduler& scheduler = scorer_.scheduler();
+  Step step = make_step(first_copies.front(), component, 1, kSieve);
+  // A weak copy's refined error is fitted to noise.
+  const auto beside = [&](const Solution& first) {
+    Pose fixed = first.copies.front().pose;
+    fixed.rms = step.moving.front().rms;
+    step.group = first.group;
+    step.fixed = {fixed};
+    step.target = scorer_.target(scorer_.crystal().target(step.target.limit), step.group, step.fixed, step.moving);
+  };
+  beside(first_copies.front());
+  step.target.limit = choose_limit(step);
+  SearchStep unrecorded;
+  const std::vector<Pose> items =
+      items_of(step, nominator_.nominate(step.target, step.moving.front(), kSieve, kSieve.orientations.least, unrecorded));
+  const TranslationSearch search{scorer_.crystal().map_grid(true, step.target.limit), 1, kPeaksPerMap};
+  const double cost = translation_cost(shape_of(step.target), search, 1) * static_cast<double>(items.size());
+  first_copies = first_copies.first(std::min(first_copies.size(), count.at(cost)));
+  if (const double seconds = scheduler.seconds_for(cost * static_cast<double>(first_copies.size()));
+      seconds > kSecondsWorthAWarning) {
+    monitor_.message(fmt::format("search for a second copy beside each of {} first copies: about {:.0f} s",
+                                 first_copies.size(), seconds));
+  }
+  scheduler.set_step("translation function");
+  std::vector<double> llgs;
+  for (const Solution& first : first_copies) {
+    if (out_of_time()) break;
+    beside(first);
+    const std::vector<Fit> best =
+        best_that_pack(step, items, LikelihoodCalls(scheduler).translate(step.target, search, items), 1);
+    llgs.push_back(best.empty() ? -INFINITY : penalised_llg_of(best.front().llg, clash_share(step, best.front())));
+  }
+  return llgs;
+}
+
+std::vector<Solution> Placer::extend(const Solution& parent, const Component& component, int order,
+                                     const Effort& effort) {
+  const Step step = make_step(parent, component, order, effort);
+  LikelihoodTarget all = step.target;
+  all.limit = scorer_.crystal().table().limits.back();
   const Body& body = scorer_.bodies()[component.body];
   const auto record =
       std::make_shared<SearchStep>(SearchStep{name_with_part(body), effort.name, step.target.limit.d_min,
@@ -246,6 +335,7 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
   scheduler.set_deadline(deadline_);
   std::vector<Fit> fits = find_candidates(step, *record);
   scheduler.set_step("refinement");
+  if (step.by_ncs && order == 1) std::ranges::move(proposed_by_ncs(step), std::back_inserter(fits));
   LikelihoodCalls(scheduler).fit(step.target, fit_options(step.target.limit, 10), fits);
   scheduler.set_deadline({});
   const std::size_t finalists =

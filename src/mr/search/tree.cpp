@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 
 #include "sixfold/mr/rigid_body/fits.hpp"
+#include "surplus.hpp"
 #include "tncs_patterns.hpp"
+#include "debug_dump.hpp" //DEBUG
 
 namespace sixfold {
 namespace {
@@ -28,38 +30,12 @@ std::vector<const Component*> next_components(const Scorer& scorer, const Conten
                           solvent_share(placed + scorer.bodies()[component.body].mass,
                                         scorer.crystal().asu_volume()) >= kLeastLikelySolvent;
     if (!(any_due ? is_due(solution, component) : has_room)) continue;
-    Pose pose;
-    pose.body = component.body;
-    pose.rms = static_cast<float>(component.rms);
-    scorer.set_scattering_fractions({&pose, 1});
     open.push_back(&component);
-    expected.push_back(scorer.crystal().expected_llg({}, {&pose, 1}, scorer.crystal().table().limits.back()));
+    expected.push_back(expected_llg_of(scorer, {}, component.body, component.rms));
   }
   std::vector<const Component*> ordered;
   for (const std::size_t i : best_first(expected, expected.size())) ordered.push_back(open[i]);
   return ordered;
-}
-
-/// Tries the strongest component, and the others unless that was placed beyond doubt.
-std::vector<Solution> children_of(const Scorer& scorer, Placer& placer, const Pass& pass,
-                                  const Solution& parent) {
-  constexpr std::size_t kMostComponentsTried = 4;
-  std::vector<Solution> children;
-  std::size_t tried = 0;
-  for (const Component* component : next_components(scorer, pass.contents, parent)) {
-    std::vector<int> orders;
-    if (pass.paired)
-      orders = tncs_orders(scorer.crystal(), component->most_copies - parent.copies_of(component->body));
-    if (orders.empty()) orders = {1};
-    bool is_clear = false;
-    for (const int order : orders) {
-      std::vector<Solution> more = placer.extend(parent, *component, order, pass.effort);
-      is_clear |= !more.empty() && more.front().penalised_llg - parent.penalised_llg >= pass.bar();
-      std::ranges::move(more, std::back_inserter(children));
-    }
-    if (is_clear || ++tried == kMostComponentsTried || placer.out_of_time()) break;
-  }
-  return children;
 }
 
 void sort_and_merge(const Scorer& scorer, std::vector<Solution>& solutions, std::size_t count) {
@@ -121,42 +97,161 @@ int patience(const Pass& pass, const Solution& best) {
   return pass.contents.are_all_counts_given() && !pass.effort.fast_rotation ? 4 : 3;
 }
 
-}  // namespace
+/// Whether every copy that was asked for is there, so that any more are `auto`'s.
+bool has_all_wanted(const Contents& contents, const Solution& solution) {
+  return std::ranges::all_of(contents.components, [&](const Component& c) {
+    return solution.copies_of(c.body) >= c.copies.value_or(1);
+  });
+}
 
-Solution grow(const Scorer& scorer, Placer& placer, const Pass& pass, const Solution& start,
-              std::vector<Solution>& seen, const Monitor& monitor) {
-  std::vector<Solution> beam{start};
-  int doubtful_steps = 0;
-  bool is_rising = false;
-  do {
-    std::vector<Solution> children;
-    for (const Solution& parent : beam) {
-      if (children.empty() || !placer.out_of_time())
-        std::ranges::move(children_of(scorer, placer, pass, parent), std::back_inserter(children));
-    }
-    if (children.empty()) break;
-    sort_and_merge(scorer, children, 4 * pass.effort.beam);
+class Tree {
+ public:
+  Tree(const Scorer& scorer, Placer& placer, const Pass& pass, const Solution& start)
+      : scorer_(scorer), placer_(placer), pass_(pass), beam_{start}, is_sure_(!start.copies.empty()) {}
+
+  const Solution& best() const { return beam_.front(); }
+
+  /// Returns whether there was anything to add.
+  bool add_a_copy(std::vector<Solution>& seen) {
+    std::vector<Solution> children = next_level();
+    if (children.empty()) return false;
+    sort_and_merge(scorer_, children, 4 * pass_.effort.beam);
     try {
-      refine_together(scorer, children, pass.effort.beam + 1);
+      refine_together(scorer_, children, pass_.effort.beam + 1);
     } catch (const TimeIsUp&) {
       seen.push_back(children.front());
       throw;
     }
-    sort_and_merge(scorer, children, children.size());
+    sort_and_merge(scorer_, children, children.size());
     seen.insert(seen.end(), children.begin(), children.end());
 
-    const double added = children.front().penalised_llg - beam.front().penalised_llg;
-    doubtful_steps = added < pass.bar() ? doubtful_steps + 1 : 0;
+    const double added = children.front().penalised_llg - best().penalised_llg;
+    const double of_interest = llg_of_interest(pass_.chance);
     // Each right copy adds more than the one before, and wrong ones do not.
-    is_rising =
-        added >= std::max(llg_of_interest(pass.chance) * (pass.paired ? 2 : 1), beam.front().last_llg);
-    beam = choose_beam(scorer, pass, children);
-    const Solution& best = beam.front();
+    is_rising_ = added >= std::max(of_interest * (pass_.paired ? 2 : 1), best().last_llg);
+    is_spent_ = is_sure_ && added < of_interest && has_all_wanted(pass_.contents, best());
+    is_sure_ = added >= pass_.bar();
+    doubtful_steps_ = is_sure_ ? 0 : doubtful_steps_ + 1;
+    ++steps_;
+    beam_ = choose_beam(scorer_, pass_, children);
+    reserve_.assign(children.begin() + std::ssize(beam_), children.end());
+    std::erase_if(reserve_, [&](const Solution& other) { return !is_in_the_race(best(), other); });
+    return true;
+  }
+
+  bool is_worth_going_on() const {
+    return !is_spent_ && (is_rising_ || doubtful_steps_ < patience(pass_, best())) && !placer_.out_of_time();
+  }
+
+ private:
+  bool has_a_clear_step(std::span<const Solution> children) const {
+    return std::ranges::any_of(
+        children, [&](const Solution& child) { return child.penalised_llg - best().penalised_llg >= pass_.bar(); });
+  }
+
+  /// Tries the strongest component, and the others unless that was placed beyond doubt.
+  void extend(const Solution& parent, const Effort& effort, std::vector<Solution>& children) {
+    constexpr std::size_t kMostComponentsTried = 4;
+    std::size_t tried = 0;
+    for (const Component* component : next_components(scorer_, pass_.contents, parent)) {
+      bool is_clear = false;
+      for (const int order : orders_of(parent, *component)) {
+        std::vector<Solution> more = placer_.extend(parent, *component, order, effort);
+        is_clear |= !more.empty() && more.front().penalised_llg - parent.penalised_llg >= pass_.bar();
+        std::ranges::move(more, std::back_inserter(children));
+      }
+      if (is_clear || ++tried == kMostComponentsTried || placer_.out_of_time()) break;
+    }
+  }
+
+  /// How many copies may go in at once.
+  std::vector<int> orders_of(const Solution& parent, const Component& component) const {
+    const int room = component.most_copies - parent.copies_of(component.body);
+    const std::vector<int> orders = tncs_orders(scorer_.crystal(), pass_.paired ? room : 0);
+    return orders.empty() ? std::vector{1} : orders;
+  }
+
+  std::vector<Solution> next_level() {
+    std::vector<Solution> children;
+    const std::ptrdiff_t known = std::ssize(placer_.finalists());
+    for (const Solution& parent : beam_) {
+      if (children.empty() || !placer_.out_of_time()) extend(parent, pass_.effort, children);
+    }
+    if (best().copies.empty()) first_copies_.assign(placer_.finalists().begin() + known, placer_.finalists().end());
+    const auto may_try_more = [&] { return !has_a_clear_step(children) && !placer_.out_of_time(); };
+    if (const Component* many = one_of_many_weak(); many != nullptr && may_try_more()) {
+      if (best().copies.size() == 1 && pass_.effort.sieved.most > 0) sieve_first_copies(*many);
+      for (const Solution& parent : reserve_) {
+        if (may_try_more()) extend(parent, kQuick, children);
+      }
+    }
+    if (!pass_.effort.fast_rotation && is_sure_ && may_try_more() && may_hide_a_copy())
+      extend(best(), kCompleting, children);
+    return children;
+  }
+
+  /// A weak right copy may rank low, but is the only parent beside which another stands out. With many to
+  /// choose from, a quick look finds one. Null unless that is the case.
+  const Component* one_of_many_weak() const {
+    constexpr int kMany = 4;
+    if (is_sure_ || steps_ == 0 || steps_ > 2) return nullptr;
+    const Component& last = component_of(pass_.contents, best().copies.back().pose.body);
+    return last.likely_copies >= kMany && is_due(best(), last) ? &last : nullptr;
+  }
+
+  /// Fills the reserve with the first copies, of hundreds, that do best with a second.
+  void sieve_first_copies(const Component& component) {
+    std::erase_if(first_copies_, [&](const Solution& first) {
+      return first.copies.size() != 1 || first.copies_of(component.body) != 1;
+    });
+    if (first_copies_.empty()) return;
+    std::ranges::stable_sort(first_copies_, std::greater(), &Solution::penalised_llg);
+    const std::vector<double> llgs = placer_.best_llgs_beside(first_copies_, component, pass_.effort.sieved);
+    reserve_.clear();
+    for (const std::size_t i : best_first(llgs, 3 * pass_.effort.beam)) reserve_.push_back(first_copies_[i]);
+    if (std::getenv("DUMP")) { std::string t = fmt::format("SIEVE of {}:", llgs.size()); for (auto i : best_first(llgs, 15)) t += fmt::format(" {}:{:.0f}/{:.0f}/g{}", i, first_copies_[i].llg, llgs[i], first_copies_[i].group); std::fprintf(stderr, "%s\n", t.c_str()); } //DEBUG
+  }
+
+  /// Of several faint copies, those that the rotation function shows are found first.
+  bool may_hide_a_copy() const {
+    const Mass placed = placed_mass(scorer_.bodies(), pass_.contents, best());
+    const auto prior = [&](const Mass& mass) {
+      return matthews_log_probability(solvent_share(mass, scorer_.crystal().asu_volume()));
+    };
+    return std::ranges::any_of(next_components(scorer_, pass_.contents, best()), [&](const Component* c) {
+      const double log_odds = prior(placed + scorer_.bodies()[c->body].mass) - prior(placed);
+      return best().copies_of(c->body) >= 2 && is_faint(scorer_, best(), *c) &&
+             (c->copies || log_odds > threshold::kLogOddsWorthASearch);
+    });
+  }
+
+  const Scorer& scorer_;
+  Placer& placer_;
+  const Pass& pass_;
+  std::vector<Solution> beam_;     ///< Best first.
+  std::vector<Solution> reserve_;  ///< The next best of that level.
+  std::vector<Solution> first_copies_;  ///< Every one that was refined.
+  bool is_sure_;                   ///< Of the last step.
+  bool is_rising_ = false;
+  bool is_spent_ = false;  ///< A copy that `auto` offered was no better than chance, beside sure ones.
+  int steps_ = 0;
+  int doubtful_steps_ = 0;
+};
+
+}  // namespace
+
+Solution grow(const Scorer& scorer, Placer& placer, const Pass& pass, const Solution& start,
+              std::vector<Solution>& seen, const Monitor& monitor) {
+  Tree tree(scorer, placer, pass, start);
+  while (tree.add_a_copy(seen)) {
+    const Solution& best = tree.best();
+    debug_dump(scorer, pass.effort.name, best, true); //DEBUG
     monitor.message(fmt::format("{} search: {} {} in {}, LLG {:.0f} ({:+.0f})", pass.effort.name,
                                 best.copies.size(), best.copies.size() == 1 ? "copy" : "copies",
                                 scorer.crystal().groups()[best.group]->xhm(), best.llg, best.last_llg));
-  } while ((is_rising || doubtful_steps < patience(pass, beam.front())) && !placer.out_of_time());
-  return beam.front();
+    if (!tree.is_worth_going_on()) break;
+  }
+  return tree.best();
 }
 
 }  // namespace sixfold

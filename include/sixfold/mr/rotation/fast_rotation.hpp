@@ -35,6 +35,10 @@ class ModelExpansion {
   /// Lengths are in Å. The expansion reaches `d_min`, or the transform's own limit if that is coarser.
   ModelExpansion(const MolecularTransform& transform, double diameter, double rms_radius, double d_min,
                  ThreadPool& threads);
+  /// The data in the model's place, for a self-rotation function: their Patterson map, out to the vectors
+  /// within a molecule of that rms radius.
+  ModelExpansion(std::span<const WeightedVector> vectors, std::span<const gemmi::Mat33> point_group,
+                 double rms_radius, double d_min, ThreadPool& threads);
 
   /// The highest order l: 4π·rms_radius/d_min, but no more than 160.
   int order() const;
