@@ -1,7 +1,9 @@
 #include "sixfold/crystal/free_flags.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -99,6 +101,34 @@ std::string complete_free_flags(ReflectionData& data, const ReflectionData* dono
                     std::clamp(kWantedCount / std::max<std::size_t>(total, 1), kUsualShare, kLargestShare));
   }
   return fmt::format("{}: {} of {} reflections are free.", action, count_flags(data, FreeFlag::Free), total);
+}
+
+std::string keep_twin_mates_together(ReflectionData& data, const std::vector<gemmi::Op>& laws) {
+  constexpr double kMostFreeShare = 0.25;
+  struct Mates {
+    FreeFlag first;
+    bool any_free = false;
+  };
+  const std::vector<gemmi::Miller> keys = least_twin_mates(data, laws);
+  std::map<gemmi::Miller, Mates> sets;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const FreeFlag flag = data.reflections[i].flag;
+    sets.try_emplace(keys[i], flag).first->second.any_free |= flag == FreeFlag::Free;
+  }
+  // No free reflection is given up, unless too few would be left to work with.
+  const auto joined =
+      std::ranges::count_if(keys, [&](const gemmi::Miller& key) { return sets.at(key).any_free; });
+  const bool grows = joined <= kMostFreeShare * keys.size();
+  std::size_t changed = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Mates& mates = sets.at(keys[i]);
+    const FreeFlag flag = grows && mates.any_free ? FreeFlag::Free : mates.first;
+    changed += std::exchange(data.reflections[i].flag, flag) != flag ? 1 : 0;
+  }
+  if (changed == 0) return {};
+  return fmt::format("The free set parted twin mates, so {} reflections {}: {} of {} are free.", changed,
+                     grows ? "were added to it" : "changed sides", count_flags(data, FreeFlag::Free),
+                     keys.size());
 }
 
 }  // namespace sixfold

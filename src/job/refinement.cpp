@@ -3,22 +3,40 @@
 #include <gemmi/model.hpp>
 
 #include "cards.hpp"
+#include "maps.hpp"
 #include "prepare.hpp"
 #include "sixfold/job/refined_model.hpp"
+#include "sixfold/maps/twins.hpp"
 
 namespace sixfold {
 namespace {
 
 constexpr std::size_t kWorstResiduesListed = 10;
+/// A refinement is repeated once if it changes a twin fraction by more.
+constexpr double kMostChangeOfFraction = 0.025;
 
-RefinementProblem problem_of(const gemmi::Structure& model, const Dataset& dataset, const Inputs& inputs) {
+using Twin = std::optional<TwinFit>;
+
+ModelFit scaled(const gemmi::Structure& model, const Dataset& dataset, const Twin& twin, ThreadPool& threads,
+                SigmaASource source = SigmaASource::WorkSet) {
+  return twin ? scale_twinned_model(model, dataset, *twin, threads, source)
+              : scale_model(model, dataset.data, dataset.observations, threads, source);
+}
+
+std::optional<double> r_free_to_lower(const ModelFit& fit) {
+  return fit.twin ? fit.twin->r_free : fit.r_free;
+}
+
+RefinementProblem problem_of(const gemmi::Structure& model, const Dataset& dataset, const Twin& twin,
+                             const Inputs& inputs) {
   return {model,
           dataset.data,
           dataset.observations,
           {.thorough = inputs.settings.refine == RefineChoice::Thorough,
            .jelly_cycles = inputs.settings.jelly_cycles,
            .restrained_cycles = inputs.settings.restrained_cycles,
-           .dictionaries = inputs.dictionaries}};
+           .dictionaries = inputs.dictionaries,
+           .twin = twin.value_or(TwinFit()).domains}};
 }
 
 SizesOn sizes_of(const RefinementProblem& problem) {
@@ -33,13 +51,14 @@ struct StartingModel {
 /// A model that is already well refined can lose by a rigid fit, which sees only part of the data. `refine`
 /// then starts from the very coordinates that it was given.
 StartingModel starting_model(const Result& result, const Inputs& inputs, ThreadPool& threads) {
-  const auto& [data, observations, indexing] = result.dataset;
-  if (const auto& searched = result.searched_model)
-    return {searched, scale_model(*searched, data, observations, threads).r_free};
-  StartingModel rigid{result.model, result.fit->r_free};
+  const auto r_free_of = [&](const gemmi::Structure& model) {
+    return r_free_to_lower(scaled(model, result.dataset, result.fit->twin, threads));
+  };
+  if (const auto& searched = result.searched_model) return {searched, r_free_of(*searched)};
+  StartingModel rigid{result.model, r_free_to_lower(*result.fit)};
   if (inputs.settings.task != Task::Refine || inputs.reference) return rigid;
-  const auto given = as_it_stands(inputs.models.front(), data);
-  const std::optional<double> r_free = scale_model(*given, data, observations, threads).r_free;
+  const auto given = as_it_stands(inputs.models.front(), result.dataset.data);
+  const std::optional<double> r_free = r_free_of(*given);
   return r_free <= rigid.r_free ? StartingModel{given, r_free} : rigid;
 }
 
@@ -53,15 +72,16 @@ gemmi::Grid<float> grid_of(const DensityMap& map, const gemmi::UnitCell& cell) {
 
 /// Refinement watches R-free by its own scales. The published one has the last word.
 RefinedModel with_its_maps(Refinement refinement, const StartingModel& start, const Dataset& dataset,
-                           ThreadPool& threads) {
+                           const Twin& twin, ThreadPool& threads) {
   const auto maps_of = [&](const gemmi::Structure& model) {
-    return make_maps(model, dataset.data, dataset.observations, threads, SigmaASource::FreeSet);
+    return add_maps(scaled(model, dataset, twin, threads, SigmaASource::FreeSet), model, dataset.data,
+                    threads);
   };
   RefinedModel refined{.model = refinement.structure,
                        .fit = maps_of(*refinement.structure),
                        .cycles = std::move(refinement.cycles),
                        .notes = std::move(refinement.notes)};
-  if (refined.fit.r_free > start.r_free) {
+  if (r_free_to_lower(refined.fit) > start.r_free) {
     refined.model = start.model;
     refined.fit = maps_of(*start.model);
     if (refined.cycle_count() > 0)
@@ -80,12 +100,13 @@ struct RefinementEnd {
   bool cut_short = false;
 };
 
-RefinementEnd refine_placement(const Result& result, const Inputs& inputs, const JobContext& job) {
+RefinementEnd refine_placement(const Result& result, const Twin& twin, const Inputs& inputs,
+                               const JobContext& job) {
   const std::optional<Scheduler::Clock::time_point> deadline = deadline_of(inputs.settings, job);
   if (deadline && Scheduler::Clock::now() > *deadline) return {.cut_short = true};
   job.monitor.progress("restraints", 0);
   const StartingModel start = starting_model(result, inputs, job.hardware.threads());
-  const RefinementProblem problem = problem_of(*start.model, result.dataset, inputs);
+  const RefinementProblem problem = problem_of(*start.model, result.dataset, twin, inputs);
   Refinement refinement;
   with_scheduler(job, JobKind::Tasks, sizes_of(problem), [&](Scheduler& scheduler) {
     scheduler.set_deadline(deadline);
@@ -94,9 +115,19 @@ RefinementEnd refine_placement(const Result& result, const Inputs& inputs, const
   const bool cut_short = refinement.cut_short;
   job.monitor.progress("refined maps", 0);
   auto refined = std::make_shared<const RefinedModel>(
-      with_its_maps(std::move(refinement), start, result.dataset, job.hardware.threads()));
+      with_its_maps(std::move(refinement), start, result.dataset, twin, job.hardware.threads()));
   job.record.lap("finish");
   return {std::move(refined), cut_short};
+}
+
+/// The refined model may show a twin that the rigid one could not, or another fraction.
+Twin twin_to_refine_again(const Result& result, const ModelFit& refined, ThreadPool& threads) {
+  const Twin& before = result.fit->twin;
+  // In expanded data, whatever refinement makes of the copies' differences would pass for twinning.
+  if (!before)
+    return result.dataset.data.multiplicity > 1 ? Twin() : find_twin(result.dataset, refined, threads);
+  const double change = own_fraction(refined.twin.value().domains) - own_fraction(before->domains);
+  return std::fabs(change) > kMostChangeOfFraction ? refined.twin : std::nullopt;
 }
 
 /// A placement that is no better than chance would refine to a low R-work and to maps of its own atoms. A
@@ -116,7 +147,17 @@ Result with_refinement(Result result, const Inputs& inputs, const JobContext& jo
     result.remarks.warnings.emplace_back(warnings::NotRefined{error.what()});
   };
   try {
-    const auto [refined, cut_short] = refine_placement(result, inputs, job);
+    ThreadPool& threads = job.hardware.threads();
+    auto [refined, cut_short] = refine_placement(result, result.fit->twin, inputs, job);
+    if (const Twin twin = cut_short ? Twin() : twin_to_refine_again(result, refined->fit, threads)) {
+      Result twinned = result.fit->twin ? result : as_twin(result, *twin, threads);
+      const RefinementEnd again = refine_placement(twinned, twin, inputs, job);
+      cut_short = again.cut_short;
+      if (!cut_short) {
+        result = std::move(twinned);
+        refined = again.refined;
+      }
+    }
     result.refined = refined;
     result.time_limit_reached = cut_short;
     if (cut_short) result.remarks.warnings.emplace_back(warnings::RefinementCutShort{refined != nullptr});
@@ -131,7 +172,7 @@ Result with_refinement(Result result, const Inputs& inputs, const JobContext& jo
 }
 
 SizesOn refinement_sizes(const gemmi::Structure& model, const Dataset& dataset, const Inputs& inputs) {
-  return sizes_of(problem_of(model, dataset, inputs));
+  return sizes_of(problem_of(model, dataset, {}, inputs));
 }
 
 }  // namespace sixfold

@@ -3,6 +3,7 @@
 #include <set>
 
 #include <Eigen/Cholesky>
+#include <gemmi/stats.hpp>
 
 #include "coefficients.hpp"
 #include "term_table.hpp"
@@ -12,9 +13,7 @@ namespace sixfold {
 namespace {
 
 constexpr int kTwinScalingRounds = 3;
-/// Twin mates differ by this share of their intensity for reasons that σ(I) omits, such as an error in the
-/// fraction. It bounds what detwinning can amplify.
-constexpr double kErrorBetweenMates = 0.04;
+constexpr double kMostTermsForFractions = 20000;
 
 /// The twin mates of observed terms that are not among the terms, sorted.
 std::vector<MapTerm> missing_mates(const ReflectionData& data, const std::vector<MapTerm>& terms,
@@ -37,18 +36,16 @@ class TwinMixing {
  public:
   TwinMixing(const ReflectionData& data, const std::vector<MapTerm>& terms,
              const std::vector<TwinDomain>& domains)
-      : domains_(domains.size() + 1), parts_(terms.size() * domains_) {
+      : domains_(domains.size() + 1), parts_(terms.size() * domains_), fractions_{own_fraction(domains)} {
     const TwinMates mates(data, terms);
     for (std::size_t i = 0; i < terms.size(); ++i) {
       parts_[i * domains_] = static_cast<int>(i);
       for (std::size_t d = 1; d < domains_ && terms[i].reflection >= 0; ++d)
         parts_[i * domains_ + d] = mates.term(terms[i].hkl, domains[d - 1].law);
     }
-    for (const TwinDomain& domain : domains) {
-      fractions_.push_back(domain.fraction);
-      fractions_[0] -= domain.fraction;
-    }
+    for (const TwinDomain& domain : domains) fractions_.push_back(domain.fraction);
   }
+
   std::span<const int> parts(std::size_t term) const { return {&parts_[term * domains_], domains_}; }
   /// The mean of `value(part)` over the domains.
   double mix(std::size_t term, const auto& value) const {
@@ -66,7 +63,7 @@ class TwinMixing {
  private:
   std::size_t domains_;
   std::vector<int> parts_;
-  std::vector<double> fractions_{1};
+  std::vector<double> fractions_;
 };
 
 /// Each round shares the observed amplitudes out as the model's are, and fits a single crystal's scales to
@@ -125,8 +122,8 @@ double detwinned_intensity(int term, const std::vector<MapTerm>& terms, const Ob
     for (int j = 0; j < count; ++j)
       covariance(i, j) =
           mixing.mix(seen[i], [&](int part) { return mixing.share(seen[j], part) * variance(part); });
-    covariance(i, i) +=
-        intensity * (4 * gemmi::sq(double{value.sigma_f}) / unit + gemmi::sq(kErrorBetweenMates) * intensity);
+    covariance(i, i) += intensity * (4 * gemmi::sq(double{value.sigma_f}) / unit +
+                                     gemmi::sq(kErrorBetweenTwinMates) * intensity);
   }
   return unit * std::max(mean(term) + with_own.dot(covariance.ldlt().solve(residual)), 0.0);
 }
@@ -147,12 +144,51 @@ std::vector<double> weigh_twinned_terms(const Dataset& dataset, const TermTable&
                         detwinned, table.amplitudes, terms, threads);
 }
 
-/// A model in the smaller of two domains has a fraction above a half. A little above, it is a perfect twin.
-void settle_fractions(std::vector<TwinDomain>& domains) {
+struct Estimate {
+  double value = 0;
+  double error = 0;
+};
+
+/// From the data alone: H = (I₁ − I₂)/(I₁ + I₂) of acentric mates is even between ±(1 − 2α) (Yeates 1988).
+std::optional<Estimate> fraction_by_h_test(const TwinEvidence& evidence, const TwinMixing& mixing) {
+  constexpr double kMostNoise = 0.15;  // In H.
+  constexpr int kFewestPairs = 200;
+  /// For faint NCS, and for errors that σ(I) omits.
+  constexpr double kBias = 0.01;
+  const auto observed = [&](int term) -> const Observation* {
+    const int reflection = evidence.terms[term].reflection;
+    return reflection < 0 ? nullptr : &evidence.dataset.observations.values[reflection];
+  };
+  gemmi::Variance squares;
+  for (std::size_t i = 0; i < evidence.terms.size(); ++i) {
+    const std::span<const int> pair = mixing.parts(i);
+    if (pair[1] <= pair[0] || mixing.parts(pair[1])[1] != pair[0]) continue;
+    const Observation *first = observed(pair[0]), *second = observed(pair[1]);
+    if (second == nullptr || first->centric || !first->usable() || !second->usable()) continue;
+    const double sum = gemmi::sq(double{first->f}) + gemmi::sq(double{second->f});
+    const double noise =
+        2 * std::hypot(double{first->f} * first->sigma_f, double{second->f} * second->sigma_f) / sum;
+    if (noise < kMostNoise)
+      squares.add_point(gemmi::sq(2 * gemmi::sq(double{first->f}) / sum - 1) - noise * noise);
+  }
+  if (squares.n < kFewestPairs) return {};
+  const auto fraction_at = [](double square) { return (1 - std::sqrt(3 * std::max(square, 0.0))) / 2; };
+  const double fraction = fraction_at(squares.mean_x);
+  const double error = fraction - fraction_at(squares.mean_x + std::sqrt(squares.for_sample() / squares.n));
+  return Estimate{fraction, std::hypot(error, kBias)};
+}
+
+/// The likelihood takes one reflection at a time, so with a poor model the H-test has much to add, unless NCS
+/// makes the two disagree. A model in the smaller domain has a fraction above a half.
+double fraction_of_two(const TwinEstimate& twin, const std::optional<Estimate>& of_data) {
   constexpr double kMostOfPerfect = 0.52;
-  if (domains.size() == 1 && domains[0].fraction < kMostOfPerfect)
-    domains[0].fraction = std::min(domains[0].fraction, 0.5);
-  std::ranges::stable_sort(domains, std::greater(), &TwinDomain::fraction);
+  double fraction = twin.domains[0].fraction;
+  if (of_data && twin.coherence == Coherence{}) {
+    const double apart = (fraction > 0.5 ? 1 - of_data->value : of_data->value) - fraction;
+    const double variance = gemmi::sq(twin.fraction_error) + gemmi::sq(of_data->error);
+    if (apart * apart < 16 * variance) fraction += apart * gemmi::sq(twin.fraction_error) / variance;
+  }
+  return fraction < kMostOfPerfect ? std::min(fraction, 0.5) : fraction;
 }
 
 }  // namespace
@@ -171,16 +207,18 @@ ModelFit scale_twinned_model(const gemmi::Structure& model, const Dataset& datas
   weigh_terms(table.shells, data, observations, table.amplitudes, source, fit.terms, threads);
 
   ModelFit twinned{.terms = fit.terms};
-  const TwinEvidence evidence(dataset, twinned.terms);
+  const TwinEvidence evidence(dataset, twinned.terms, kMostTermsForFractions);
   TwinMixing mixing(data, twinned.terms, twin.domains);
   fit_twinned_scales(data, table, mixing, twinned, threads);
-  std::vector<TwinDomain> domains =
-      fit_twin(evidence, {twin.domains}, SigmaASource::WorkSet, threads).domains;
-  settle_fractions(domains);
+  const TwinEstimate estimate = best_account(evidence, twin.domains, true, threads);
+  std::vector<TwinDomain> domains = estimate.domains;
+  if (domains.size() == 1)
+    domains[0].fraction = fraction_of_two(estimate, fraction_by_h_test(evidence, mixing));
+  std::ranges::stable_sort(domains, std::greater(), &TwinDomain::fraction);
   mixing = TwinMixing(data, twinned.terms, domains);
   fit_twinned_scales(data, table, mixing, twinned, threads);
   const std::vector<TwinShell> shells =
-      fit_twin(evidence, {domains, TwinKind::Given}, source, threads).shells;
+      fit_twin({dataset, twinned.terms, INFINITY}, {domains, estimate.coherence}, source, threads).shells;
   const std::vector<double> sigma_a =
       weigh_twinned_terms(dataset, table, mixing, shells, twinned.terms, threads);
 

@@ -31,9 +31,7 @@ std::vector<TwinDomain> domains_in_subgroup(const Dataset& high, std::vector<Twi
                                             const Dataset& low) {
   const std::vector<gemmi::Op> rotations = high.data.space_group->operations().sym_ops;
   const std::size_t index = rotations.size() / low.data.space_group->operations().sym_ops.size();
-  double own = 1;
-  for (const TwinDomain& domain : of_high) own -= domain.fraction;
-  of_high.push_back({gemmi::Op::identity(), own});
+  of_high.push_back({gemmi::Op::identity(), own_fraction(of_high)});
   const gemmi::Mat33 change = basis_change(low, high);
   std::vector<TwinDomain> domains;
   for (const gemmi::Op& law : twin_laws(low.data.cell, *low.data.space_group)) {
@@ -50,12 +48,28 @@ std::vector<TwinDomain> domains_in_subgroup(const Dataset& high, std::vector<Twi
   return domains;
 }
 
+/// Errors that σ(I) omits narrow the spread of real intensities as a little twinning would. So the group may
+/// have as many domains as the subgroup, of phantoms, for as much as such errors can add.
+LlgDifference lead_over_group(const std::vector<double>& of_subgroup, const Dataset& high,
+                              const ModelFit& fit, std::vector<TwinDomain> domains,
+                              std::size_t subgroup_domains, ThreadPool& threads) {
+  constexpr double kMostOfErrors = 0.04;  // For each reflection.
+  const TwinEvidence evidence(high, fit.terms, INFINITY);
+  const std::vector<double> plain = intensity_log_likelihoods(high, fit, domains, threads);
+  const std::size_t phantoms = subgroup_domains - domains.size();
+  domains.insert(domains.end(), phantoms, {gemmi::Op::identity(), own_fraction(domains) / (phantoms + 1)});
+  const std::vector<double> narrowed = intensity_log_likelihoods(high, fit, domains, threads);
+  const double of_phantom = evidence.difference(narrowed, plain).llg;
+  LlgDifference lead = evidence.difference(of_subgroup, of_phantom > 0 ? narrowed : plain);
+  lead.llg += std::max(of_phantom - kMostOfErrors * plain.size(), 0.0);
+  return lead;
+}
+
 }  // namespace
 
 std::vector<double> intensity_log_likelihoods(const Dataset& dataset, const ModelFit& fit,
                                               const std::vector<TwinDomain>& domains, ThreadPool& threads) {
-  std::vector<double> values =
-      cross_validate_twin({dataset, fit.terms}, {domains, TwinKind::Given}, threads).llg;
+  std::vector<double> values = best_account({dataset, fit.terms, INFINITY}, domains, false, threads).llg;
   threads.for_ranges(values.size(), kTermsPerTask, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       values[i] += wilson_log_likelihood(dataset.data.reflections[i].mean, dataset.data.quantity,
@@ -69,8 +83,8 @@ LlgDifference llg_of_subgroup(const Dataset& high, const ModelFit& high_fit, con
                               const ModelFit& low_fit, ThreadPool& threads) {
   std::vector<TwinDomain> of_high = find_twin(high, high_fit, threads).value_or(TwinFit()).domains;
   if (domains_in_subgroup(high, of_high, low).size() >= kernels::kMostDomains) of_high.clear();
-  const std::vector<double> in_low =
-      intensity_log_likelihoods(low, low_fit, domains_in_subgroup(high, of_high, low), threads);
+  const std::vector<TwinDomain> of_low = domains_in_subgroup(high, of_high, low);
+  const std::vector<double> in_low = intensity_log_likelihoods(low, low_fit, of_low, threads);
 
   const gemmi::Mat33 change = basis_change(low, high);
   const TwinMates mates(high.data, high_fit.terms);
@@ -82,8 +96,7 @@ LlgDifference llg_of_subgroup(const Dataset& high, const ModelFit& high_fit, con
     if (term >= 0 && high_fit.terms[term].reflection >= 0 && std::isfinite(in_low[i]))
       low_by_high[high_fit.terms[term].reflection] = in_low[i];
   }
-  return TwinEvidence(high, high_fit.terms)
-      .difference(low_by_high, intensity_log_likelihoods(high, high_fit, of_high, threads));
+  return lead_over_group(low_by_high, high, high_fit, std::move(of_high), of_low.size(), threads);
 }
 
 }  // namespace sixfold

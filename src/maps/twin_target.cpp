@@ -24,11 +24,13 @@ constexpr double kStrayShare = 0.002;
 constexpr double kMostSharpness = 5.5;
 constexpr double kLeastFraction = 0.001;
 constexpr double kMostOfOtherDomains = 0.98;
+constexpr double kLeastLlgOfCoherence = 5;
 
 struct TwinRow {
   int reflection, shell, fold;
   bool fitted;
   float e2, weight_sq, half;
+  float reach;                                  ///< 1/d² over its limit.
   std::array<float, kMostDomains> model;        ///< Each domain's |Ec|², the model's own first.
   std::array<std::uint8_t, kMostDomains> slot;  ///< Its place in the mixture.
 };
@@ -42,7 +44,7 @@ struct TwinSums {
   Eigen::MatrixXd information;  ///< The sum of the slopes' products (Berndt et al. 1974); its lower triangle.
 };
 
-/// The parameters are each shell's sharpness, and then the fraction of each family of laws.
+/// The parameters are each shell's sharpness, the fraction of each family of laws, and the coherence.
 class TwinTarget {
  public:
   TwinTarget(const TwinEvidence& evidence, const TwinHypothesis& hypothesis, SigmaASource source,
@@ -57,10 +59,11 @@ class TwinTarget {
   struct RowLlg {
     double value = 0;
     double by_sharpness = 0;
-    std::array<double, kMostDomains> by_family{};
+    std::array<double, kMostDomains + 1> by_shared{};  ///< By the parameters that follow the shells'.
   };
   struct Point {
     std::array<float, kMostDomains> fractions{};
+    Coherence coherence{};
     std::array<float, kTwinShells> unexplained{};  ///< 1 − σA²
   };
 
@@ -103,9 +106,11 @@ TwinTarget::TwinTarget(const TwinEvidence& evidence, const TwinHypothesis& hypot
   const int free = static_cast<int>(std::ranges::count(rows_, false, &TwinRow::fitted));
   const bool by_free_set = source == SigmaASource::FreeSet && free >= kFreePerTwinShell / 2;
   shells_.resize(by_free_set ? std::clamp(free / kFreePerTwinShell, 1, kTwinShells) : kTwinShells);
-  const double per_s2 = shells_.size() * gemmi::sq(resolution_of(evidence.dataset));
-  for (TwinRow& row : rows_)
-    row.shell = std::min<int>(observations.values[row.reflection].s2 * per_s2, shells_.size() - 1);
+  const double per_s2 = gemmi::sq(resolution_of(evidence.dataset));
+  for (TwinRow& row : rows_) {
+    row.reach = observations.values[row.reflection].s2 * per_s2;
+    row.shell = std::min<int>(row.reach * shells_.size(), shells_.size() - 1);
+  }
   normalise_rows();
   if (by_free_set)
     for (TwinRow& row : rows_) row.fitted = !row.fitted;
@@ -128,8 +133,8 @@ std::optional<TwinRow> TwinTarget::row_of(std::size_t term, const TwinMates& mat
     const int mate = d == 0 ? static_cast<int>(term) : mates.term(own.hkl, hypothesis_.domains[d - 1].law);
     if (mate < 0) return {};
     row.model[d] = std::norm(evidence_.terms[mate].f_model / value.wilson_f);
-    if (hypothesis_.kind == TwinKind::PseudoSymmetric) continue;
     row.slot[d] = std::find(distinct.begin(), distinct.begin() + count, mate) - distinct.begin();
+    if (d > 0 && hypothesis_.domains[d - 1].law.rot == gemmi::Op::identity().rot) row.slot[d] = count;
     if (row.slot[d] == count) distinct[count++] = mate;
   }
   return row;
@@ -159,13 +164,14 @@ void TwinTarget::normalise_rows() {
 }
 
 Eigen::VectorXd TwinTarget::start() const {
-  Eigen::VectorXd p = Eigen::VectorXd::Ones(shells_.size() + families_);
+  Eigen::VectorXd p = Eigen::VectorXd::Ones(shells_.size() + families_ + 2);
+  p.tail<2>() << hypothesis_.coherence[0], hypothesis_.coherence[1];
   for (int d = 1; d < domains_; ++d) p[shells_.size() + family_[d]] = hypothesis_.domains[d - 1].fraction;
   return p;
 }
 
 TwinTarget::Point TwinTarget::point_at(const Eigen::VectorXd& p) const {
-  Point point{{1}};
+  Point point{{1}, {p[p.size() - 2], p[p.size() - 1]}};
   for (int d = 1; d < domains_; ++d)
     point.fractions[0] -= point.fractions[d] = p[shells_.size() + family_[d]];
   for (std::size_t n = 0; n < shells_.size(); ++n) point.unexplained[n] = std::exp(-p[n]);
@@ -175,23 +181,35 @@ TwinTarget::Point TwinTarget::point_at(const Eigen::VectorXd& p) const {
 TwinTarget::RowLlg TwinTarget::llg_of(const TwinRow& row, const Point& point) const {
   const float variance = row.weight_sq * point.unexplained[row.shell];
   const float explained = row.weight_sq - variance;
+  const auto joined =
+      static_cast<float>(point.coherence[0] + row.reach * (point.coherence[1] - point.coherence[0]));
   kernels::TwinMixture mixture{};
   for (int d = 0; d < domains_; ++d) {
     mixture.domains = std::max(mixture.domains, row.slot[d] + 1);
-    mixture.variance[row.slot[d]] += point.fractions[d] * variance;
-    mixture.model[row.slot[d]] += point.fractions[d] * explained * row.model[d];
+    for (const auto& [slot, share] :
+         {std::pair<int, float>{row.slot[d], std::max(1 - joined, 0.0F)}, {0, joined}}) {
+      mixture.variance[slot] += share * point.fractions[d] * variance;
+      mixture.model[slot] += share * point.fractions[d] * explained * row.model[d];
+    }
   }
   const kernels::TwinLlg llg = kernels::twin_llg(row.e2, 1 - row.weight_sq, row.half, mixture);
   const double own = (1 - kStrayShare) * std::exp(double{llg.value});
   const double trust = own / (own + kStrayShare);
   RowLlg result{std::log(own + kStrayShare)};
-  const auto by_fraction = [&](int d) {
-    return variance * llg.by_variance[row.slot[d]] + explained * row.model[d] * llg.by_model[row.slot[d]];
+  const auto by_share = [&](int d, int slot) {
+    return trust * (variance * llg.by_variance[slot] + explained * row.model[d] * llg.by_model[slot]);
+  };
+  const auto by_sharpness = [&](int d, int slot) {
+    return trust * variance * (row.model[d] * llg.by_model[slot] - llg.by_variance[slot]);
   };
   for (int d = 0; d < domains_; ++d) {
-    result.by_sharpness += trust * point.fractions[d] * variance *
-                           (row.model[d] * llg.by_model[row.slot[d]] - llg.by_variance[row.slot[d]]);
-    if (d > 0) result.by_family[family_[d]] += trust * (by_fraction(d) - by_fraction(0));
+    result.by_sharpness +=
+        point.fractions[d] * ((1 - joined) * by_sharpness(d, row.slot[d]) + joined * by_sharpness(d, 0));
+    if (d == 0) continue;
+    const double by_joining = by_share(d, 0) - by_share(d, row.slot[d]);
+    result.by_shared[family_[d]] += by_share(d, row.slot[d]) + joined * by_joining - by_share(0, 0);
+    result.by_shared[families_] += (1 - row.reach) * point.fractions[d] * by_joining;
+    result.by_shared[families_ + 1] += row.reach * point.fractions[d] * by_joining;
   }
   return result;
 }
@@ -199,7 +217,8 @@ TwinTarget::RowLlg TwinTarget::llg_of(const TwinRow& row, const Point& point) co
 TwinSums TwinTarget::sums_at(const Eigen::VectorXd& p, int without_fold) const {
   const Point point = point_at(p);
   const Eigen::Index first = shells_.size();
-  const int families = hypothesis_.kind == TwinKind::Given ? 0 : families_;
+  const int least = hypothesis_.fits_fractions ? 0 : families_;
+  const int most = hypothesis_.fits_coherence ? families_ + 2 : families_;
   std::vector<TwinSums> parts(rows_.size() / kTermsPerTask + 1, TwinSums(p.size()));
   threads_.for_ranges(rows_.size(), kTermsPerTask, [&](std::size_t begin, std::size_t end) {
     TwinSums& sums = parts[begin / kTermsPerTask];
@@ -209,11 +228,11 @@ TwinSums TwinTarget::sums_at(const Eigen::VectorXd& p, int without_fold) const {
       sums.llg += llg.value;
       sums.slope[row.shell] += llg.by_sharpness;
       sums.information(row.shell, row.shell) += llg.by_sharpness * llg.by_sharpness;
-      for (int i = 0; i < families; ++i) {
-        sums.slope[first + i] += llg.by_family[i];
-        sums.information(first + i, row.shell) += llg.by_family[i] * llg.by_sharpness;
-        for (int j = 0; j <= i; ++j)
-          sums.information(first + i, first + j) += llg.by_family[i] * llg.by_family[j];
+      for (int i = least; i < most; ++i) {
+        sums.slope[first + i] += llg.by_shared[i];
+        sums.information(first + i, row.shell) += llg.by_shared[i] * llg.by_sharpness;
+        for (int j = least; j <= i; ++j)
+          sums.information(first + i, first + j) += llg.by_shared[i] * llg.by_shared[j];
       }
     }
   });
@@ -229,9 +248,9 @@ TwinSums TwinTarget::sums_at(const Eigen::VectorXd& p, int without_fold) const {
 /// Parameters that press on a bound stay there.
 Eigen::VectorXd TwinTarget::step_from(const Eigen::VectorXd& p, TwinSums sums) const {
   constexpr double kLongestInSharpness = 1;
-  constexpr double kLongestInFraction = 0.15;
+  constexpr double kLongestInFraction = 0.2;
   Eigen::VectorXd longest = Eigen::VectorXd::Constant(p.size(), kLongestInSharpness);
-  longest.tail(families_).setConstant(kLongestInFraction);
+  longest.tail(families_ + 2).setConstant(kLongestInFraction);
   const Eigen::VectorXd nudged = within_bounds(p + 1e-6 * sums.slope.cwiseSign());
   for (Eigen::Index i = 0; i < p.size(); ++i) sums.information(i, i) += nudged[i] == p[i] ? 1e12 : 1;
   return sums.information.selfadjointView<Eigen::Lower>()
@@ -243,9 +262,11 @@ Eigen::VectorXd TwinTarget::step_from(const Eigen::VectorXd& p, TwinSums sums) c
 
 Eigen::VectorXd TwinTarget::within_bounds(Eigen::VectorXd p) const {
   p.head(shells_.size()) = p.head(shells_.size()).cwiseMax(0).cwiseMin(kMostSharpness);
-  p.tail(families_) = p.tail(families_).cwiseMax(kLeastFraction);
+  p.tail<2>() = p.tail<2>().cwiseMax(0).cwiseMin(1);
+  auto fractions = p.segment(shells_.size(), families_);
+  fractions = fractions.cwiseMax(kLeastFraction);
   const double others = 1 - point_at(p).fractions[0];
-  if (others > kMostOfOtherDomains) p.tail(families_) *= kMostOfOtherDomains / others;
+  if (others > kMostOfOtherDomains) fractions *= kMostOfOtherDomains / others;
   return p;
 }
 
@@ -269,9 +290,15 @@ Eigen::VectorXd TwinTarget::maximise(Eigen::VectorXd p, int without_fold) const 
 }
 
 TwinEstimate TwinTarget::estimate(const Eigen::VectorXd& p) const {
-  TwinEstimate estimate{hypothesis_.domains};
-  for (int d = 1; d < domains_ && hypothesis_.kind != TwinKind::Given; ++d)
-    estimate.domains[d - 1].fraction = p[shells_.size() + family_[d]];
+  TwinEstimate estimate{hypothesis_.domains, point_at(p).coherence};
+  for (int d = 1; d < domains_; ++d) estimate.domains[d - 1].fraction = p[shells_.size() + family_[d]];
+  if (hypothesis_.fits_fractions && domains_ > 1) {
+    const Eigen::MatrixXd information =
+        sums_at(p, kNoFold).information + Eigen::MatrixXd::Identity(p.size(), p.size());
+    const Eigen::VectorXd unit = Eigen::VectorXd::Unit(p.size(), shells_.size());
+    estimate.fraction_error =
+        std::sqrt(unit.dot(information.selfadjointView<Eigen::Lower>().ldlt().solve(unit)));
+  }
   for (std::size_t n = 0; n < shells_.size(); ++n) {
     const double explained = -std::expm1(-p[n]);
     if (shells_[n].model_factor > 0)
@@ -298,8 +325,10 @@ int TwinMates::term(const gemmi::Miller& hkl, const gemmi::Op& law) const {
   return found != terms_.end() && found->hkl == mate ? static_cast<int>(found - terms_.begin()) : -1;
 }
 
-TwinEvidence::TwinEvidence(const Dataset& data, std::span<const MapTerm> model)
-    : dataset(data), terms(model) {
+TwinEvidence::TwinEvidence(const Dataset& data, std::span<const MapTerm> model, double most)
+    : dataset(data),
+      terms(model),
+      lots_used(static_cast<int>(std::min<double>(kLots * most / model.size() + 1, kLots))) {
   const LatticeOrbits orbits(dataset.data);
   lots.reserve(dataset.data.reflections.size());
   for (const Reflection& reflection : dataset.data.reflections)
@@ -330,6 +359,15 @@ TwinEstimate cross_validate_twin(const TwinEvidence& evidence, const TwinHypothe
   TwinEstimate estimate = target.estimate(best);
   estimate.llg = target.llg_of_each(by_fold);
   return estimate;
+}
+
+TwinEstimate best_account(const TwinEvidence& evidence, const std::vector<TwinDomain>& domains,
+                          bool fits_fractions, ThreadPool& threads) {
+  TwinEstimate apart = cross_validate_twin(evidence, {domains, {}, fits_fractions}, threads);
+  if (domains.empty()) return apart;
+  TwinEstimate alike = cross_validate_twin(evidence, {domains, {0.7, 0.5}, fits_fractions, true}, threads);
+  return evidence.difference(alike.llg, apart.llg).llg > kLeastLlgOfCoherence ? std::move(alike)
+                                                                              : std::move(apart);
 }
 
 }  // namespace sixfold

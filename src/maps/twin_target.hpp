@@ -9,50 +9,33 @@
 
 namespace sixfold {
 
-/// Finds the twin mates of a reflection among sorted terms.
-class TwinMates {
- public:
-  TwinMates(const ReflectionData& data, std::span<const MapTerm> terms)
-      : asu_(data.space_group), operations_(data.space_group->operations()), terms_(terms) {}
-
-  gemmi::Miller index(const gemmi::Miller& hkl, const gemmi::Op& law) const {
-    return asu_.to_asu(law.apply_to_hkl(hkl), operations_).first;
-  }
-  /// −1 if it is not among them.
-  int term(const gemmi::Miller& hkl, const gemmi::Op& law) const;
-
- private:
-  gemmi::ReciprocalAsu asu_;
-  gemmi::GroupOps operations_;
-  std::span<const MapTerm> terms_;
-};
-
 /// A model's terms against the data, which must both outlive it.
 struct TwinEvidence {
   static constexpr int kLots = 250;
 
-  TwinEvidence(const Dataset& data, std::span<const MapTerm> model);
+  /// To save time, about `most` terms at the most are weighed.
+  TwinEvidence(const Dataset& data, std::span<const MapTerm> model, double most);
   /// Of the differences between two sets of values by reflection, where neither is NaN.
   LlgDifference difference(const std::vector<double>& first, const std::vector<double>& second) const;
 
   const Dataset& dataset;
   std::span<const MapTerm> terms;
   std::vector<std::uint8_t>
-      lots;               ///< Of each reflection: drawn at random, and shared with its lattice mates.
-  int lots_used = kLots;  ///< The others are left out, to save time.
+      lots;       ///< Of each reflection: drawn at random, and shared with its lattice mates.
+  int lots_used;  ///< The others are left out.
 };
 
-enum class TwinKind {
-  Given,   ///< The fractions stay as they are.
-  Fitted,  ///< They are only a start.
-  /// As Fitted, but the model's intensities are mixed for a single domain. This suits an untwinned crystal
-  /// with NCS near the twin axis, where the model's twin mate is a second opinion on the same reflection.
-  PseudoSymmetric
-};
+/// NCS near the twin axis makes the domains' errors alike, and so the sum of their intensities is spread as
+/// widely as if there were fewer. The coherence is the share of the other domains that joins the model's own.
+/// At 1 the crystal is no twin, and the model's twin mate is only a second opinion on the same reflection.
+using Coherence = std::array<double, 2>;  ///< At the two ends of 1/d².
 
 struct TwinHypothesis {
+  /// One whose law is the identity is a phantom: it has the model's own intensities, with errors of its own.
   std::vector<TwinDomain> domains;
-  TwinKind kind = TwinKind::Fitted;
+  Coherence coherence{};
+  bool fits_fractions = false;  ///< Otherwise they stay as given, as with the next.
+  bool fits_coherence = false;
 };
 
 /// A domain's amplitude is Gaussian about √`model_factor`·F_model, with the share 1 − σA² of Wilson's
@@ -65,6 +48,8 @@ struct TwinShell {
 
 struct TwinEstimate {
   std::vector<TwinDomain> domains;
+  Coherence coherence{};
+  double fraction_error = 0;      ///< The standard error of the first domain's, if it was fitted.
   std::vector<TwinShell> shells;  ///< Those that have reflections.
   std::vector<double> llg;        ///< Of each reflection, by the fit to the other folds; or NaN.
 };
@@ -74,5 +59,9 @@ TwinEstimate fit_twin(const TwinEvidence& evidence, const TwinHypothesis& hypoth
                       ThreadPool& threads);
 TwinEstimate cross_validate_twin(const TwinEvidence& evidence, const TwinHypothesis& hypothesis,
                                  ThreadPool& threads);
+
+/// Cross-validated, and with coherence only if that is supported.
+TwinEstimate best_account(const TwinEvidence& evidence, const std::vector<TwinDomain>& domains,
+                          bool fits_fractions, ThreadPool& threads);
 
 }  // namespace sixfold

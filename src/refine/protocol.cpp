@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "sixfold/maps/twins.hpp"
 #include "sixfold/refine/rebuild.hpp"
 
 namespace sixfold::refine {
@@ -18,9 +19,8 @@ constexpr double kPoorR = 0.36;
 struct Sliding {
   double good, poor;
 
-  double for_model(const RefinementCycle& cycle) const {
-    return good * std::pow(poor / good,
-                           std::clamp((cross_validated_r(cycle) - kGoodR) / (kPoorR - kGoodR), 0.0, 1.0));
+  double at(double r) const {
+    return good * std::pow(poor / good, std::clamp((r - kGoodR) / (kPoorR - kGoodR), 0.0, 1.0));
   }
 };
 // A poor model's likelihood is shallow, it has barriers to cross, and its wrong atoms must be free to fade.
@@ -75,15 +75,16 @@ class Protocol {
         refiner_(refiner),
         may_go_on_(may_go_on),
         atoms_(problem.restraints.sites.size()),
-        weight_(kFirstWeight.for_model(refiner.state())),
+        independent_(independent_share(problem.options.twin)),
+        weight_(kFirstWeight.at(present_r())),
         course_{{refiner.state()}} {
     refiner.remember();
   }
 
   Course run() {
     const RefinementOptions& options = problem_.options;
-    const bool needs_jelly = cross_validated_r(refiner_.state()) > kPoorR ||
-                             problem_.data.table.work_reflections < kFewReflectionsPerAtom * atoms_;
+    const bool needs_jelly = present_r() > kPoorR || problem_.data.table.work_reflections * independent_ <
+                                                         kFewReflectionsPerAtom * atoms_;
     const int jelly_cycles =
         run_stage(kJellyStage, needs_jelly ? options.jelly_cycles : options.jelly_cycles.value_or(0));
     const int restrained_cycles = run_stage(kRestrainedStage, options.restrained_cycles);
@@ -102,6 +103,9 @@ class Protocol {
   }
 
  private:
+  /// What a model as good would have in a single crystal: twinning lowers any R.
+  double present_r() const { return cross_validated_r(refiner_.state()) / std::sqrt(independent_); }
+
   /// Returns the cycles run.
   int run_stage(Stage stage, std::optional<int> asked) {
     if (problem_.options.thorough) stage = {2 * stage.most_cycles, stage.least_gain / 3, stage.jelly_sigma};
@@ -125,7 +129,7 @@ class Protocol {
 
   CycleSettings settings_for(const Stage& stage, int done, bool is_settling) const {
     return {.weight = static_cast<float>(weight_),
-            .step = {.b_weight = static_cast<float>(kBWeight.for_model(refiner_.state())),
+            .step = {.b_weight = static_cast<float>(kBWeight.at(present_r())),
                      .jelly_sigma = stage.jelly_sigma,
                      .position_damping = is_settling ? kSettlingDamping : kDamping,
                      .tolerance = kSolverTolerance},
@@ -136,7 +140,7 @@ class Protocol {
   /// By the angles, since long steps strain the bonds whatever the weight.
   void steer_weight() {
     const RefinementCycle& state = refiner_.state();
-    const double factor = kAngleZ.for_model(state) / std::max(state.geometry.angle_rms_z, 0.01);
+    const double factor = kAngleZ.at(present_r()) / std::max(state.geometry.angle_rms_z, 0.01);
     weight_ = std::clamp(weight_ * std::clamp(factor, 0.7, 1.3), kLeastWeight, kMostWeight);
   }
 
@@ -205,6 +209,7 @@ class Protocol {
   Refiner& refiner_;
   const std::function<bool()>& may_go_on_;
   double atoms_;
+  double independent_;
   double weight_;
   Course course_;
   std::size_t best_ = 0;  ///< Among the course's cycles.

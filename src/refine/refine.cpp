@@ -7,6 +7,7 @@
 #include "protocol.hpp"
 #include "restraints/links.hpp"
 #include "sixfold/compute/scheduler.hpp"
+#include "sixfold/maps/twins.hpp"
 
 namespace sixfold {
 namespace {
@@ -46,9 +47,10 @@ std::shared_ptr<const RefinementProblem::Parts> prepare_parts(const gemmi::Struc
   gemmi::Structure model = refinable_model(given, data);
   const double work =
       data.reflections.size() - std::ranges::count(data.reflections, FreeFlag::Free, &Reflection::flag);
-  const bool ncs = work < kReflectionsPerAtomForNcs * refine::sites_of(model).size();
+  const bool ncs =
+      work * independent_share(options.twin) < kReflectionsPerAtomForNcs * refine::sites_of(model).size();
   refine::Restraints restraints = refine::make_restraints(model, {options.dictionaries, ncs});
-  refine::DataPlan plan(model, data, observations);
+  refine::DataPlan plan(model, data, observations, options.twin);
   return std::make_shared<RefinementProblem::Parts>(std::move(model), std::move(restraints), std::move(plan),
                                                     options);
 }

@@ -15,6 +15,7 @@
 
 #include "sixfold/core/descriptions.hpp"
 #include "tables.hpp"
+#include "twin_text.hpp"
 #include "writers.hpp"
 
 namespace sixfold {
@@ -67,7 +68,7 @@ double r_of_both_sets(const ModelFit& fit, const Dataset& dataset) {
   return (work * fit.r_work.value_or(NAN) + free * fit.r_free.value_or(0)) / (work + free);
 }
 
-/// How well the model fits, if that is known.
+/// How well the model fits, if that is known. A twin has its twinned R factors, as in the PDB.
 std::optional<gemmi::RefinementInfo> fit_of(const WrittenModel& model, const Dataset& dataset) {
   if (model.fit == nullptr || model.fit->shells.empty()) return {};
   const ModelFit& fit = *model.fit;
@@ -79,9 +80,9 @@ std::optional<gemmi::RefinementInfo> fit_of(const WrittenModel& model, const Dat
   info.reflection_count = static_cast<int>(fit.work_reflections + fit.free_reflections);
   info.work_set_count = static_cast<int>(fit.work_reflections);
   info.rfree_set_count = static_cast<int>(fit.free_reflections);
-  info.r_all = rounded(r_of_both_sets(fit, dataset), 1e4);
-  info.r_work = rounded(fit.r_work.value_or(NAN), 1e4);
-  info.r_free = rounded(fit.r_free.value_or(NAN), 1e4);
+  if (!fit.twin) info.r_all = rounded(r_of_both_sets(fit, dataset), 1e4);
+  info.r_work = rounded((fit.twin ? fit.twin->r_work : fit.r_work).value_or(NAN), 1e4);
+  info.r_free = rounded((fit.twin ? fit.twin->r_free : fit.r_free).value_or(NAN), 1e4);
   if (model.geometry != nullptr) {
     info.restr_stats.emplace_back("r_bond_refined_d").dev_ideal = rounded(model.geometry->bond_rmsd, 1e4);
     info.restr_stats.emplace_back("r_angle_refined_deg").dev_ideal =
@@ -91,7 +92,7 @@ std::optional<gemmi::RefinementInfo> fit_of(const WrittenModel& model, const Dat
 }
 
 /// In the wwPDB's words, by which other programs find the numbers.
-std::string remarks_on(const gemmi::RefinementInfo& fit) {
+std::string remarks_on(const gemmi::RefinementInfo& fit, const std::optional<TwinFit>& twin) {
   const auto r_factor = [](double r) { return std::isnan(r) ? "NULL" : fmt::format("{:.4f}", r); };
   std::string text;
   const auto add = [&](int number, const std::string& line) {
@@ -113,6 +114,8 @@ std::string remarks_on(const gemmi::RefinementInfo& fit) {
   add(3, "  R VALUE            (WORKING SET) : " + r_factor(fit.r_work));
   add(3, "  FREE R VALUE                     : " + r_factor(fit.r_free));
   add(3, fmt::format("  FREE R VALUE TEST SET COUNT      : {}", fit.rfree_set_count));
+  if (twin)
+    for (const std::string& line : twin_remarks(*twin)) add(3, line);
   if (fit.restr_stats.empty()) return text;
   add(3, "");
   add(3, " RMS DEVIATIONS FROM IDEAL VALUES.");
@@ -212,7 +215,7 @@ void write_pdb(const Result& result, const WrittenModel& model, StagedFile& file
   std::string header = fmt::format("TITLE     {:<70}\n", verdict_mark(result));
   for (const char* record : {"COMPND", "SOURCE"})
     header += described_records(model.structure, molecule_key(record));
-  if (const auto fit = fit_of(model, result.dataset)) header += remarks_on(*fit);
+  if (const auto fit = fit_of(model, result.dataset)) header += remarks_on(*fit, model.fit->twin);
   for (const std::string& line : wrap_words(to_ascii(reason_of(result)), kRemarkWidth))
     header += fmt::format("REMARK  99 {:<69.69}\n", line);
   gemmi::Structure structure = structure_to_write(result, model);
@@ -237,6 +240,7 @@ void write_cif(const Result& result, const WrittenModel& model, StagedFile& file
   gemmi::cif::Block block = gemmi::make_mmcif_block(structure);
   add_described_column(structure, "_entity.pdbx_description", molecule_key, block);
   add_described_column(structure, "_chem_comp.name", residue_key, block);
+  if (model.fit != nullptr && model.fit->twin) add_twin_category(*model.fit->twin, block);
   gemmi::cif::ItemSpan(block.items, "_struct.")
       .set_pair("_struct.pdbx_model_details", gemmi::cif::quote(to_ascii(reason_of(result))));
   std::ostringstream text;

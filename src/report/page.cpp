@@ -206,6 +206,10 @@ std::string key_figures(const Result& result) {
   if (const ModelFit* fit = best_fit(result)) {
     add(result.refined ? "Refined R-work" : "R-work", format_number(fit->r_work, 3));
     add(result.refined ? "Refined R-free" : "R-free", format_number(fit->r_free, 3));
+    if (fit->twin) {
+      add("Twin fraction", format_number(fit->twin->domains.front().fraction, 2));
+      add("Twinned R-free", format_number(fit->twin->r_free, 3));
+    }
     if (result.verdict == Verdict::Solved && !fit->blobs.empty())
       add("Top blob", fmt::format(R"(<a href="#density">{:.0f} Å³</a>)", fit->blobs.front().volume));
   }

@@ -8,6 +8,7 @@
 #include "sixfold/report/finding_text.hpp"
 #include "sixfold/report/text.hpp"
 #include "tables.hpp"
+#include "twin_text.hpp"
 #include "writers.hpp"
 
 namespace sixfold {
@@ -282,6 +283,23 @@ Json describe_residue_fit(const refine::ResidueFit& fit) {
   return json;
 }
 
+Json describe_domain(const TwinDomain& domain) {
+  Json json;
+  json["law"] = law_name(domain);
+  json["fraction"] = number(domain.fraction, 3);
+  return json;
+}
+
+Json describe_twin(const ModelFit& fit) {
+  if (!fit.twin) return {};
+  Json json = describe_domain(fit.twin->domains.front());
+  json["r_work"] = number(fit.twin->r_work, 4);
+  json["r_free"] = number(fit.twin->r_free, 4);
+  json["llg"] = number(fit.twin->llg, 1);
+  json["domains"] = list_of(fit.twin->domains, describe_domain);
+  return json;
+}
+
 void add_headline(Json& json, const Result& result) {
   const gemmi::SpaceGroup* group = result.dataset.data.space_group;
   const gemmi::UnitCell& cell = result.dataset.data.cell;
@@ -298,6 +316,7 @@ void add_headline(Json& json, const Result& result) {
   json["tfz"] = number(result.tfz, 3);
   json["r_work"] = result.fit ? number(result.fit->r_work, 4) : Json();
   json["r_free"] = result.fit ? number(result.fit->r_free, 4) : Json();
+  json["twin"] = result.fit ? describe_twin(*result.fit) : Json();
   json["expected_llg"] = number(result.expected_llg, 1);
   json["llg_d_min"] = number(result.llg_d_min, 3);
   json["solvent_share"] = number(result.solvent_share, 3);
@@ -318,6 +337,7 @@ Json describe_refined(const RefinedModel& refined) {
   Json json;
   json["r_work"] = number(refined.fit.r_work, 4);
   json["r_free"] = number(refined.fit.r_free, 4);
+  json["twin"] = describe_twin(refined.fit);
   json["bond_rmsd"] = number(geometry.bond_rmsd, 4);
   json["angle_rmsd"] = number(geometry.angle_rmsd_deg, 3);
   json["cycles"] = refined.cycle_count();

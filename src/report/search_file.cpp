@@ -5,6 +5,7 @@
 #include <highfive/highfive.hpp>
 
 #include "sixfold/report/text.hpp"
+#include "twin_text.hpp"
 #include "writers.hpp"
 
 namespace sixfold {
@@ -83,6 +84,11 @@ void add_result(Group root, const Result& result) {
   if (result.dataset.data.space_group != nullptr)
     root.createAttribute("space_group", result.dataset.data.space_group->xhm());
   add_poses(add_group(root, "poses"), result.copies);
+  if (result.fit && result.fit->twin) {
+    Group twin = add_group(root, "twin");
+    add_column(twin, "law", result.fit->twin->domains, law_name);
+    add_column(twin, "fraction", result.fit->twin->domains, &TwinDomain::fraction);
+  }
   Group null = add_group(root, "null");
   null.createAttribute("llg", result.null_distribution.llg);
   add_dataset(null, "random_translations", result.null_distribution.random_translations);

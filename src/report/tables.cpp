@@ -7,6 +7,7 @@
 
 #include "proof_text.hpp"
 #include "sixfold/report/finding_text.hpp"
+#include "twin_text.hpp"
 
 namespace sixfold {
 namespace {
@@ -126,6 +127,12 @@ ReportTable solution_table(const Result& result) {
              fmt::format("{} ({} reflections)", format_number(fit->r_work, 3), fit->work_reflections));
     add_fact(table, "R-free",
              fmt::format("{} ({} reflections)", format_number(fit->r_free, 3), fit->free_reflections));
+    if (fit->twin) {
+      add_fact(table, "Twin",
+               fmt::format("{}; it adds {:.0f} to the cross-validated LLG", domains_in_words(*fit->twin),
+                           fit->twin->llg));
+      add_fact(table, "As a twin", twinned_r_in_words(*fit->twin) + "; the maps are detwinned");
+    }
     add_fact(table, "Figure of merit", format_number(fit->figure_of_merit, 2));
     add_fact(table, "Bulk solvent", fmt::format("{:.2f} e/Å³, B {:.0f} Å²", fit->k_solvent, fit->b_solvent));
   }
@@ -149,6 +156,10 @@ ReportTable refinement_table(const Result& result) {
            refined.cycle_count() > 0 ? std::to_string(refined.cycle_count()) : "none that lowered R-free");
   add_fact(table, "R-work", change(result.fit->r_work, refined.fit.r_work));
   add_fact(table, "R-free", change(result.fit->r_free, refined.fit.r_free));
+  if (refined.fit.twin && result.fit->twin) {
+    add_fact(table, "Twinned R-work", change(result.fit->twin->r_work, refined.fit.twin->r_work));
+    add_fact(table, "Twinned R-free", change(result.fit->twin->r_free, refined.fit.twin->r_free));
+  }
   const refine::GeometryFigures& geometry = refined.geometry();
   add_fact(table, "Bonds",
            fmt::format("rms {:.3f} Å, rms Z {:.2f}", geometry.bond_rmsd, geometry.bond_rms_z));
@@ -162,6 +173,7 @@ ReportTable refinement_table(const Result& result) {
 ReportTable cycles_table(const Result& result) {
   ReportTable table{"R by cycle", {"Cycle", "Kind", "R-work", "R-free", "Bonds (Å)", "Angles (°)"}, "rlrrrr"};
   if (!result.refined) return table;
+  if (result.refined->fit.twin) table.title = "Twinned R by cycle";
   for (const RefinementCycle& cycle : result.refined->cycles) {
     table.rows.push_back({std::to_string(table.rows.size()), name_of(cycle.kind),
                           format_number(cycle.r_work, 3), format_number(cycle.r_free, 3),

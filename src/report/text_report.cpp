@@ -6,6 +6,7 @@
 #include "proof_text.hpp"
 #include "sixfold/report/text.hpp"
 #include "tables.hpp"
+#include "twin_text.hpp"
 #include "writers.hpp"
 
 namespace sixfold {
@@ -88,11 +89,13 @@ std::string key_figure_lines(const Result& result) {
 
 std::string refinement_lines(const Result& result) {
   const RefinedModel& refined = *result.refined;
-  const std::string course = refined.cycle_count() == 0
-                                 ? "Not changed by refinement"
-                                 : fmt::format("Refined for {} {} from R-free {}", refined.cycle_count(),
-                                               refined.cycle_count() == 1 ? "cycle" : "cycles",
-                                               format_number(result.fit->r_free, 3));
+  const std::optional<TwinFit>& twin = result.fit->twin;
+  const std::string course =
+      refined.cycle_count() == 0
+          ? "Not changed by refinement"
+          : fmt::format("Refined for {} {} from {}R-free {}", refined.cycle_count(),
+                        refined.cycle_count() == 1 ? "cycle" : "cycles", twin ? "twinned " : "",
+                        format_number(twin ? twin->r_free : result.fit->r_free, 3));
   std::string text = fmt::format("  {}; rms bonds {:.3f} Å, angles {:.2f}°\n", course,
                                  refined.geometry().bond_rmsd, refined.geometry().angle_rmsd_deg);
   for (const std::string& note : refined.notes) text += "  " + printable(note) + "\n";
@@ -121,6 +124,9 @@ std::string text_summary(const Result& result) {
   std::string text = fmt::format("{}: {}\n", verdict_title(result.verdict), printable(reason_of(result)));
   if (!result.copies.empty() && result.dataset.data.space_group != nullptr)
     text += "  " + printable(key_figure_lines(result)) + "\n";
+  if (const ModelFit* fit = best_fit(result); fit != nullptr && fit->twin)
+    text +=
+        fmt::format("  Twinned by {}: {}\n", domains_in_words(*fit->twin), twinned_r_in_words(*fit->twin));
   if (result.refined) text += refinement_lines(result);
   // The difference map of a doubtful placement shows nothing real.
   if (result.verdict == Verdict::Solved && result.fit && !best_fit(result)->blobs.empty()) {

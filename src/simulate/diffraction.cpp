@@ -186,18 +186,13 @@ void add_noise(ReflectionData& data, const SimulationRecipe& recipe) {
 }
 
 void add_free_flags(ReflectionData& data, const std::vector<Domain>& domains, std::uint64_t seed) {
-  const gemmi::ReciprocalAsu asu(data.space_group);
-  const gemmi::GroupOps operations = data.space_group->operations();
-  for (Reflection& reflection : data.reflections) {
-    std::vector<gemmi::Miller> mates{reflection.hkl};
-    for (std::size_t i = 0; i < mates.size(); ++i) {
-      for (const Domain& domain : domains) {
-        const gemmi::Miller mate = asu.to_asu(domain.law.apply_to_hkl(mates[i]), operations).first;
-        if (std::ranges::count(mates, mate) == 0) mates.push_back(mate);
-      }
-    }
-    Random random(~seed, key_of(std::ranges::min(mates)));
-    reflection.flag = random.uniform() < free_share ? FreeFlag::Free : FreeFlag::Work;
+  std::vector<gemmi::Op> laws;
+  laws.reserve(domains.size());
+  for (const Domain& domain : domains) laws.push_back(domain.law);
+  const std::vector<gemmi::Miller> least = least_twin_mates(data, laws);
+  for (std::size_t i = 0; i < least.size(); ++i) {
+    Random random(~seed, key_of(least[i]));
+    data.reflections[i].flag = random.uniform() < free_share ? FreeFlag::Free : FreeFlag::Work;
   }
 }
 

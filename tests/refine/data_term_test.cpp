@@ -16,25 +16,34 @@ using Catch::Approx;
 constexpr std::array kParameters{&Site::x, &Site::y, &Site::z, &Site::b};
 
 struct Crystal {
-  explicit Crystal(const char* group, double model_error = 0.3)
+  explicit Crystal(const char* group, double model_error = 0.3, double twin_fraction = 0)
       : simulated(simulate_crystal({.space_group = group,
                                     .components = {{.residues = 30, .model_error = model_error}},
                                     .d_min = 2.2,
-                                    .anisotropic_b = 10})),
-        observations(prepare_observations(simulated.data, threads)) {}
+                                    .anisotropic_b = 10,
+                                    .twin_fraction = twin_fraction})) {
+    // Some of a twin's mates are unobserved.
+    Random random(4);
+    std::erase_if(simulated.data.reflections,
+                  [&](const Reflection&) { return twin_fraction > 0 && random.below(5) == 0; });
+    observations = prepare_observations(simulated.data, threads);
+    if (twin_fraction > 0) twin = {{observations.statistics.twinning.laws.at(0), twin_fraction}};
+  }
 
   ThreadPool threads{1};
   SimulatedCrystal simulated;
   Observations observations;
+  std::vector<TwinDomain> twin;
 };
 
 /// A model's data term, with its scales and σA fitted.
 class FittedTerm {
  public:
   FittedTerm(const gemmi::Structure& model, const ReflectionData& data, const Observations& observations,
+             std::span<const TwinDomain> twin = {},
              const std::shared_ptr<Device>& device = test::cpus().at(1))
       : sites(sites_of(model)),
-        plan_(model, data, observations),
+        plan_(model, data, observations, twin),
         on_(device),
         term(on_.engine.lay_out([&](MemoryLayout& layout) {
           for (Site*& buffer : buffers_) buffer = layout.take<Site>(sites.size());
@@ -85,9 +94,10 @@ bool same_bytes(const std::vector<Site>& a, const std::vector<Site>& b) {
 }
 
 TEST_CASE("the data's gradient agrees with finite differences") {
-  const char* group = GENERATE("P 1", "C 1 2 1", "P 21 21 21", "P 32 2 1");
+  const auto [group, twin_fraction] = GENERATE(table<const char*, double>(
+      {{"P 1", 0}, {"C 1 2 1", 0}, {"P 21 21 21", 0}, {"P 32 2 1", 0}, {"P 41", 0.3}, {"R 3:H", 0.5}}));
   CAPTURE(group);
-  const Crystal crystal(group);
+  const Crystal crystal(group, 0.3, twin_fraction);
   gemmi::Structure model = *crystal.simulated.placed_model;
   // The first atom is anisotropic, and carries a hydrogen.
   std::vector<gemmi::Atom>& atoms = model.models[0].chains[0].residues[0].atoms;
@@ -96,7 +106,7 @@ TEST_CASE("the data's gradient agrees with finite differences") {
       .name = "H", .element = gemmi::El::H, .pos = atoms[0].pos + gemmi::Position(0.3, 0.3, 0.3)};
   atoms.push_back(hydrogen);
 
-  FittedTerm fitted(model, crystal.simulated.data, crystal.observations);
+  FittedTerm fitted(model, crystal.simulated.data, crystal.observations, crystal.twin);
   const std::vector<Site> gradient = fitted.derivatives()[0];
   for (const auto parameter : kParameters) {
     const float step = parameter == &Site::b ? 1 : 0.02F;
@@ -111,8 +121,11 @@ TEST_CASE("the data's gradient agrees with finite differences") {
 }
 
 TEST_CASE("the data's curvature agrees with second differences, on average") {
-  const Crystal crystal(GENERATE("C 1 2 1", "P 21 21 21"), 0.1);
-  FittedTerm fitted(*crystal.simulated.placed_model, crystal.simulated.data, crystal.observations);
+  const auto [group, twin_fraction] =
+      GENERATE(table<const char*, double>({{"C 1 2 1", 0}, {"P 21 21 21", 0}, {"P 41", 0.3}}));
+  const Crystal crystal(group, 0.1, twin_fraction);
+  FittedTerm fitted(*crystal.simulated.placed_model, crystal.simulated.data, crystal.observations,
+                    crystal.twin);
   const std::vector<Site> curvature = fitted.derivatives()[1];
   const double middle = fitted.value_with(0, &Site::x, 0);
   std::array<double, 2> analytic{}, numeric{};
@@ -131,7 +144,8 @@ TEST_CASE("the data's curvature agrees with second differences, on average") {
 }
 
 TEST_CASE("the free reflections do not enter the gradient, or the maps") {
-  const Crystal crystal("P 21 21 21");
+  const bool twinned = GENERATE(false, true);
+  const Crystal crystal(twinned ? "P 41" : "P 21 21 21", 0.3, twinned ? 0.3 : 0);
   const ReflectionData& data = crystal.simulated.data;
   Observations changed = crystal.observations;
   Random random(3);
@@ -141,10 +155,10 @@ TEST_CASE("the free reflections do not enter the gradient, or the maps") {
     changed.values[i].f *= factor;
     changed.values[i].e *= factor;
   }
-  FittedTerm first(*crystal.simulated.placed_model, data, crystal.observations);
+  FittedTerm first(*crystal.simulated.placed_model, data, crystal.observations, crystal.twin);
   const auto gradient = first.derivatives()[0];
   const auto map = first.term.map(MapKind::Weighted);
-  FittedTerm second(*crystal.simulated.placed_model, data, changed);
+  FittedTerm second(*crystal.simulated.placed_model, data, changed, crystal.twin);
   CHECK(*second.r.free > *first.r.free + 0.1);
   CHECK_FALSE(same_bytes(second.derivatives()[0], gradient));
 
@@ -172,23 +186,28 @@ TEST_CASE("the scales fit the true model, whatever the data's scale and the mode
 }
 
 TEST_CASE("the difference map shows a missing atom") {
-  const Crystal crystal("P 41 21 2");
+  const bool twinned = GENERATE(false, true);
+  const Crystal crystal(twinned ? "P 41" : "P 41 21 2", 0.3, twinned ? 0.5 : 0);
   gemmi::Structure model = *crystal.simulated.structure;
   gemmi::Atom& missing = model.models[0].chains[0].residues[10].atoms[3];
   missing.occ = 0;
-  FittedTerm fitted(model, crystal.simulated.data, crystal.observations);
+  FittedTerm fitted(model, crystal.simulated.data, crystal.observations, crystal.twin);
   const gemmi::Grid<float> map = fitted.term.map(MapKind::Difference);
   CHECK(map.tricubic_interpolation(missing.pos) > 0.9 * std::ranges::max(map.data));
 }
 
 void check_same_bits(const test::Devices& devices) {
-  const Crystal crystal("P 32 2 1");
+  const Crystal crystal("P 32 2 1", 0.3, GENERATE(0.0, 0.3));
   std::optional<std::array<std::vector<Site>, 2>> expected;
+  std::vector<float> expected_map;
   for (const auto& device : devices) {
     CAPTURE(device->name());
-    FittedTerm fitted(*crystal.simulated.placed_model, crystal.simulated.data, crystal.observations, device);
+    FittedTerm fitted(*crystal.simulated.placed_model, crystal.simulated.data, crystal.observations,
+                      crystal.twin, device);
     const auto found = fitted.derivatives();
-    if (!expected) expected = found;
+    const std::vector<float> map = fitted.term.map(MapKind::Weighted).data;
+    if (!expected) std::tie(expected, expected_map) = std::pair(found, map);
+    CHECK((map == expected_map));
     CHECK(same_bytes(found[0], (*expected)[0]));
     CHECK(same_bytes(found[1], (*expected)[1]));
   }

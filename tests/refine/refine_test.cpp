@@ -15,8 +15,11 @@ namespace {
 using Catch::Approx;
 
 struct Case {
-  explicit Case(const char* group = "P 21 21 21", double d_min = 1.8)
-      : crystal(simulate_crystal({.space_group = group, .components = {{.residues = 30}}, .d_min = d_min})),
+  explicit Case(const char* group = "P 21 21 21", double d_min = 1.8, double twin_fraction = 0)
+      : crystal(simulate_crystal({.space_group = group,
+                                  .components = {{.residues = 30}},
+                                  .d_min = d_min,
+                                  .twin_fraction = twin_fraction})),
         model(*crystal.structure) {
     ThreadPool threads(1);
     observations = prepare_observations(crystal.data, threads);
@@ -190,9 +193,11 @@ TEST_CASE("a free set of a few reflections gets a note") {
 }
 
 void check_same_bytes(const std::vector<HardwareOptions>& others) {
-  Case shaken("P 31 2 1", 2.8);
+  const double twin_fraction = GENERATE(0.0, 0.3);
+  Case shaken("P 31 2 1", 2.8, twin_fraction);
   shaken.shake(0.3);
-  const RefinementOptions options{.jelly_cycles = 3, .restrained_cycles = 4};
+  RefinementOptions options{.jelly_cycles = 3, .restrained_cycles = 4};
+  if (twin_fraction > 0) options.twin = {{shaken.observations.statistics.twinning.laws.at(0), twin_fraction}};
   const Refinement expected = shaken.refine(options);
   REQUIRE(expected.cycles.size() > 4);
   for (const HardwareOptions& cards : others) CHECK(same_bytes(shaken.refine(options, cards), expected));

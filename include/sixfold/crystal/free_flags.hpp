@@ -18,4 +18,8 @@ inline bool is_too_small_a_test_set(std::size_t free, std::size_t flagged, std::
 /// Returns a sentence that says which of these it did. Throws InputError if the donor has no flags to give.
 std::string complete_free_flags(ReflectionData& data, const ReflectionData* donor = nullptr);
 
+/// Gives the reflections that these laws mix one flag, or the working set would tell of the free set. Returns
+/// a sentence on what that changed, if anything.
+std::string keep_twin_mates_together(ReflectionData& data, const std::vector<gemmi::Op>& laws);
+
 }  // namespace sixfold

@@ -12,6 +12,9 @@ namespace sixfold {
 /// fraction.
 bool are_merged_together(const gemmi::SpaceGroup& group, const gemmi::Op& law, const gemmi::Op& other);
 
+/// For each reflection, the least index that the laws lead to from it.
+std::vector<gemmi::Miller> least_twin_mates(const ReflectionData& data, const std::vector<gemmi::Op>& laws);
+
 /// Gives one number to all the reflections that the lattice's symmetry relates.
 class LatticeOrbits {
  public:

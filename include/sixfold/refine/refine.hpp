@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "sixfold/core/monitor.hpp"
-#include "sixfold/crystal/observations.hpp"
+#include "sixfold/maps/model_fit.hpp"
 #include "sixfold/refine/geometry.hpp"
 
 namespace sixfold {
@@ -22,6 +22,8 @@ struct RefinementOptions {
   std::optional<int> restrained_cycles;
   /// Dictionary files, folders of them, and monomer libraries. The first to define a residue is used.
   std::vector<std::filesystem::path> dictionaries;
+  /// Empty for a single crystal. Twin mates must share their free flag, and all R factors are then twinned.
+  std::vector<TwinDomain> twin;
 };
 
 enum class CycleKind { Start, Jelly, Restrained, Rebuild };

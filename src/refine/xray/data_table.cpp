@@ -4,6 +4,7 @@
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/refine/kernels/data_term.hpp"
+#include "twin_rows.hpp"
 
 namespace sixfold::refine {
 namespace {
@@ -76,11 +77,16 @@ std::vector<std::vector<int>> deal_into_groups(const ReflectionData& data, const
 
 }  // namespace
 
-DataTable::DataTable(const ReflectionData& data, const Observations& observations) : first_column{0} {
+DataTable::DataTable(const ReflectionData& data, const Observations& measured,
+                     std::span<const TwinDomain> domains)
+    : first_column{0} {
+  const PartlyDetwinned detwinned(data, measured, domains);
+  const Observations& observations = detwinned.observations;
   const std::vector<std::vector<int>> groups = deal_into_groups(data, observations);
+  const std::vector<std::vector<gemmi::Miller>> mates = unobserved_mates(data, groups, domains);
   shells.resize(groups.size() / 2);
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    const std::size_t blocks = (groups[group].size() + kBlockRows - 1) / kBlockRows;
+    const std::size_t blocks = (groups[group].size() + mates[group].size() + kBlockRows - 1) / kBlockRows;
     shell_of_block.insert(shell_of_block.end(), blocks, static_cast<int>(group % shells.size()));
     first_column.push_back(static_cast<int>(shell_of_block.size()) * kMostLanes);
   }
@@ -89,19 +95,28 @@ DataTable::DataTable(const ReflectionData& data, const Observations& observation
   for (const DataColumn column : {kHalfIfCentric, kRepeats})
     std::fill_n(&values[column * hkl.size()], hkl.size(), 1);
 
+  const auto put_row = [&](std::size_t row, const gemmi::Miller& index,
+                           const std::array<float, kDataColumns>& entries) {
+    hkl[row] = index;
+    for (std::size_t column = 0; column < entries.size(); ++column)
+      values[column * hkl.size() + row] = entries[column];
+  };
+  std::vector<int> reflection_of(hkl.size(), -1);
   for (std::size_t group = 0; group < groups.size(); ++group) {
     const bool is_free = group >= shells.size();
     std::size_t row = first_column[group] * kColumnRows;
     for (const int i : groups[group]) {
-      hkl[row] = data.reflections[i].hkl;
-      const auto entries = table_row(data.cell, hkl[row], observations.values[i]);
-      for (std::size_t column = 0; column < entries.size(); ++column)
-        values[column * hkl.size() + row] = entries[column];
+      put_row(row, data.reflections[i].hkl,
+              table_row(data.cell, data.reflections[i].hkl, observations.values[i]));
+      reflection_of[row] = i;
       add_to_shell(observations.values[i], is_free, shells[group % shells.size()]);
       ++(is_free ? free_reflections : work_reflections);
       ++row;
     }
+    for (const gemmi::Miller& mate : mates[group])
+      put_row(row++, mate, table_row(data.cell, mate, {.wilson_f = INFINITY}));
   }
+  if (!domains.empty()) twin = link_twin_mates(data, hkl, reflection_of, domains, detwinned.left);
 }
 
 int DataTable::work_rows() const { return first_column[shells.size()] * kColumnRows; }

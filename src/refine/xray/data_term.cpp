@@ -22,8 +22,8 @@ ComplexColumn take_column(MemoryLayout& layout, int rows) {
 }  // namespace
 
 DataPlan::DataPlan(const gemmi::Structure& structure, const ReflectionData& data,
-                   const Observations& observations)
-    : table(data, observations), factors(structure, table.hkl, kSolventB) {}
+                   const Observations& observations, std::span<const TwinDomain> twin)
+    : table(data, observations, twin), factors(structure, table.hkl, kSolventB) {}
 
 DataTerm::DataTerm(const DataPlan& plan, MemoryLayout& layout)
     : plan_(plan),
@@ -37,7 +37,15 @@ DataTerm::DataTerm(const DataPlan& plan, MemoryLayout& layout)
             .scales = first_scales()},
       slopes_(take_column(layout, plan.table.rows())),
       first_column_(layout.take<int>(plan.table.first_column.size())),
-      totals_(layout.take<double>(2 * kMostShells * kMostSums)) {}
+      totals_(layout.take<double>(2 * kMostShells * kMostSums)),
+      twin_{.domains = static_cast<int>(plan.table.twin.fractions.size()),
+            .mates = layout.take<int>(plan.table.twin.mates.size()),
+            .shares = layout.take<float>(plan.table.twin.shares.size())},
+      pulls_(layout.take<float>(plan.table.twin.mates.size())),
+      first_pull_(layout.take<int>(plan.table.twin.first_pull.size())),
+      pulls_on_(layout.take<int>(plan.table.twin.pulls_on.size())) {
+  std::ranges::copy(plan.table.twin.fractions, twin_.fractions);
+}
 
 void DataTerm::start(Stream& stream) {
   stream_ = &stream;
@@ -45,6 +53,11 @@ void DataTerm::start(Stream& stream) {
   upload(stream, view_.table, plan_.table.values);
   upload(stream, view_.shell_of_block, plan_.table.shell_of_block);
   upload(stream, first_column_, plan_.table.first_column);
+  if (!is_twinned()) return;
+  upload(stream, twin_.mates, plan_.table.twin.mates);
+  upload(stream, twin_.shares, plan_.table.twin.shares);
+  upload(stream, first_pull_, plan_.table.twin.first_pull);
+  upload(stream, pulls_on_, plan_.table.twin.pulls_on);
 }
 
 template <typename Kernel>
@@ -68,12 +81,15 @@ void DataTerm::renew_mask() { factors_.mask(*stream_, reinterpret_cast<const flo
 RFactors DataTerm::fit_scales(int steps) {
   const std::vector<DataShell>& shells = plan_.table.shells;
   const int count = plan_.table.shell_count();
-  if (!std::exchange(is_scaled_, true))
-    fit_levels(shells, sums_of(ScaleProducts{{}, view_}, 0, count), view_.scales);
-  for (int step = 0; step < steps; ++step)
-    improve_scales(plan_, sums_of(ScaleProducts{{}, view_}, 0, count), view_.scales);
+  const auto products = [&] {
+    return is_twinned() ? sums_of(TwinScaleProducts{as_twin()}, 0, count)
+                        : sums_of(ScaleProducts{{}, view_}, 0, count);
+  };
+  if (!std::exchange(is_scaled_, true)) fit_levels(shells, products(), view_.scales);
+  for (int step = 0; step < steps; ++step) improve_scales(plan_, products(), view_.scales);
 
-  const std::vector<double> sums = sums_of(ModelAgreement{{}, view_}, 0, 2 * count);
+  const std::vector<double> sums = is_twinned() ? sums_of(TwinAgreement{as_twin()}, 0, 2 * count)
+                                                : sums_of(ModelAgreement{{}, view_}, 0, 2 * count);
   DataShell errors, amplitudes;
   for (int n = 0; n < count; ++n) {
     const double* work = &sums[n * ModelAgreement::kCount];
@@ -91,14 +107,20 @@ RFactors DataTerm::fit_scales(int steps) {
 void DataTerm::fit_sigma_a() {
   const int count = plan_.table.shell_count();
   const int first_group = plan_.table.free_reflections >= kFewestFree ? count : 0;
-  SigmaAProfile profile{{}, view_, plan_.table.first_column[first_group]};
-  for (int rung = 0; rung < SigmaAProfile::kCount; ++rung) profile.ladder[rung] = sigma_a_at(rung);
-  smooth_sigma_a(plan_.table.shells, sums_of(profile, first_group, count), view_.scales);
+  const int first = plan_.table.first_column[first_group];
+  const auto fit_by = [&](auto profile) {
+    for (int rung = 0; rung < SigmaAProfile::kCount; ++rung) profile.ladder[rung] = sigma_a_at(rung);
+    smooth_sigma_a(plan_.table.shells, sums_of(profile, first_group, count), view_.scales);
+  };
+  is_twinned() ? fit_by(TwinSigmaAProfile{as_twin(), first}) : fit_by(SigmaAProfile{{}, view_, first});
 }
 
 LlgSums DataTerm::llg() {
   const int count = plan_.table.shell_count();
-  const std::vector<double> sums = sums_of(Likelihood{{}, view_, slopes_}, 0, 2 * count);
+  const std::vector<double> sums = is_twinned() ? sums_of(TwinLikelihood{as_twin(), pulls_}, 0, 2 * count)
+                                                : sums_of(Likelihood{{}, view_, slopes_}, 0, 2 * count);
+  if (is_twinned())
+    launch(*stream_, TwinSlopes{as_twin(), pulls_, first_pull_, pulls_on_, slopes_}, plan_.table.work_rows());
   LlgSums total;
   shell_curvatures_.resize(count);
   for (int n = 0; n < count; ++n) {
@@ -132,8 +154,12 @@ void DataTerm::derivatives(float weight, Site* gradient, Site* curvature) {
 
 gemmi::Grid<float> DataTerm::map(MapKind kind) {
   const auto per_volume = static_cast<float>(1 / plan_.factors.cell.volume);
-  launch(*stream_, MapCoefficients{view_, kind == MapKind::Weighted, per_volume, slopes_},
-         plan_.table.work_rows());
+  const MapCoefficients plain{view_, kind == MapKind::Weighted, per_volume, slopes_};
+  if (is_twinned()) {
+    launch(*stream_, TwinMapCoefficients{as_twin(), plain}, plan_.table.work_rows());
+  } else {
+    launch(*stream_, plain, plan_.table.work_rows());
+  }
   return factors_.map(*stream_, slopes_, plan_.table.work_rows());
 }
 

@@ -130,11 +130,18 @@ struct ScaleProducts : OverColumns<ScaleProducts> {
       for (int j = 0; j < 6; ++j) terms[step][2 + j] = amplitude * model.products[j];
       terms[step][8] = weight * data.at<R>(kObservedF, row) - amplitude;
     }
+    put_products(data, column, terms);
+  }
+
+  template <typename R>
+  static SIXFOLD_HD void put_products(const DataView& view, int column,
+                                      const R (&terms)[kColumnRows][kTerms]) {
+    using kernels::mul_add;
     for (int i = 0, sum = 0; i < kTerms; ++i) {
       for (int j = 0; j <= i; ++j) {
         R total(0.0F);
         for (int step = 0; step < kColumnRows; ++step) total = mul_add(terms[step][i], terms[step][j], total);
-        data.put(sum++, column, total);
+        view.put(sum++, column, total);
       }
     }
   }
@@ -241,7 +248,13 @@ struct MapCoefficients {
     const float half = data.at<float>(kHalfIfCentric, row);
     const float d = data.at<float>(kWeight, row) * sigma_a;
     const float slope = data.llg(to_e * to_e * kernels::dot(model.f, model.f), sigma_a, row).by_model;
-    const float agreement = 1.0F + slope * kernels::variance_left(d * d) / (2.0F * half);  // m·Fo over D·Fc
+    put(row, model, 1.0F + slope * kernels::variance_left(d * d) / (2.0F * half));
+  }
+
+  /// `agreement` is m·Fo over D·Fc.
+  SIXFOLD_HD void put(int row, const ModelRow<float>& model, float agreement) const {
+    const float half = data.at<float>(kHalfIfCentric, row);
+    const float d = data.at<float>(kWeight, row) * data.scales.sigma_a[data.shell_of_block[row / kBlockRows]];
     const float share = !with_model ? agreement - 1.0F : half > 0.75F ? 2.0F * agreement - 1.0F : agreement;
     const float factor = share * d * per_volume / data.at<float>(kRepeats, row);
     coefficients.re[row] = factor * model.f.re;

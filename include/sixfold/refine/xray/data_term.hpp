@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "sixfold/maps/card_factors.hpp"
-#include "sixfold/refine/kernels/data_term.hpp"
+#include "sixfold/refine/kernels/twin_term.hpp"
 #include "sixfold/refine/xray/data_table.hpp"
 
 namespace sixfold::refine {
@@ -12,7 +12,8 @@ namespace sixfold::refine {
 /// What the host prepares once.
 struct DataPlan {
   /// The structure has the data's cell and space group.
-  DataPlan(const gemmi::Structure& structure, const ReflectionData& data, const Observations& observations);
+  DataPlan(const gemmi::Structure& structure, const ReflectionData& data, const Observations& observations,
+           std::span<const TwinDomain> twin = {});
 
   DataTable table;
   FactorPlan factors;
@@ -62,6 +63,8 @@ class DataTerm {
   /// Runs a kernel over the columns of `groups` groups, and returns [group][sum].
   template <typename Kernel>
   std::vector<double> sums_of(const Kernel& kernel, int first_group, int groups);
+  bool is_twinned() const { return twin_.domains > 0; }
+  TwinKernel as_twin() const { return {view_, twin_}; }
 
   const DataPlan& plan_;
   Stream* stream_ = nullptr;
@@ -70,6 +73,10 @@ class DataTerm {
   ComplexColumn slopes_;
   int* first_column_;
   double* totals_;
+  TwinView twin_;
+  float* pulls_;
+  int* first_pull_;
+  int* pulls_on_;
   const Site* sites_ = nullptr;
   std::vector<double> shell_curvatures_;
   bool is_scaled_ = false;
