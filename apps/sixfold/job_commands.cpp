@@ -26,7 +26,7 @@ void report(const Result& result, const Invocation& invocation, Console& console
   for (const std::string& warning : warnings_of(result)) console.warn(warning);
   if (invocation.json) return;
   if (!result.ranking.empty()) print_text(ranking_summary(result.ranking) + "\n");
-  print_text(text_summary(result));
+  print_text(text_summary(result, prefix.string()));
   if (result.refined) print_text("Refined model: " + printable(prefix.string()) + "_refined.cif");
   print_text("Report: " + printable(prefix.string()) + "_report.html");
 }

@@ -79,10 +79,16 @@ void add_inspect_command(CLI::App& app, Invocation& invocation) {
   add_reading_options(command, request);
   command.callback([&] {
     ThreadPool threads(available_threads());
-    const Inspection inspection = inspect_file(
-        request.data,
-        {request.cell, request.space_group, request.labels, {}, nullptr, request.dataset, request.free_value},
-        threads);
+    const Inspection inspection = inspect_file(request.data,
+                                               {request.cell,
+                                                request.space_group,
+                                                request.labels,
+                                                {},
+                                                nullptr,
+                                                request.dataset,
+                                                request.free_value,
+                                                request.reindex},
+                                               threads);
     print_text(invocation.json ? inspection.json : inspection.text);
   });
 }

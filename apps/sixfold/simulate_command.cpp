@@ -93,6 +93,12 @@ void add_crystal_options(CLI::App& command, SimulationRecipe& recipe) {
   add_number("--twin-fraction", "FRACTION", "Needs a lattice with a twin law", recipe.twin_fraction);
   add_value_option(command, "--twin-law", "LAW", "Like k,h,-l; repeat it for more domains of that fraction",
                    [&](Text text) { recipe.twin_laws.push_back(text); });
+  add_value_option(command, "--merge-in", "NAME",
+                   "Merge the data in a subgroup, or in a supergroup that a perfect twin mimics",
+                   [&](Text text) { recipe.merge_in = text; });
+  add_value_option(command, "--ncs-offset", "RMS",
+                   "Add copies that obey that supergroup but for a move of so many angstroms",
+                   [&](Text text) { recipe.ncs_offset = number(text); });
   add_switch(command, "--ligand", "Bind a ligand that the search model lacks", recipe.ligand);
   add_switch(command, "--anomalous", "Bind a zinc atom, and write Bijvoet pairs", recipe.anomalous);
   command.add_flag_callback("--no-free-flags", [&] { recipe.free_flags = false; }, "Write no free-R flags");

@@ -9,6 +9,7 @@
 
 #include <gemmi/cellred.hpp>
 
+#include "conventional_axes.hpp"
 #include "intensities.hpp"
 #include "sixfold/crystal/symmetry.hpp"
 
@@ -18,13 +19,6 @@ namespace {
 using gemmi::Op;
 using Axes = std::array<gemmi::Vec3, 3>;
 using Triple = std::array<int, 3>;
-
-/// The change of basis to the shortest primitive cell.
-Op reduction(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) {
-  gemmi::GruberVector gruber(cell, group.centring_type(), true);
-  gruber.niggli_reduce(1e-7 * std::cbrt(cell.volume * cell.volume));
-  return *gruber.change_of_basis;
-}
 
 Axes axes_after(const gemmi::UnitCell& cell, const Op& change) {
   const gemmi::Mat33 axes = cell.orth.mat.multiply(gemmi::rot_as_mat33(change));
@@ -143,6 +137,16 @@ void permute(std::vector<Item>& items, const std::vector<std::size_t>& order) {
 
 }  // namespace
 
+Op reduction(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) {
+  gemmi::GruberVector gruber(cell, group.centring_type(), true);
+  gruber.niggli_reduce(1e-7 * std::cbrt(cell.volume * cell.volume));
+  return *gruber.change_of_basis;
+}
+
+Indexing indexing_by(const Op& change, const gemmi::UnitCell& cell) {
+  return {change, change.rot == Op::identity().rot ? cell : cell_of(axes_after(cell, change))};
+}
+
 std::string Indexing::name() const { return op.as_hkl().triplet(); }
 
 std::vector<Indexing> find_indexings(const gemmi::UnitCell& data_cell, const gemmi::SpaceGroup& data_group,
@@ -168,7 +172,7 @@ std::vector<Indexing> find_indexings(const gemmi::UnitCell& data_cell, const gem
     const Axes axes = axes_after(data_cell, change);
     const double difference = std::round(mismatch(axes, axes_after(target_cell, Op::identity())) * 1e9) / 1e9;
     if (difference > tolerance) continue;
-    found.push_back({change, change.rot == Op::identity().rot ? data_cell : cell_of(axes), difference});
+    found.push_back({change, indexing_by(change, data_cell).cell, difference});
   }
   std::ranges::sort(found, {}, [](const Indexing& one) {
     return std::tuple(one.op.rot != Op::identity().rot, one.cell_mismatch, plainness(one.op));

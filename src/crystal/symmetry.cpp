@@ -6,6 +6,7 @@
 
 #include <gemmi/twin.hpp>
 
+#include "conventional_axes.hpp"
 #include "sixfold/core/errors.hpp"
 
 namespace sixfold {
@@ -136,8 +137,7 @@ AllowedOrigins allowed_origins(const gemmi::SpaceGroup& group) {
 }
 
 std::vector<Op> twin_laws(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) {
-  constexpr double kObliquityDeg = 3;
-  std::vector<Op> laws = gemmi::find_twin_laws(cell, &group, kObliquityDeg, false);
+  std::vector<Op> laws = gemmi::find_twin_laws(cell, &group, kMostObliquityDeg, false);
   for (Op& law : laws) law = law.as_hkl();
   std::ranges::stable_partition(laws, [&](const Op& law) {
     const gemmi::Mat33 rotation = in_orthogonal_frame(cell, law);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "raw_data.hpp"
+#include "sixfold/crystal/point_groups.hpp"
 #include "sixfold/io/limits.hpp"
 #include "text.hpp"
 
@@ -30,7 +31,7 @@ std::optional<InputFile> open_companion(const InputFile& file,
   return std::nullopt;
 }
 
-void transform_indices(const InputFile& file, const gemmi::Mat33& matrix, RawData& raw) {
+void transform_indices(const InputFile& file, const gemmi::Mat33& matrix, const char* source, RawData& raw) {
   for (RawValue& value : raw.values) {
     const gemmi::Vec3 exact = matrix.multiply(gemmi::Vec3(value.index()));
     gemmi::Miller hkl{};
@@ -46,9 +47,10 @@ void transform_indices(const InputFile& file, const gemmi::Mat33& matrix, RawDat
   }
   const std::size_t lost =
       std::erase_if(raw.values, [](const RawValue& v) { return !v.measurement.measured(); });
-  if (raw.values.empty()) file.fail("the matrix of HKLF leaves no reflection with whole indices; mend it");
+  if (raw.values.empty())
+    file.fail(fmt::format("{} leaves no reflection with whole indices; mend it", source));
   raw.result.notes.push_back(
-      fmt::format("The indices are transformed by the matrix of HKLF, which drops {} rows.", lost));
+      fmt::format("The indices are transformed by {}, which drops {} rows.", source, lost));
 }
 
 class CrystalSearch {
@@ -135,7 +137,7 @@ class CrystalSearch {
       note(fmt::format("HKLF {} is taken from {}.", instructions.hklf, source));
     }
     if (instructions.index_matrix && gives_cell)
-      transform_indices(file_, *instructions.index_matrix, raw_);
+      transform_indices(file_, *instructions.index_matrix, "the matrix of HKLF", raw_);
     else if (instructions.index_matrix)
       raw_.result.warnings.push_back(fmt::format(
           "The matrix of HKLF in {} is not applied, since the cell comes from elsewhere.", source));
@@ -214,13 +216,34 @@ void drop_forbidden(const InputFile& file, const gemmi::SpaceGroup& group, RawDa
             fmt::format("{} values that the centring of {} forbids are dropped.", dropped, group.xhm()));
 }
 
+/// New indices are h·P for its matrix P.
+gemmi::Op parse_reindexing(const std::string& text) {
+  constexpr int kLargestElement = 12 * gemmi::Op::DEN;
+  const std::string quoted = "--reindex: '" + printable(text) + "'";
+  std::optional<gemmi::Op> op;
+  try {
+    op = gemmi::parse_triplet(text, 'h');
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+  const auto is_small = [](const auto& row) {
+    return std::ranges::all_of(row, [](int x) { return std::abs(x) <= kLargestElement; });
+  };
+  if (!op || op->tran != gemmi::Op::Tran{} || !std::ranges::all_of(op->rot, is_small))
+    throw InputError(quoted + " is not a change of indices; give one such as k,l,h or h+k,-h+k,l");
+  if (op->det_rot() <= 0)
+    throw InputError(quoted + " does not keep the axes right-handed; change the sign of one index");
+  return op->as_xyz();
+}
+
 /// Data merged in a point group cover only a part of the asymmetric unit of its subgroup.
-void expand_to_subgroup(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group, RawData& raw) {
+void expand_to_subgroup(const gemmi::UnitCell& given_cell, const gemmi::Op& change,
+                        const gemmi::SpaceGroup& group, RawData& raw) {
   const gemmi::SpaceGroup* stated = find_space_group(raw.crystal);
   if (!raw.merged || stated == nullptr || !stated->is_sohncke() ||
-      metric_misfit(cell, *stated) > max_metric_misfit)
+      metric_misfit(given_cell, *stated) > max_metric_misfit)
     return;
-  const gemmi::GroupOps high = stated->operations();
+  gemmi::GroupOps high = stated->operations();
+  for (gemmi::Op& op : high.sym_ops) op = change.inverse().combine(op).combine(change);
   const gemmi::GroupOps low = group.operations();
   const auto in_high = [&](const gemmi::Op& op) { return high.find_by_rotation(op.rot) != nullptr; };
   if (high.sym_ops.size() <= low.sym_ops.size() || !std::ranges::all_of(low.sym_ops, in_high)) return;
@@ -254,7 +277,11 @@ void expand_to_subgroup(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& gr
 void settle_crystal(const InputFile& file, const ReflectionOptions& options, RawData& raw) {
   CrystalSearch search(file, options, raw);
   search.gather();
-  const gemmi::UnitCell cell = search.cell();
+  const gemmi::Op change =
+      options.reindex.empty() ? gemmi::Op::identity() : parse_reindexing(options.reindex);
+  const gemmi::UnitCell cell = indexing_by(change, search.cell()).cell;
+  if (!options.reindex.empty())
+    transform_indices(file, gemmi::rot_as_mat33(change).transpose(), "--reindex", raw);
   const gemmi::SpaceGroup& group = choose_setting(file, cell, search.group(), raw);
   ReflectionData& data = raw.result.data;
   data.space_group = &group;
@@ -265,7 +292,7 @@ void settle_crystal(const InputFile& file, const ReflectionOptions& options, Raw
         .push_back(fmt::format("The cell {} is adjusted to the symmetry of {}.",
                                cell_text(*stated_cell(cell)), group.xhm()));
   drop_forbidden(file, group, raw);
-  if (!options.space_group.empty()) expand_to_subgroup(cell, group, raw);
+  if (!options.space_group.empty()) expand_to_subgroup(search.cell(), change, group, raw);
 }
 
 }  // namespace sixfold::io

@@ -13,6 +13,11 @@ std::optional<Scheduler::Clock::time_point> deadline_of(const JobSettings& setti
                                   std::chrono::duration<double>(*settings.time_limit));
 }
 
+bool is_past_deadline(const JobSettings& settings, const JobContext& job) {
+  const std::optional<Scheduler::Clock::time_point> deadline = deadline_of(settings, job);
+  return deadline && Scheduler::Clock::now() > *deadline;
+}
+
 void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
                     const std::function<void(Scheduler&)>& work) {
   const bool refines = kind == JobKind::Tasks;

@@ -5,6 +5,8 @@
 #include "refinement.hpp"
 #include "routes.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
+#include "symmetry/higher.hpp"
+#include "symmetry/subgroups.hpp"
 
 namespace sixfold {
 namespace {
@@ -131,7 +133,11 @@ Result run_job(const Inputs& inputs, const JobContext& job) {
   if (!may_search(inputs)) check_validation_inputs(inputs);
   const Dataset dataset = dataset_of(inputs, job.hardware.threads());
   job.record.lap("prepare");
-  RigidResult rigid = checked_against(place(inputs, dataset, job), inputs);
+  const auto in_own_group = [&](const Inputs& as_asked) { return place(as_asked, dataset, job); };
+  RigidResult rigid = may_search(inputs) && !inputs.fixed
+                          ? place_in_best_point_group(inputs, dataset, job, in_own_group)
+                          : checked_in_subgroups(in_own_group(inputs), inputs, dataset, job);
+  rigid = with_further_symmetry(checked_against(std::move(rigid), inputs), job.hardware.threads());
   return with_refinement(with_maps(std::move(rigid), job), inputs, job);
 }
 

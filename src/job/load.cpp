@@ -46,6 +46,7 @@ class Loader {
   ReflectionData data(const Request& request, const ModelFile* placed) {
     ReflectionOptions options{request.cell, request.space_group, request.labels,    {},
                               nullptr,      request.dataset,     request.free_value};
+    options.reindex = request.reindex;
     if (placed != nullptr && placed->space_group != nullptr) {
       options.model_cell = placed->cell;
       options.model_space_group = placed->space_group;

@@ -10,6 +10,8 @@
 #include "rigid_result.hpp"
 #include "routes.hpp"
 #include "sixfold/compute/job_cards.hpp"
+#include "symmetry/higher.hpp"
+#include "symmetry/subgroups.hpp"
 
 namespace sixfold {
 namespace {
@@ -142,7 +144,9 @@ Result screen_library(const Inputs& inputs, const ModelLibrary& library, const J
     throw InputError(library.name + ": none of its files is a model that this cell could hold");
   Inputs screened = inputs;
   if (skipped > 0) screened.remarks.warnings.emplace_back(warnings::LibraryFilesSkipped{skipped});
-  RigidResult best = search_with_the_best(ranked, screened, dataset, job);
+  RigidResult best = with_further_symmetry(
+      checked_in_subgroups(search_with_the_best(ranked, screened, dataset, job), inputs, dataset, job),
+      job.hardware.threads());
   Result result = with_maps(cut_short ? as_cut_short(std::move(best)) : std::move(best), job);
   result.ranking = std::move(ranking);
   return with_refinement(std::move(result), inputs, job);

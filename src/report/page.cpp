@@ -72,7 +72,7 @@ std::string alternatives_section(const Result& result, ThreadPool& /*threads*/) 
   return enclose(note("A wrong hand or indexing can score well too, so a solution must beat the other "
                       "candidates."),
                  render(alternatives_table(result)), "") +
-         titled(search_models_table(result));
+         titled(point_groups_table(result)) + titled(search_models_table(result));
 }
 
 std::string refinement_section(const Result& result, ThreadPool& /*threads*/) {

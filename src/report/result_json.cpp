@@ -7,6 +7,7 @@
 #include "proof_text.hpp"
 #include "sixfold/report/finding_text.hpp"
 #include "sixfold/report/text.hpp"
+#include "symmetry_text.hpp"
 #include "tables.hpp"
 #include "twin_text.hpp"
 #include "writers.hpp"
@@ -361,6 +362,7 @@ std::string result_json(const Result& result) {
   json["copies"] = list_of(result.copies, describe_copy);
   json["alternatives"] = list_of(result.alternatives, describe_alternative);
   json["search_models"] = list_of(result.search_models, describe_search_model);
+  add_symmetry(json, result);
   json["warnings"] = warnings_of(result);
   json["blobs"] = result.fit ? list_of(best_fit(result)->blobs, describe_feature) : Json::array();
   add_maps(json, result.fit ? &*result.fit : nullptr);

@@ -7,6 +7,7 @@
 #include "sixfold/job/result.hpp"
 #include "sixfold/report/finding_text.hpp"
 #include "sixfold/report/text.hpp"
+#include "symmetry_text.hpp"
 
 namespace sixfold {
 namespace {
@@ -107,20 +108,22 @@ const char* name_of(Route route) { return route == Route::RigidBody ? "rigid_bod
 
 std::string reason_of(const Result& result) {
   if (result.verdict == Verdict::Error) return result.error_reason;
-  if (result.finding) return reason_for(*result.finding, result.dataset.data.space_group->xhm());
+  if (result.finding)
+    return with_symmetry_reason(reason_for(*result.finding, result.dataset.data.space_group->xhm()), result);
   return in_words(why::NotValidated::OtherCell) + " They are not of one crystal form, in any indexing.";
 }
 
-std::string next_step_of(const Result& result) {
+std::string next_step_of(const Result& result, const std::string& prefix) {
   if (result.verdict == Verdict::Error) return {};
   if (!result.finding) return kPlaceByMolecularReplacement;
   if (const auto* impossible = std::get_if<why::SearchImpossible>(&result.route_reason))
     return "Molecular replacement cannot be tried: " + impossible->obstacle + ".";
   // Validation's own advice would be to search, which has been done.
   const auto* searched = std::get_if<why::SearchFoundNoBetter>(&result.route_reason);
-  return next_step_for(
+  const std::string step = next_step_for(
       searched != nullptr && result.verdict == Verdict::Uncertain ? searched->search : *result.finding,
       result.refined != nullptr);
+  return with_symmetry_step(step, result, prefix);
 }
 
 std::string route_reason_of(const Result& result) {
@@ -132,6 +135,7 @@ std::vector<std::string> warnings_of(const Result& result) {
   lines.reserve(result.remarks.warnings.size());
   for (const Warning& warning : result.remarks.warnings)
     lines.push_back(std::visit([](const auto& one) { return in_words(one); }, warning));
+  for (std::string& line : symmetry_warnings_of(result)) lines.push_back(std::move(line));
   return lines;
 }
 

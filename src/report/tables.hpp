@@ -36,6 +36,7 @@ ReportTable chains_table(const Result& result);
 ReportTable null_table(const Result& result);
 ReportTable alternatives_table(const Result& result);
 ReportTable search_models_table(const Result& result);
+ReportTable point_groups_table(const Result& result);
 ReportTable shells_table(const Result& result);
 ReportTable data_table(const Result& result);
 ReportTable inputs_table(const Result& result);

@@ -108,19 +108,19 @@ std::string text_report(const Result& result) {
   std::string text = fmt::format("Verdict:   {}\n", verdict_title(result.verdict));
   text += paragraph("Reason:    ", reason_of(result));
   text += paragraph("Next step: ", next_step_of(result));
-  if (!result.remarks.warnings.empty()) text += heading("Warnings");
+  if (!warnings_of(result).empty()) text += heading("Warnings");
   for (const std::string& warning : warnings_of(result)) text += paragraph("  - ", warning);
   for (const auto make_table :
        {solution_table, refinement_table, copies_table, proof_table, blobs_table, anomalous_table,
-        worst_residues_table, chains_table, null_table, alternatives_table, search_models_table, shells_table,
-        cycles_table, data_table})
+        worst_residues_table, chains_table, null_table, alternatives_table, point_groups_table,
+        search_models_table, shells_table, cycles_table, data_table})
     text += as_text(make_table(result));
   text += render_search(result);
   text += as_text(inputs_table(result));
   return text + fmt::format("\nWritten by sixfold {}.\n", kProgramVersion);
 }
 
-std::string text_summary(const Result& result) {
+std::string text_summary(const Result& result, const std::string& prefix) {
   std::string text = fmt::format("{}: {}\n", verdict_title(result.verdict), printable(reason_of(result)));
   if (!result.copies.empty() && result.dataset.data.space_group != nullptr)
     text += "  " + printable(key_figure_lines(result)) + "\n";
@@ -134,7 +134,7 @@ std::string text_summary(const Result& result) {
     text += fmt::format("  Top unexplained blob: {:.0f} Å³, {:.1f} rms high, {:.1f} Å from {}\n", blob.volume,
                         blob.height, blob.distance, printable(blob.nearest_residue));
   }
-  if (const std::string step = next_step_of(result); !step.empty())
+  if (const std::string step = next_step_of(result, prefix); !step.empty())
     text += "  Next step: " + printable(step) + "\n";
   return text;
 }

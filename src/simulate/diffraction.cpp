@@ -10,6 +10,7 @@
 #include <gemmi/solmask.hpp>
 #include <gemmi/twin.hpp>
 
+#include "merging.hpp"
 #include "sixfold/core/errors.hpp"
 #include "sixfold/core/random.hpp"
 #include "sixfold/crystal/lattice_orbits.hpp"
@@ -203,12 +204,15 @@ namespace sixfold {
 
 ReflectionData diffract(const SimulatedCrystal& crystal, const SimulationRecipe& recipe) {
   using namespace simulation;
-  ReflectionData data{crystal.structure->cell, crystal.structure->find_spacegroup()};
+  const Merging merging = merging_of(*crystal.structure, recipe);
+  ReflectionData data{merging.cell, merging.group};
   data.has_bijvoet_pairs = recipe.anomalous;
   const std::vector<Domain> domains = twin_domains(data, recipe);
   const Scatterer scatterer(crystal, recipe);
   const auto intensity = [&](const gemmi::Miller& hkl) {
-    const double own = scatterer.intensity(hkl);
+    double own = 0;
+    for (const gemmi::Op& to_crystal : merging.domains)
+      own += scatterer.intensity(to_crystal.apply_to_hkl(hkl)) / std::ssize(merging.domains);
     double sum = own;
     for (const Domain& domain : domains)
       sum += domain.fraction * (scatterer.intensity(domain.law.apply_to_hkl(hkl)) - own);

@@ -2,6 +2,7 @@
 
 #include <gemmi/twin.hpp>
 
+#include "merging.hpp"
 #include "monomers.hpp"
 
 namespace sixfold::simulation {
@@ -45,6 +46,19 @@ gemmi::UnitCell draw_cell(const gemmi::SpaceGroup& group, double volume, Random&
     };
     if (lattice_order(4) == lattice_order(1e-3)) return cell;
   }
+}
+
+/// With the lattice of any higher group that the data are to be merged in.
+gemmi::UnitCell cell_for(const SimulationRecipe& recipe, const gemmi::SpaceGroup& group, double volume,
+                         Random& random) {
+  if (recipe.cell) return {*recipe.cell};
+  const gemmi::SpaceGroup* higher = group_merged_in(recipe);
+  if (!is_higher(higher, group)) return draw_cell(group, volume, random);
+  const auto centrings = [](const gemmi::SpaceGroup& g) {
+    return static_cast<double>(g.operations().cen_ops.size());
+  };
+  const gemmi::UnitCell cell = draw_cell(*higher, volume * centrings(*higher) / centrings(group), random);
+  return subgroup_like(group, *higher, cell).indexing.cell;
 }
 
 /// Moves soft balls, one molecule at a time, to lessen their overlap.
@@ -189,8 +203,7 @@ Layout lay_out(const SimulationRecipe& recipe, const gemmi::SpaceGroup& group, d
   Layout best;
   double least_overlap = INFINITY;
   for (int trial = 0; trial < 8; ++trial) {
-    const gemmi::UnitCell cell =
-        recipe.cell ? gemmi::UnitCell(*recipe.cell) : draw_cell(group, cell_volume, random);
+    const gemmi::UnitCell cell = cell_for(recipe, group, cell_volume, random);
     Spreader spreader(recipe, group, cell, random);
     const double overlap = spreader.spread();
     if (overlap >= least_overlap) continue;

@@ -8,6 +8,7 @@
 #include "chains.hpp"
 #include "diffraction.hpp"
 #include "layout.hpp"
+#include "merging.hpp"
 #include "sixfold/core/errors.hpp"
 
 namespace sixfold {
@@ -39,6 +40,7 @@ void check_numbers(const SimulationRecipe& recipe) {
   require_range("the resolution", recipe.d_min, 0.8, 12);
   require_range("the noise", recipe.noise, 0, 10);
   require_range("the anisotropic B", recipe.anisotropic_b, -300, 300);
+  require_range("the NCS offset", recipe.ncs_offset.value_or(0), 0, 5);
   require_range("the twin fraction", recipe.twin_fraction, 0,
                 1.0 / (std::max<std::size_t>(recipe.twin_laws.size(), 1) + 1));
   if (recipe.twin_fraction == 0 && !recipe.twin_laws.empty())
@@ -63,6 +65,11 @@ const gemmi::SpaceGroup& checked_group(const SimulationRecipe& recipe) {
         fmt::format("simulation: '{}' is not one of the 65 chiral space groups", recipe.space_group));
   if (recipe.anisotropic_b != 0 && group->crystal_system() == gemmi::CrystalSystem::Cubic)
     throw InputError("simulation: a cubic crystal cannot be anisotropic");
+  if (!recipe.merge_in.empty() && (recipe.cell || recipe.twin_fraction > 0))
+    throw InputError(
+        "simulation: --merge-in chooses the cell and the twinning; leave out --cell and --twin-fraction");
+  if (recipe.ncs_offset && !is_higher(group_merged_in(recipe), *group))
+    throw InputError("simulation: --ncs-offset needs a higher group as --merge-in");
   return *group;
 }
 
@@ -193,7 +200,8 @@ void add_bound_molecules(const Packing& packing, double d_min, gemmi::Chain& hos
 
 SimulatedCrystal simulate_crystal(const SimulationRecipe& recipe) {
   check_numbers(recipe);
-  const gemmi::SpaceGroup& group = checked_group(recipe);
+  const gemmi::SpaceGroup& true_group = checked_group(recipe);
+  const gemmi::SpaceGroup& group = recipe.ncs_offset ? *group_merged_in(recipe) : true_group;
   Random packing_random(recipe.seed);
   const Packing packing = pack(recipe, group, packing_random);
 
@@ -224,6 +232,8 @@ SimulatedCrystal simulate_crystal(const SimulationRecipe& recipe) {
   add_bound_molecules(packing, recipe.d_min, truth.chains[0], crystal);
   crystal.structure = make_crystal_structure("truth", std::move(truth), packing.layout.cell, group);
   crystal.placed_model = make_crystal_structure("placed", std::move(placed), packing.layout.cell, group);
+  if (recipe.ncs_offset)
+    crystal = with_symmetry_broken(crystal, true_group, *recipe.ncs_offset, packing_random);
   crystal.data = diffract(crystal, recipe);
   return crystal;
 }

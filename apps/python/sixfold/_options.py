@@ -35,6 +35,7 @@ class Options(HardwareOptions, total=False):
 
     cell: Cell | None
     space_group: SpaceGroup | None
+    reindex: str | None
     labels: str | Sequence[str] | None
     dataset: str | None
     free_value: int | None
@@ -42,7 +43,7 @@ class Options(HardwareOptions, total=False):
     sequence: Path | Sequence[Path] | None
     fixed: Coordinates | None
     reference: Coordinates | None
-    try_space_groups: Literal["all", "hand", "none"] | None
+    try_space_groups: Literal["all", "hand", "none", "subgroups"] | None
     depth: Literal["auto", "quick", "full"] | None
     resolution: float | None
     time_limit: float | None

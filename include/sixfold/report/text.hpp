@@ -17,14 +17,15 @@ const char* name_of(Route route);
 
 /// The sentences under the keys of these names in PREFIX.json. All but the reason may be empty.
 std::string reason_of(const Result& result);
-std::string next_step_of(const Result& result);
+/// A command in it names the job's files by `prefix`. Result files hold no paths.
+std::string next_step_of(const Result& result, const std::string& prefix = "PREFIX");
 std::string route_reason_of(const Result& result);
 std::vector<std::string> warnings_of(const Result& result);
 
 /// The content of PREFIX_report.txt.
 std::string text_report(const Result& result);
 /// A few lines for the terminal: verdict, reason, key figures, the top blob and the next step.
-std::string text_summary(const Result& result);
+std::string text_summary(const Result& result, const std::string& prefix = "PREFIX");
 /// The content of PREFIX.json.
 std::string result_json(const Result& result);
 /// The same for a job that was refused.

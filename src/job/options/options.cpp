@@ -77,13 +77,13 @@ void add_search_options(CLI::App& command, Request& request, const fs::path& bas
   add_path_option(command, "--fixed", "A part of the structure that is already placed", request.fixed, base);
   add_path_option(command, "--reference", "Write the answer in this structure's frame", request.reference,
                   base);
-  add_value_option(
-      command, "--try-space-groups", "all|hand|none",
-      "Groups to try besides the data's: all with its point group (the default), or its other hand",
-      [&](Text text) {
-        request.settings.try_space_groups =
-            static_cast<SpaceGroupChoice>(parse_choice(text, {"all", "hand", "none"}));
-      });
+  add_value_option(command, "--try-space-groups", "all|hand|none|subgroups",
+                   "Groups to try besides the data's: all with its point group (the default), its other "
+                   "hand, none, or all and those of its subgroups",
+                   [&](Text text) {
+                     request.settings.try_space_groups = static_cast<SpaceGroupChoice>(
+                         parse_choice(text, {"all", "hand", "none", "subgroups"}));
+                   });
   add_value_option(
       command, "--depth", "auto|quick|full",
       "How many orientations to translate; auto deepens while the verdict is open", [&](Text text) {
@@ -178,6 +178,9 @@ void add_reading_options(CLI::App& command, Request& request) {
                    [&](Text text) { request.cell = parse_cell(text); });
   add_value_option(command, "--space-group", "NAME", "The space group, in place of the data file's",
                    [&](Text text) { request.space_group = text; });
+  add_value_option(command, "--reindex", "H,K,L",
+                   "New indices, such as k,l,h, on which --space-group is named",
+                   [&](Text text) { request.reindex = text; });
   add_value_option(command, "--labels", "A,B", "The columns to read", [&](Text text) {
     request.labels = split_at(text, ',');
     if (std::ranges::any_of(request.labels, &std::string::empty)) throw InputError("a label is empty");

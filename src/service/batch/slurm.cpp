@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include "sixfold/core/shell.hpp"
 #include "sixfold/core/stopwatch.hpp"
 #include "sixfold/report/atomic_file.hpp"
 #include "sixfold/service/batch/manifest.hpp"

@@ -5,6 +5,7 @@
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/core/random.hpp"
+#include "sixfold/core/shell.hpp"
 #include "sixfold/service/batch/fields.hpp"
 #include "sixfold/service/batch/system.hpp"
 #include "sixfold/service/batch/table_page.hpp"

@@ -32,7 +32,5 @@ const char* objection_to_id(const std::string& id);
 
 /// Splits at spaces, with a shell's quotes and backslashes but no expansion. Throws InputError.
 std::vector<std::string> split_words(std::string_view text);
-/// The word as a shell must be given it.
-std::string shell_quoted(std::string_view word);
 
 }  // namespace sixfold

@@ -1,0 +1,237 @@
+#include "subgroups.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "../cards.hpp"
+#include "../prepare.hpp"
+#include "../rigid_result.hpp"
+#include "comparison.hpp"
+#include "side_by_side.hpp"
+#include "signs.hpp"
+#include "sixfold/mr/rigid_body/contents.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
+
+namespace sixfold {
+namespace {
+
+/// Twins of more domains are not looked for unasked.
+constexpr int kMostLikelyDomains = 4;
+
+/// Whether a deeper search would leave it as it is.
+bool is_settled(const RigidResult& result) {
+  const auto* search = result.finding ? std::get_if<SearchFinding>(&*result.finding) : nullptr;
+  return result.verdict == Verdict::Solved &&
+         (search == nullptr || search->evidence.log_odds_of_another_copy <= threshold::kLogOddsWorthASearch);
+}
+
+class PointGroupSearch {
+ public:
+  PointGroupSearch(const Inputs& inputs, const Dataset& dataset, const JobContext& job,
+                   const PlaceInOwnGroup& place, bool may_search)
+      : inputs_(inputs),
+        dataset_(dataset),
+        job_(job),
+        place_(place),
+        twinning_(unexplained_twinning(dataset)),
+        may_search_(may_search) {
+    if (twinning_ >= TwinLikeness::Plain) sign_ = SymmetrySign::TwinLike;
+    if (is_asked_for()) sign_ = SymmetrySign::AskedFor;
+  }
+
+  RigidResult run() {
+    const Depth depth = inputs_.settings.depth;
+    const Depth first = depth == Depth::Auto ? Depth::Quick : depth;
+    // A long search in a group that is already in doubt can wait until the others have had a short one.
+    const bool own_waits = sign_ && may_search_ && depth == Depth::Auto;
+    std::optional<RigidResult> own = place_in_own_group(own_waits ? first : depth);
+    if (!sign_ && may_search_) sign_ = own ? sign_in(*own) : SymmetrySign::NoRoom;
+    if (!sign_ && twinning_ == TwinLikeness::None) return own ? std::move(*own) : throw *no_room_;
+
+    flagged_ = with_free_flags(dataset_, inputs_).dataset;
+    comparison_.emplace(*flagged_, job_.hardware.threads());
+    comparison_->record(0, own, own.has_value());
+    if (!sign_ && !probe()) return own ? std::move(*own) : throw *no_room_;
+    if (may_search_) job_.monitor.message("Searching the subgroups of the point group.");
+    explore(is_asked_for() ? every_subgroup() : comparison_->next_below(0), first);
+    if (depth == Depth::Auto && may_search_) deepen(own_waits && own && !is_settled(*own));
+    job_.record.lap("subgroups");
+    return conclude();
+  }
+
+ private:
+  bool is_asked_for() const { return inputs_.settings.try_space_groups == SpaceGroupChoice::Subgroups; }
+  const GroupComparison::Entry& entry(std::size_t i) const { return comparison_->entries()[i]; }
+
+  std::optional<RigidResult> place_in_own_group(Depth depth) {
+    try {
+      if (depth == inputs_.settings.depth) return place_(inputs_);
+      Inputs shallow = inputs_;
+      shallow.settings.depth = depth;
+      return place_(shallow);
+    } catch (const CellTooSmall& error) {
+      no_room_ = error;
+      return {};
+    }
+  }
+
+  static std::optional<SymmetrySign> sign_in(const RigidResult& own) {
+    if (std::holds_alternative<why::SearchImpossible>(own.route_reason)) return SymmetrySign::NoRoom;
+    return own.time_limit_reached ? std::nullopt : sign_in_placement(own);
+  }
+
+  /// Faint twinning counts as a sign only if the placement gains by being a twin. That needs no search.
+  bool probe() {
+    if (!entry(0).result || !is_nearly_believed(*entry(0).result)) return false;
+    choose();
+    job_.record.lap("subgroups");
+    if (finding_ && finding_->rival) sign_ = SymmetrySign::TwinLike;
+    return sign_.has_value();
+  }
+
+  std::vector<std::size_t> every_subgroup() const {
+    std::vector<std::size_t> all(comparison_->entries().size() - 1);
+    std::iota(all.begin(), all.end(), 1);
+    return all;
+  }
+
+  void choose() {
+    job_.monitor.check_cancelled();
+    out_of_time_ = out_of_time_ || (may_search_ && is_past_deadline(inputs_.settings, job_));
+    finding_ = comparison_->choose(out_of_time_);
+  }
+
+  void search(std::span<const std::size_t> wanted, Depth depth) {
+    if (!may_search_ || wanted.empty()) return;
+    std::vector<SubgroupTask> tasks;
+    for (const std::size_t i : wanted) tasks.push_back({entry(i).setting, entry(i).needed_copies});
+    const bool has_room = entry(0).has_room;
+    const SubgroupSearches searches{inputs_,   *flagged_,
+                                    job_,      static_cast<int>(comparison_->entries().size()),
+                                    !has_room, !has_room || is_asked_for()};
+    std::vector<SubgroupOutcome> outcomes = search_side_by_side(searches, tasks, depth);
+    for (std::size_t n = 0; n < wanted.size(); ++n)
+      comparison_->record(wanted[n], std::move(outcomes[n].result), outcomes[n].has_room);
+  }
+
+  /// Goes down for as long as there is a reason to.
+  void explore(std::vector<std::size_t> wanted, Depth depth) {
+    do {
+      search(wanted, depth);
+      choose();
+      std::erase_if(wanted, [&](std::size_t i) { return entry(i).needed_copies.empty(); });
+      if (may_search_ && !wanted.empty()) {
+        search(wanted, depth);
+        choose();
+      }
+      wanted = lower_groups_in_question();
+    } while (may_search_ && !out_of_time_ && !wanted.empty());
+  }
+
+  std::vector<std::size_t> lower_groups_in_question() const {
+    const auto has_trouble = [&](std::size_t i) {
+      if (!entry(i).has_room) return !leader_is_believed();
+      return finding_ && finding_->chosen == i &&
+             sign_in_placement(*entry(i).result) == SymmetrySign::ClashAcrossAxis;
+    };
+    std::vector<std::size_t> wanted;
+    for (std::size_t i = 0; i < comparison_->entries().size(); ++i) {
+      for (const std::size_t low : comparison_->next_below(i)) {
+        const bool is_in_question = has_trouble(i) || twinning_ == TwinLikeness::ManyDomains;
+        if (is_in_question && !entry(low).searched && comparison_->index_of(low) <= kMostLikelyDomains &&
+            std::ranges::count(wanted, low) == 0)
+          wanted.push_back(low);
+      }
+    }
+    return wanted;
+  }
+
+  bool leader_is_believed() const {
+    return finding_ && entry(finding_->chosen).result->verdict <= Verdict::Partial;
+  }
+
+  bool is_decided() const {
+    return out_of_time_ || (finding_ && !finding_->rival && is_settled(*entry(finding_->chosen).result));
+  }
+
+  /// After quick searches: the leader, or with none that is clear and believed, all that were searched.
+  void deepen(bool own_is_shallow) {
+    if (own_is_shallow && !is_decided() && !(leader_is_believed() && finding_->chosen > 0)) {
+      comparison_->record(0, place_in_own_group(Depth::Auto), true);
+      choose();
+    }
+    if (is_decided()) return;
+    std::vector<std::size_t> wanted;
+    for (const std::size_t i : every_subgroup()) {
+      const bool is_leading = finding_ && (finding_->chosen == i || finding_->rival == i);
+      const bool is_hopeful =
+          (!leader_is_believed() || finding_->rival) && comparison_->index_of(i) <= kMostLikelyDomains;
+      if (entry(i).result && !is_settled(*entry(i).result) && (is_leading || is_hopeful)) wanted.push_back(i);
+    }
+    search(wanted, Depth::Auto);
+    choose();
+  }
+
+  /// The data's own group cannot give such statistics, though no subgroup fits better.
+  std::optional<std::size_t> rival_by_statistics() const {
+    if (finding_->chosen > 0 || twinning_ < TwinLikeness::Strong || !is_nearly_believed(*entry(0).result))
+      return {};
+    return std::ranges::max(comparison_->next_below(0), {},
+                            [&](std::size_t i) { return finding_->trials[i].llg; });
+  }
+
+  RigidResult conclude() {
+    if (!finding_ && out_of_time_)
+      throw ResourceError("the time limit came before any subgroup with room for the model was searched");
+    if (!finding_) throw CellTooSmall(no_room_->what());
+    SubgroupFinding finding = *finding_;
+    finding.sign = *sign_;
+    finding.out_of_time = out_of_time_;
+    if (!finding.rival && !out_of_time_) finding.rival = rival_by_statistics();
+    RigidResult result = comparison_->result_of(finding.chosen);
+    if (finding.chosen > 0) {
+      const bool is_asked = inputs_.settings.task == Task::MolecularReplacement;
+      result.route_reason = is_asked ? why::NotValidated::SearchAskedFor : why::NotValidated::OtherCell;
+    }
+    if (finding.rival || out_of_time_) result.verdict = std::max(result.verdict, Verdict::Uncertain);
+    result.symmetry = std::make_shared<SymmetryFinding>(SymmetryFinding{std::move(finding)});
+    return out_of_time_ ? as_cut_short(std::move(result)) : result;
+  }
+
+  const Inputs& inputs_;
+  const Dataset& dataset_;
+  const JobContext& job_;
+  const PlaceInOwnGroup& place_;
+  const TwinLikeness twinning_;
+  const bool may_search_;  ///< Otherwise a placement can only be described in the subgroups.
+  std::optional<SymmetrySign> sign_;
+  std::optional<CellTooSmall> no_room_;
+  std::optional<Dataset> flagged_;
+  std::optional<GroupComparison> comparison_;
+  std::optional<SubgroupFinding> finding_;
+  bool out_of_time_ = false;
+};
+
+bool keeps_its_point_group(const Inputs& inputs) {
+  const SpaceGroupChoice choice = inputs.settings.try_space_groups;
+  return choice == SpaceGroupChoice::None || choice == SpaceGroupChoice::Hand ||
+         inputs.data.space_group->number == 1;
+}
+
+}  // namespace
+
+RigidResult place_in_best_point_group(const Inputs& inputs, const Dataset& dataset, const JobContext& job,
+                                      const PlaceInOwnGroup& place) {
+  if (keeps_its_point_group(inputs)) return place(inputs);
+  return PointGroupSearch(inputs, dataset, job, place, true).run();
+}
+
+RigidResult checked_in_subgroups(RigidResult result, const Inputs& inputs, const Dataset& dataset,
+                                 const JobContext& job) {
+  if (keeps_its_point_group(inputs) || !is_nearly_believed(result) || result.time_limit_reached)
+    return result;
+  const PlaceInOwnGroup as_it_is = [&](const Inputs& /*same*/) { return std::move(result); };
+  return PointGroupSearch(inputs, dataset, job, as_it_is, false).run();
+}
+
+}  // namespace sixfold
