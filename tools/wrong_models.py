@@ -125,8 +125,13 @@ def read_run(folder: Path, recipe: Recipe) -> dict[str, Any]:
     return {
         **asdict(recipe),
         "verdict": result.get("verdict", "missing"),
-        **{key: result.get(key) for key in ("llg", "tfz", "cross_validated_llg", "time_limit_reached", "reason")},
-        "best_copy_llg": max((copy["cross_validated_llg"] or 0 for copy in result.get("copies", [])), default=None),
+        **{
+            key: result.get(key)
+            for key in ("llg", "tfz", "cross_validated_llg", "time_limit_reached", "reason")
+        },
+        "best_copy_llg": max(
+            (copy["cross_validated_llg"] or 0 for copy in result.get("copies", [])), default=None
+        ),
         "seconds": record.get("seconds", {}).get("total"),
     }
 
@@ -137,7 +142,9 @@ def figure(value: float | None) -> str:
 
 def print_runs(runs: list[dict[str, Any]]) -> None:
     row = "{:5} {:8} {:8} {:>8} {:7} {:12} {:>7} {:>5} {:>7} {:>7}"
-    print(row.format("run", "kind", "group", "residues", "copies", "verdict", "LLG", "TFZ", "bent", "seconds"))
+    print(
+        row.format("run", "kind", "group", "residues", "copies", "verdict", "LLG", "TFZ", "bent", "seconds")
+    )
     for run in runs:
         copies = f"{run['copies']}{'' if run['copies_given'] else ' auto'}"
         names = [run[key] for key in ("id", "kind", "space_group", "residues")]

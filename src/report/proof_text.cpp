@@ -60,8 +60,11 @@ std::string failed_proof_in_words(const SearchEvidence& evidence) {
   const CopyEvidence& least = *std::ranges::min_element(
       evidence.copies, {}, [](const CopyEvidence& copy) { return copy.bent->net_llg; });
   if (least.bent->net_llg >= llg_to_prove(evidence.chance_llg)) {
-    return fmt::format(" Once let bend, {} has a cross-validated net LLG of {:.0f}, but that {}.", evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,
-                       is_enough_to_prove(*least.bent, evidence.chance_llg) ? "does not stand out from its decoys and fellow copies" : "rests on a few atoms, as on a metal site");
+    return fmt::format(" Once let bend, {} has a cross-validated net LLG of {:.0f}, but that {}.",
+                       evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,
+                       is_enough_to_prove(*least.bent, evidence.chance_llg)
+                           ? "does not stand out from its decoys and fellow copies"
+                           : "rests on a few atoms, as on a metal site");
   }
   return fmt::format(" Once let bend, {} has a cross-validated net LLG of {:.0f}, where proof needs {:.0f}.",
                      evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,

@@ -23,7 +23,9 @@ SimulationRecipe distant_recipe(const std::string& group) {
   return {.space_group = group, .components = {{.residues = 60, .model_error = 1.5}}, .d_min = 2.1};
 }
 
-CrystalCase distant_case(const std::string& group = "P 21 21 21") { return CrystalCase(distant_recipe(group)); }
+CrystalCase distant_case(const std::string& group = "P 21 21 21") {
+  return CrystalCase(distant_recipe(group));
+}
 
 Json json_of(const CrystalCase& job, const std::string& suffix = ".json") {
   return Json::parse(read_file(job.output(suffix)));
@@ -35,21 +37,30 @@ gemmi::Structure helix_bundle(bool has_side_chains) {
     const char* name;
     double radius, turn_deg, rise;
   };
-  constexpr std::array<OnAxis, 5> kAlanine{
-      {{"N", 1.56, -27, -0.92}, {"CA", 2.28, 0, 0}, {"C", 1.68, 27, 1.07}, {"O", 1.95, 21, 2.25}, {"CB", 3.3, -18, -0.8}}};
+  constexpr std::array<OnAxis, 5> kAlanine{{{"N", 1.56, -27, -0.92},
+                                            {"CA", 2.28, 0, 0},
+                                            {"C", 1.68, 27, 1.07},
+                                            {"O", 1.95, 21, 2.25},
+                                            {"CB", 3.3, -18, -0.8}}};
   gemmi::Structure structure;
   structure.cell.set(27, 49, 52, 90, 97, 90);
   structure.spacegroup_hm = "P 1 21 1";
   Random random(5);
   gemmi::Model& model = structure.models.emplace_back(1);
   for (const gemmi::Vec3& foot : {gemmi::Vec3(1, 2, 3), gemmi::Vec3(11, 4, 5), gemmi::Vec3(5, 12, 1)}) {
-    gemmi::Chain& chain = model.chains.emplace_back(std::string(1, static_cast<char>('A' + model.chains.size())));
+    gemmi::Chain& chain =
+        model.chains.emplace_back(std::string(1, static_cast<char>('A' + model.chains.size())));
     for (int number = 1; number <= 28; ++number) {
       gemmi::Residue& residue = chain.residues.emplace_back(gemmi::ResidueId{{number, ' '}, "", "ALA"});
       const auto add = [&](const OnAxis& atom) {
         const double angle = (100 * number + 40 * foot.x + atom.turn_deg) * std::numbers::pi / 180;
-        const gemmi::Vec3 place{atom.radius * std::cos(angle), atom.radius * std::sin(angle), 1.5 * number + atom.rise};
-        residue.atoms.push_back({.name = atom.name, .element = gemmi::Element(std::string(atom.name, 1)), .pos = gemmi::Position(foot + place), .occ = 1, .b_iso = 25});
+        const gemmi::Vec3 place{atom.radius * std::cos(angle), atom.radius * std::sin(angle),
+                                1.5 * number + atom.rise};
+        residue.atoms.push_back({.name = atom.name,
+                                 .element = gemmi::Element(std::string(atom.name, 1)),
+                                 .pos = gemmi::Position(foot + place),
+                                 .occ = 1,
+                                 .b_iso = 25});
       };
       std::ranges::for_each(kAlanine, add);
       if (!has_side_chains) continue;
@@ -106,7 +117,9 @@ TEST_CASE("a clear case needs no proof") {
   CHECK(json_of(job, "_run.json").at("seconds").at("proof") == 0);
 }
 
-TEST_CASE("a proof has the same bytes on any cards, one of which fails") { check_same_proof(DeviceChoice::Cpu); }
+TEST_CASE("a proof has the same bytes on any cards, one of which fails") {
+  check_same_proof(DeviceChoice::Cpu);
+}
 
 TEST_CASE("a proof has the CPU's bytes on a GPU", "[gpu]") {
   if (const GpuCensus census = count_gpus(); census.count == 0) SKIP("no GPU: " << census.why_none);
@@ -149,7 +162,8 @@ TEST_CASE("partly right: a misplaced domain is left out of the sure model") {
   gemmi::Structure model = *job.crystal.search_models[0];
   const std::span<gemmi::Residue> second = std::span(model.first_model().chains[0].residues).subspan(50);
   double middle = 0;
-  for (const gemmi::Residue& residue : second) middle += residue.atoms[0].pos.x / static_cast<double>(second.size());
+  for (const gemmi::Residue& residue : second)
+    middle += residue.atoms[0].pos.x / static_cast<double>(second.size());
   for (gemmi::Residue& residue : second) {
     for (gemmi::Atom& atom : residue.atoms) atom.pos.x = 2 * middle - atom.pos.x;
   }
@@ -159,7 +173,8 @@ TEST_CASE("partly right: a misplaced domain is left out of the sure model") {
   REQUIRE(result.verdict == Verdict::Partial);
   const gemmi::Structure sure = read_pdb(job.output("_sure.pdb"));
   const std::vector<gemmi::Residue>& kept = sure.first_model().chains.at(0).residues;
-  const auto in_first = std::ranges::count_if(kept, [](const gemmi::Residue& one) { return *one.seqid.num <= 50; });
+  const auto in_first =
+      std::ranges::count_if(kept, [](const gemmi::Residue& one) { return *one.seqid.num <= 50; });
   CHECK(in_first >= 40);
   CHECK(std::ssize(kept) - in_first <= 5);
   const Json parts = json_of(job).at("copies").at(0).at("parts");

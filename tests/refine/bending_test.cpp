@@ -45,7 +45,8 @@ struct Bending {
 
   FoldFit fit(int fold) const {
     FoldFit one{.values = std::vector<float>(model.variables())};
-    for (int shell = 0; shell < frame.shells; ++shell) one.settings.sigma_a[shell] = shell % kFolds == fold ? 0 : kSigmaA;
+    for (int shell = 0; shell < frame.shells; ++shell)
+      one.settings.sigma_a[shell] = shell % kFolds == fold ? 0 : kSigmaA;
     for (const FlexibleAtom& atom : model.atoms) {
       for (const double value : {atom.position.x, atom.position.y, atom.position.z, atom.b})
         one.starts.push_back(static_cast<float>(value));
@@ -85,8 +86,9 @@ struct Bending {
         const gemmi::Vec3 s = cell.frac.mat.left_multiply(gemmi::rot_as_mat33(op).left_multiply(hkl));
         const double shift = hkl.dot(gemmi::tran_as_vec3(op));
         for (const FlexibleAtom& atom : atoms) {
-          sum += std::polar(atom.weight * std::exp((1.5 * FlexibleModel::kLeastB - atom.b) * s.length_sq() / 4),
-                            2 * gemmi::pi() * (s.dot(atom.position) + shift));
+          sum +=
+              std::polar(atom.weight * std::exp((1.5 * FlexibleModel::kLeastB - atom.b) * s.length_sq() / 4),
+                         2 * gemmi::pi() * (s.dot(atom.position) + shift));
         }
       }
       own[row] = std::norm(sum) * gemmi::sq(table.inv_root_epsilon[row]);
@@ -98,7 +100,8 @@ struct Bending {
   }
 
   /// Of the shells that the fold holds out, or of the working set in the others. `levels` normalise it.
-  double llg(std::span<const double> calculated, std::span<const double> levels, int fold, bool held_out) const {
+  double llg(std::span<const double> calculated, std::span<const double> levels, int fold,
+             bool held_out) const {
     double sum = 0;
     for (const kernels::Patch& patch : table.patches) {
       if ((patch.shell % kFolds == fold) != held_out) continue;
@@ -125,7 +128,9 @@ struct Bending {
       for (std::size_t j = 0; j < i; ++j) {
         const double given = model.atoms[i].position.dist(model.atoms[j].position);
         if (given < 0.8 || given > 2.65) continue;
-        sum += gemmi::sq((atoms[i].position.dist(atoms[j].position) - given) / FlexibleModel::kDistanceSigma) / 2;
+        sum +=
+            gemmi::sq((atoms[i].position.dist(atoms[j].position) - given) / FlexibleModel::kDistanceSigma) /
+            2;
       }
     }
     return sum;
@@ -140,7 +145,8 @@ struct Bending {
 
 double held_out_llg(const FoldFit& fit) {
   double sum = 0;
-  for (const ShellProfile& shell : fit.held_out) sum += shell[static_cast<int>(kSigmaA / kernels::kSigmaAStep)];
+  for (const ShellProfile& shell : fit.held_out)
+    sum += shell[static_cast<int>(kSigmaA / kernels::kSigmaAStep)];
   return sum;
 }
 
@@ -201,7 +207,8 @@ TEST_CASE("bending: the held-out LLG and the gradient are those of direct summat
   }
 }
 
-TEST_CASE("bending: a right model learns to predict shells that it has not seen, and never sees the free set") {
+TEST_CASE(
+    "bending: a right model learns to predict shells that it has not seen, and never sees the free set") {
   Bending bending("P 21 21 21");
   FoldFit rigid = bending.fit(2), bent = rigid, blind = rigid;
   bending.run({&rigid, 1}, 0);
@@ -221,6 +228,8 @@ TEST_CASE("bending: a right model learns to predict shells that it has not seen,
   CHECK(held_out_llg(blind) < 0);
 }
 
-TEST_CASE("bending: fits have the same bits alone or together, on every CPU") { check_same_bending(test::cpus()); }
+TEST_CASE("bending: fits have the same bits alone or together, on every CPU") {
+  check_same_bending(test::cpus());
+}
 
 TEST_CASE("bending: a GPU gives the CPU's bits", "[gpu]") { check_same_bending(test::gpus()); }

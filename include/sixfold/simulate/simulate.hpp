@@ -38,15 +38,15 @@ struct SimulationRecipe {
   double d_min = 2.5;
   double noise = 0.05;  ///< σ(I)/I of an average reflection at middle resolution.
   double anisotropic_b = 0;
-  bool tncs = false;  ///< Copies come in sets that share an orientation.
+  bool tncs = false;   ///< Copies come in sets that share an orientation.
   int tncs_order = 2;  ///< Each set is a run of so many, evenly spaced by a vector of its own.
   /// If not empty, these replace the run: fractional, from the first copy of each set to the others.
   std::vector<std::array<double, 3>> tncs_shifts;
   double tncs_angle_deg = 0;  ///< Each copy of a set is turned this far from the first.
-  int ring = 1;  ///< Copies come in rings of so many, each about an axis of its own.
-  double twin_fraction = 0;  ///< Needs a lattice with a twin law.
-  bool ligand = false;       ///< Bound in the crystal, and absent from the search models.
-  bool anomalous = false;    ///< Bijvoet pairs, with a heavy atom in the crystal.
+  int ring = 1;               ///< Copies come in rings of so many, each about an axis of its own.
+  double twin_fraction = 0;   ///< Needs a lattice with a twin law.
+  bool ligand = false;        ///< Bound in the crystal, and absent from the search models.
+  bool anomalous = false;     ///< Bijvoet pairs, with a heavy atom in the crystal.
   bool free_flags = true;
   std::vector<std::string> twin_laws;  ///< Like "k,h,-l". Each takes `twin_fraction`. By default, the first.
   /// The group that the data are merged in, unless empty: a subgroup, or a supergroup that a perfect twin

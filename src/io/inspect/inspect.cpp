@@ -143,14 +143,14 @@ void describe_statistics(Sheet& sheet, const DataStatistics& statistics) {
   const gemmi::Fractional& shift = statistics.tncs->shift();
   std::vector<int> orders;
   for (const TncsSet& set : statistics.tncs->sets) orders.push_back(set.order());
-  sheet.add("tncs",
-            {{"shift", {rounded(shift.x), rounded(shift.y), rounded(shift.z)}},
-             {"peak_height", rounded(statistics.tncs->peak_height)},
-             {"orders", orders}},
-            "tNCS",
-            fmt::format("a Patterson peak of {:.0f}% of the origin at {:.3f} {:.3f} {:.3f}; order {}",
-                        100 * statistics.tncs->peak_height, shift.x, shift.y, shift.z,
-                        fmt::join(orders, " and ")));
+  sheet.add(
+      "tncs",
+      {{"shift", {rounded(shift.x), rounded(shift.y), rounded(shift.z)}},
+       {"peak_height", rounded(statistics.tncs->peak_height)},
+       {"orders", orders}},
+      "tNCS",
+      fmt::format("a Patterson peak of {:.0f}% of the origin at {:.3f} {:.3f} {:.3f}; order {}",
+                  100 * statistics.tncs->peak_height, shift.x, shift.y, shift.z, fmt::join(orders, " and ")));
 }
 
 Inspection inspect_data(const std::filesystem::path& path, const ReflectionOptions& options,

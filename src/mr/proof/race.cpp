@@ -33,7 +33,8 @@ std::vector<std::size_t> dealt_in_turn(std::span<const std::vector<std::size_t>>
 
 std::vector<FineScore> rank_finely(Trials& trials, std::span<const Solution> candidates,
                                    std::vector<std::size_t> choice, std::size_t most) {
-  std::ranges::stable_sort(choice, std::greater(), [&](std::size_t i) { return candidates[i].penalised_llg; });
+  std::ranges::stable_sort(choice, std::greater(),
+                           [&](std::size_t i) { return candidates[i].penalised_llg; });
   std::deque<BentTrial> unbent;
   std::vector<const refine::BentPlacement*> placements;
   std::vector<FineScore> scores;
@@ -44,14 +45,16 @@ std::vector<FineScore> rank_finely(Trials& trials, std::span<const Solution> can
     scores.push_back({i, 0});
   }
   const refine::CrossValidation& validation = trials.cross_validation();
-  const std::vector<double> llgs = validation.unbent_llgs(placements, validation.stages(), trials.scorer().scheduler());
+  const std::vector<double> llgs =
+      validation.unbent_llgs(placements, validation.stages(), trials.scorer().scheduler());
   for (std::size_t i = 0; i < scores.size(); ++i) scores[i].llg = llgs[i];
   std::ranges::stable_sort(scores, std::greater(), &FineScore::llg);
   return scores;
 }
 
 /// Both the rigid ranking and the fine one count, for each number of copies.
-std::vector<Solution> Race::in_order_of_promise(std::span<const Solution> candidates, std::size_t most) const {
+std::vector<Solution> Race::in_order_of_promise(std::span<const Solution> candidates,
+                                                std::size_t most) const {
   std::map<std::size_t, std::vector<std::size_t>> by_size;
   for (std::size_t i = 0; i < candidates.size(); ++i) by_size[candidates[i].copies.size()].push_back(i);
   std::vector<std::vector<std::size_t>> rankings;
@@ -60,7 +63,8 @@ std::vector<Solution> Race::in_order_of_promise(std::span<const Solution> candid
     for (const FineScore& score : rank_finely(trials_, candidates, choice, most / by_size.size() + 1))
       order.push_back(score.candidate);
     std::vector<std::size_t>& rigid = rankings.emplace_back(order);
-    std::ranges::stable_sort(rigid, std::greater(), [&](std::size_t i) { return candidates[i].penalised_llg; });
+    std::ranges::stable_sort(rigid, std::greater(),
+                             [&](std::size_t i) { return candidates[i].penalised_llg; });
     rankings.push_back(std::move(order));
   }
   std::vector<Solution> ordered;
@@ -95,7 +99,8 @@ double Race::worth(const BentTrial& trial, int stage) const {
 void Race::rank(int stage) {
   trials_.advance(field_, stage);
   if (fixed_alone_ != nullptr) trials_.advance({&fixed_alone_, 1}, stage);
-  std::ranges::stable_sort(field_, std::greater(), [&](const BentTrial* trial) { return worth(*trial, stage); });
+  std::ranges::stable_sort(field_, std::greater(),
+                           [&](const BentTrial* trial) { return worth(*trial, stage); });
 }
 
 /// Near misses bend to the same placement.

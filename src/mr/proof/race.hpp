@@ -23,8 +23,8 @@ struct FineScore {
   double llg;
 };
 
-/// The `most` of `choice` that score best as rigid bodies, scored again with the finest reflections alone, and
-/// put in that order. A rigid search is led by low resolution, where chance is strongest.
+/// The `most` of `choice` that score best as rigid bodies, scored again with the finest reflections alone,
+/// and put in that order. A rigid search is led by low resolution, where chance is strongest.
 std::vector<FineScore> rank_finely(Trials& trials, std::span<const Solution> candidates,
                                    std::vector<std::size_t> choice, std::size_t most);
 

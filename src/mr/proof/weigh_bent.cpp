@@ -33,7 +33,8 @@ struct SettledDecoy {
   Solution solution;
 };
 
-/// Those that have not bent to the leader's placement or to a better one's, and do not just add to it. Best first.
+/// Those that have not bent to the leader's placement or to a better one's, and do not just add to it. Best
+/// first.
 std::vector<SettledDecoy> distinct_decoys(const Standings& standings, const Solution& leader,
                                           const Trials& trials) {
   std::vector<SettledDecoy> decoys;
@@ -42,9 +43,14 @@ std::vector<SettledDecoy> distinct_decoys(const Standings& standings, const Solu
     const auto is_same = [&](const SettledDecoy& known) {
       return is_same_placement(trials.scorer(), known.solution, settled);
     };
-    const auto is_in_it = [&](const ModelCopy& copy) { return holds_copy(trials.scorer(), settled, copy.pose, leader.group); };
-    const bool only_adds_to_it = settled.copies.size() > leader.copies.size() && std::ranges::all_of(leader.copies, is_in_it);
-    if (only_adds_to_it || is_same_placement(trials.scorer(), leader, settled) || std::ranges::any_of(decoys, is_same)) continue;
+    const auto is_in_it = [&](const ModelCopy& copy) {
+      return holds_copy(trials.scorer(), settled, copy.pose, leader.group);
+    };
+    const bool only_adds_to_it =
+        settled.copies.size() > leader.copies.size() && std::ranges::all_of(leader.copies, is_in_it);
+    if (only_adds_to_it || is_same_placement(trials.scorer(), leader, settled) ||
+        std::ranges::any_of(decoys, is_same))
+      continue;
     decoys.push_back({other, std::move(settled)});
   }
   std::ranges::stable_sort(decoys, std::greater(),
@@ -53,8 +59,9 @@ std::vector<SettledDecoy> distinct_decoys(const Standings& standings, const Solu
 }
 
 /// `llgs` has one for each decoy.
-std::optional<double> best_decoy_without(const Scorer& scorer, const Solution& leader, const CopyEvidence& copy,
-                                         std::span<const SettledDecoy> decoys, std::span<const double> llgs) {
+std::optional<double> best_decoy_without(const Scorer& scorer, const Solution& leader,
+                                         const CopyEvidence& copy, std::span<const SettledDecoy> decoys,
+                                         std::span<const double> llgs) {
   std::optional<double> best;
   for (std::size_t i = 0; i < decoys.size(); ++i) {
     const Solution& other = decoys[i].solution;

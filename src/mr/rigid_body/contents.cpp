@@ -11,7 +11,8 @@ namespace sixfold {
 namespace {
 
 constexpr int kMostCopies = 200;
-/// A model of fewer residues, of which more copies would fill the cell, is most likely part of a larger chain.
+/// A model of fewer residues, of which more copies would fill the cell, is most likely part of a larger
+/// chain.
 constexpr int kSmallestFold = 40;
 constexpr int kMostLikelyPeptides = 8;
 
@@ -82,7 +83,8 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
     component.most_copies = component.copies.value_or(most);
     const std::optional<double> per_set = component.copies_per_sequence_set;
     int expected = per_set ? std::max(static_cast<int>(sequences * *per_set), 1) : likely;
-    if (!per_set && bodies[component.body].residues < kSmallestFold && likely > kMostLikelyPeptides) expected = 1;
+    if (!per_set && bodies[component.body].residues < kSmallestFold && likely > kMostLikelyPeptides)
+      expected = 1;
     component.likely_copies = component.copies.value_or(std::min(expected, most));
   }
   contents.components = std::move(components);

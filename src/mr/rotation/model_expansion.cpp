@@ -106,7 +106,9 @@ void expand_shell(const MolecularTransform& transform, int shell, int content, M
 }
 
 /// The highest order in a shell, for vectors up to `reach` long.
-int content_of(int shell, double spacing, double reach) { return even_above(2 * pi * reach * shell * spacing) + 2; }
+int content_of(int shell, double spacing, double reach) {
+  return even_above(2 * pi * reach * shell * spacing) + 2;
+}
 
 /// With every coefficient zero.
 std::shared_ptr<ModelExpansion::Terms> make_terms(double reach, double rms_radius, double longest,
@@ -114,8 +116,12 @@ std::shared_ptr<ModelExpansion::Terms> make_terms(double reach, double rms_radiu
   const int highest = std::clamp(even_above(2 * pi * kResolvedReach * rms_radius * longest), kLeastOrder,
                                  harmonics::kHighestOrder);
   const int gaps = std::max(static_cast<int>(std::ceil(kShellsPerWave * reach * longest)), kLeastOrder);
-  auto terms = std::make_shared<ModelExpansion::Terms>(ModelExpansion::Terms{
-      longest / gaps, {}, {}, harmonics::LegendreRecurrence(highest), harmonics::RightAngleWigner(highest, threads)});
+  auto terms = std::make_shared<ModelExpansion::Terms>(
+      ModelExpansion::Terms{longest / gaps,
+                            {},
+                            {},
+                            harmonics::LegendreRecurrence(highest),
+                            harmonics::RightAngleWigner(highest, threads)});
   for (int shell = 0; shell < gaps; ++shell)
     terms->shell_orders.push_back(std::min(content_of(shell, terms->spacing, reach), highest));
   terms->shell_orders.push_back(highest);
@@ -166,19 +172,22 @@ ModelExpansion::ModelExpansion(const MolecularTransform& transform, double diame
   terms_ = terms;
 }
 
-ModelExpansion::ModelExpansion(std::span<const WeightedVector> vectors, std::span<const gemmi::Mat33> point_group,
-                               double rms_radius, double d_min, ThreadPool& threads) {
+ModelExpansion::ModelExpansion(std::span<const WeightedVector> vectors,
+                               std::span<const gemmi::Mat33> point_group, double rms_radius, double d_min,
+                               ThreadPool& threads) {
   const auto terms = make_terms(kReach * rms_radius, rms_radius, 1 / d_min, threads);
   std::vector<WeightedVector> mates;
   for (const WeightedVector& vector : vectors) {
     for (const gemmi::Mat33& rotation : point_group) {
       const gemmi::Vec3 s = rotation.multiply({vector.s[0], vector.s[1], vector.s[2]});
-      mates.push_back({{static_cast<float>(s.x), static_cast<float>(s.y), static_cast<float>(s.z)}, vector.weight});
+      mates.push_back(
+          {{static_cast<float>(s.x), static_cast<float>(s.y), static_cast<float>(s.z)}, vector.weight});
     }
   }
   const harmonics::DataExpansion data(*terms, mates, harmonics::SymmetryFrame({}), threads);
   const double width = 1 / (pi * std::numbers::sqrt2 * kResolvedReach * rms_radius * terms->spacing);
-  threads.for_each(terms->rows.size(), [&](std::size_t index) { copy_order(data, 2 * static_cast<int>(index), width, *terms); });
+  threads.for_each(terms->rows.size(),
+                   [&](std::size_t index) { copy_order(data, 2 * static_cast<int>(index), width, *terms); });
   terms_ = terms;
 }
 

@@ -7,7 +7,6 @@
 #include "sixfold/mr/verdict/gather.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
 #include "surplus.hpp"
-#include "debug_dump.hpp" //DEBUG
 
 namespace sixfold {
 namespace {
@@ -165,7 +164,6 @@ Candidate examine(const Scorer& scorer, const Contents& contents, Solution solut
   SearchEvidence& evidence = candidate.finding.evidence;
   evidence.chance_llg = search.chance_llg;
   evidence.copies = settle_copies(scorer, contents, candidate.solution, search, surplus);
-  debug_dump(scorer, "settled", candidate.solution, true); //DEBUG
   evidence.llg = candidate.solution.llg;
   evidence.penalised_llg = candidate.solution.penalised_llg;
   evidence.fixed_llg = scorer.fixed_llg();

@@ -31,19 +31,21 @@ struct Effort {
   Count candidates;    ///< Refined at the search's resolution.
   Count finalists;     ///< Refined with all reflections.
   std::size_t beam;    ///< The partial solutions that go on to the next copy.
-  Count sieved{};  ///< Of many weak copies: the first copies beside which a second is sought briefly.
+  Count sieved{};      ///< Of many weak copies: the first copies beside which a second is sought briefly.
   std::span<const Quaternion> given{};  ///< Unless empty, the only orientations that are translated.
 };
 
 constexpr Effort kQuick{"quick", true, false, 0, kAmpleLlg, {40, 40, 0}, {24, 24, 0}, {6, 6, 0}, 3};
 /// For ranking models, of whose error nothing is known.
 constexpr Effort kRanking{"quick", false, false, 0.8, 150, {60, 300, 5e8}, {32, 100, 3e8}, {6, 16, 2e8}, 1};
-constexpr Effort kDeep{"deep", false, false, 0.8, 300, {300, 1000, 4e9}, {100, 400, 2e9}, {16, 60, 1e9}, 4, {16, 60, 2e10}};
+constexpr Effort kDeep{"deep",           false,           false,         0.8, 300,
+                       {300, 1000, 4e9}, {100, 400, 2e9}, {16, 60, 1e9}, 4,   {16, 60, 2e10}};
 /// A full search needs no signal in the rotation function, so a good model is placed with few reflections.
 constexpr Effort kCoarseFull{"full",           false,          true, 0.4, 100, {3000, 3000, 0},
                              {200, 2000, 5e9}, {24, 200, 2e9}, 3};
-constexpr Effort kFull{"full",          false, true, 0.4, kAmpleLlg, {3000, 30000, 2e10}, {400, 6000, 4e10},
-                       {60, 800, 2e10}, 5, {60, 800, 2e11}};
+constexpr Effort kFull{
+    "full",          false, true,           0.4, kAmpleLlg, {3000, 30000, 2e10}, {400, 6000, 4e10},
+    {60, 800, 2e10}, 5,     {60, 800, 2e11}};
 /// Of many copies, some are among the best peaks of the rotation function.
 constexpr Effort kSieve{"quick", true, false, 0.8, 100, {40, 40, 0}, {}, {}, 1};
 /// Beside many copies another has a strong translation function, though it may not show in the rotation

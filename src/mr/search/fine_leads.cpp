@@ -21,20 +21,18 @@ std::vector<Solution> finely_best(Trials& trials, std::span<const Solution> solu
   std::vector<std::size_t> all(solutions.size());
   std::iota(all.begin(), all.end(), 0);
   std::vector<Solution> best;
-  int shown = 0;
   for (const auto& [index, llg] : rank_finely(trials, solutions, std::move(all), kRankedFinely)) {
     const auto is_same = [&](const Solution& better) {
       return is_same_placement(trials.scorer(), better, solutions[index]);
     };
-    if (getenv("XLOG") && shown++ < 4) fprintf(stderr, "lead %zu of %zu: %.1f rigid %.1f\n", solutions[index].copies.size(), solutions.size(), llg, solutions[index].llg);
     if (best.size() == count || llg < least) break;
     if (std::ranges::none_of(best, is_same)) best.push_back(solutions[index]);
   }
   return best;
 }
 
-std::vector<Solution> with_one_more(std::span<const Solution> leads, const Component& component, Placer& placer,
-                                    const Effort& effort) {
+std::vector<Solution> with_one_more(std::span<const Solution> leads, const Component& component,
+                                    Placer& placer, const Effort& effort) {
   for (const Solution& lead : leads) {
     if (!placer.out_of_time()) placer.extend(lead, component, 1, effort);
   }
@@ -65,7 +63,8 @@ std::vector<Solution> follow_fine_leads(Trials& trials, std::span<const Solution
   std::vector<Solution> found;
   for (int copies = 2; copies <= component.likely_copies && !leads.empty(); ++copies) {
     // Each copy after the first was searched for, and can add what chance does.
-    leads = finely_best(trials, with_one_more(leads, component, placer, effort), kLaterLeads, (copies - 1) * chance_llg);
+    leads = finely_best(trials, with_one_more(leads, component, placer, effort), kLaterLeads,
+                        (copies - 1) * chance_llg);
     found.insert(found.end(), leads.begin(), leads.end());
     effort = kFull;
   }

@@ -24,7 +24,9 @@ class NearbyMates {
  public:
   NearbyMates(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) : cell_(cell) {
     for (const gemmi::Op& op : group.operations())
-      operators_.push_back(cell.orth.combine(gemmi::Transform{gemmi::rot_as_mat33(op), gemmi::tran_as_vec3(op)}).combine(cell.frac));
+      operators_.push_back(
+          cell.orth.combine(gemmi::Transform{gemmi::rot_as_mat33(op), gemmi::tran_as_vec3(op)})
+              .combine(cell.frac));
   }
 
   /// Those whose centre is within `reach` times the sum of the rms radii from that of `near`.
@@ -37,7 +39,8 @@ class NearbyMates {
           gemmi::Fractional(cell_.frac.mat.multiply(mate.vec - near.to_crystal.vec)).wrap_to_zero();
       for (int n = 0; n < 27; ++n) {
         const std::array<int, 3> cells{n / 9 - 1, n / 3 % 3 - 1, n % 3 - 1};
-        const gemmi::Vec3 apart = cell_.orth.mat.multiply(nearest + gemmi::Vec3(cells[0], cells[1], cells[2]));
+        const gemmi::Vec3 apart =
+            cell_.orth.mat.multiply(nearest + gemmi::Vec3(cells[0], cells[1], cells[2]));
         if (apart.length_sq() < distance * distance) mates.push_back({mate.mat, near.to_crystal.vec + apart});
       }
     }
@@ -56,7 +59,7 @@ struct NcsContact {
 };
 
 std::vector<NcsContact> contacts_with(const Body& body, std::span<const Placement> placed,
-                                   const NearbyMates& nearby) {
+                                      const NearbyMates& nearby) {
   constexpr double kSameWithin = 1;  // Å
   const double lever = body.spread.length();
   std::vector<NcsContact> contacts;
@@ -66,7 +69,8 @@ std::vector<NcsContact> contacts_with(const Body& body, std::span<const Placemen
       for (const gemmi::Transform& mate : nearby.mates_of(other, host, kFarthestContact)) {
         const NcsContact contact{host.body, host.to_crystal.inverse().combine(mate)};
         const auto is_same = [&](const NcsContact& known) {
-          return known.host == contact.host && known.neighbour.vec.approx(contact.neighbour.vec, kSameWithin) &&
+          return known.host == contact.host &&
+                 known.neighbour.vec.approx(contact.neighbour.vec, kSameWithin) &&
                  known.neighbour.mat.approx(contact.neighbour.mat, kSameWithin / lever);
         };
         if (std::ranges::none_of(contacts, is_same)) contacts.push_back(contact);

@@ -124,7 +124,8 @@ std::vector<Quaternion> Nominator::nominate_by_ncs(const LikelihoodTarget& targe
     for (const Quaternion& turn : entry->second) all.push_back(kernels::product(turn, pose.rotation));
   }
   if (all.empty()) return {};
-  const std::vector<double> scores = LikelihoodCalls(scorer_.scheduler()).score_orientations(target, model, all);
+  const std::vector<double> scores =
+      LikelihoodCalls(scorer_.scheduler()).score_orientations(target, model, all);
   std::vector<Quaternion> chosen;
   for (const std::size_t i : scorer_.crystal().point_group().distinct_best(
            all, scores, kMostTranslatedByNcs, rotation_step(body, target.limit.d_min) / 2))

@@ -196,7 +196,8 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
   scheduler.set_step("rotation function");
   std::vector<Quaternion> orientations = nominator_.nominate(target, model, step.effort, wanted, record);
   if (step.by_ncs)
-    std::ranges::copy(nominator_.nominate_by_ncs(target, model, step.fixed), std::back_inserter(orientations));
+    std::ranges::copy(nominator_.nominate_by_ncs(target, model, step.fixed),
+                      std::back_inserter(orientations));
   record.orientations_translated = orientations.size();
   const std::vector<Pose> items = items_of(step, orientations);
   scheduler.set_step("translation function");
@@ -261,7 +262,7 @@ void Placer::refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) 
 }
 
 Placer::Step Placer::make_step(const Solution& parent, const Component& component, int order,
- const Effort& effort) const {
+                               const Effort& effort) const {
   Pose added;
   added.body = component.body;
   added.tncs_order = order;
@@ -285,8 +286,8 @@ Placer::Step Placer::make_step(const Solution& parent, const Component& componen
   return step;
 }
 
-std::vector<double> Placer::best_llgs_beside(std::span<const Solution> first_copies, const Component& component,
-                                             const Effort::Count& count) {
+std::vector<double> Placer::best_llgs_beside(std::span<const Solution> first_copies,
+                                             const Component& component, const Effort::Count& count) {
   Scheduler& scheduler = scorer_.scheduler();
   Step step = make_step(first_copies.front(), component, 1, kSieve);
   // A weak copy's refined error is fitted to noise.
@@ -295,13 +296,14 @@ std::vector<double> Placer::best_llgs_beside(std::span<const Solution> first_cop
     fixed.rms = step.moving.front().rms;
     step.group = first.group;
     step.fixed = {fixed};
-    step.target = scorer_.target(scorer_.crystal().target(step.target.limit), step.group, step.fixed, step.moving);
+    step.target =
+        scorer_.target(scorer_.crystal().target(step.target.limit), step.group, step.fixed, step.moving);
   };
   beside(first_copies.front());
   step.target.limit = choose_limit(step);
   SearchStep unrecorded;
-  const std::vector<Pose> items =
-      items_of(step, nominator_.nominate(step.target, step.moving.front(), kSieve, kSieve.orientations.least, unrecorded));
+  const std::vector<Pose> items = items_of(step, nominator_.nominate(step.target, step.moving.front(), kSieve,
+                                                                     kSieve.orientations.least, unrecorded));
   const TranslationSearch search{scorer_.crystal().map_grid(true, step.target.limit), 1, kPeaksPerMap};
   const double cost = translation_cost(shape_of(step.target), search, 1) * static_cast<double>(items.size());
   first_copies = first_copies.first(std::min(first_copies.size(), count.at(cost)));
@@ -317,7 +319,8 @@ std::vector<double> Placer::best_llgs_beside(std::span<const Solution> first_cop
     beside(first);
     const std::vector<Fit> best =
         best_that_pack(step, items, LikelihoodCalls(scheduler).translate(step.target, search, items), 1);
-    llgs.push_back(best.empty() ? -INFINITY : penalised_llg_of(best.front().llg, clash_share(step, best.front())));
+    llgs.push_back(best.empty() ? -INFINITY
+                                : penalised_llg_of(best.front().llg, clash_share(step, best.front())));
   }
   return llgs;
 }

@@ -39,7 +39,8 @@ bool is_disproved_surplus(const Candidate& candidate, std::size_t index) {
 
 }  // namespace
 
-std::vector<Solution> Prover::fine_leads(std::span<const Solution> finalists, Placer& placer, double chance_llg) {
+std::vector<Solution> Prover::fine_leads(std::span<const Solution> finalists, Placer& placer,
+                                         double chance_llg) {
   return follow_fine_leads(trials_, finalists, *contents_.front(), placer, chance_llg);
 }
 

@@ -12,12 +12,14 @@ namespace {
 
 /// Copies that leave more of the cell empty than this are not all that it holds.
 constexpr double kMostLikelySolvent = 0.78;
-/// Of the net LLG of the best copy of the same model: what a copy needs where the cell expects it though it is
-/// not believed, and where it is believed though not expected.
+/// Of the net LLG of the best copy of the same model: what a copy needs where the cell expects it though it
+/// is not believed, and where it is believed though not expected.
 constexpr double kShareIfExpected = 0.5;
 constexpr double kShareIfBelieved = 0.75;
 
-int body_of(const Solution& solution, const CopyEvidence& copy) { return solution.copies[copy.first].pose.body; }
+int body_of(const Solution& solution, const CopyEvidence& copy) {
+  return solution.copies[copy.first].pose.body;
+}
 
 /// Whether the cell, or the sequence, gives a reason to expect as many copies.
 bool is_expected(const Scorer& scorer, const Contents& contents, const Solution& solution,
@@ -34,9 +36,12 @@ bool is_supported(const Scorer& scorer, const Contents& contents, const Solution
   const int body = body_of(solution, copy);
   double best = 0;
   for (const CopyEvidence& other : copies) {
-    if (body_of(solution, other) == body) best = std::max(best, other.net_llg / static_cast<double>(other.count));
+    if (body_of(solution, other) == body)
+      best = std::max(best, other.net_llg / static_cast<double>(other.count));
   }
-  const auto has_share = [&](double share) { return copy.net_llg >= share * best * static_cast<double>(copy.count); };
+  const auto has_share = [&](double share) {
+    return copy.net_llg >= share * best * static_cast<double>(copy.count);
+  };
   if (!packs(copy) || !stands_out(copy, chance, threshold::kTfzOfInterest)) return false;
   if (is_expected(scorer, contents, solution, component_of(contents, body)))
     return is_believed(copy, chance) || has_share(kShareIfExpected);

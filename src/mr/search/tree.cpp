@@ -8,7 +8,6 @@
 #include "sixfold/mr/rigid_body/fits.hpp"
 #include "surplus.hpp"
 #include "tncs_patterns.hpp"
-#include "debug_dump.hpp" //DEBUG
 
 namespace sixfold {
 namespace {
@@ -145,8 +144,9 @@ class Tree {
 
  private:
   bool has_a_clear_step(std::span<const Solution> children) const {
-    return std::ranges::any_of(
-        children, [&](const Solution& child) { return child.penalised_llg - best().penalised_llg >= pass_.bar(); });
+    return std::ranges::any_of(children, [&](const Solution& child) {
+      return child.penalised_llg - best().penalised_llg >= pass_.bar();
+    });
   }
 
   /// Tries the strongest component, and the others unless that was placed beyond doubt.
@@ -177,7 +177,8 @@ class Tree {
     for (const Solution& parent : beam_) {
       if (children.empty() || !placer_.out_of_time()) extend(parent, pass_.effort, children);
     }
-    if (best().copies.empty()) first_copies_.assign(placer_.finalists().begin() + known, placer_.finalists().end());
+    if (best().copies.empty())
+      first_copies_.assign(placer_.finalists().begin() + known, placer_.finalists().end());
     const auto may_try_more = [&] { return !has_a_clear_step(children) && !placer_.out_of_time(); };
     if (const Component* many = one_of_many_weak(); many != nullptr && may_try_more()) {
       if (best().copies.size() == 1 && pass_.effort.sieved.most > 0) sieve_first_copies(*many);
@@ -209,7 +210,6 @@ class Tree {
     const std::vector<double> llgs = placer_.best_llgs_beside(first_copies_, component, pass_.effort.sieved);
     reserve_.clear();
     for (const std::size_t i : best_first(llgs, 3 * pass_.effort.beam)) reserve_.push_back(first_copies_[i]);
-    if (std::getenv("DUMP")) { std::string t = fmt::format("SIEVE of {}:", llgs.size()); for (auto i : best_first(llgs, 15)) t += fmt::format(" {}:{:.0f}/{:.0f}/g{}", i, first_copies_[i].llg, llgs[i], first_copies_[i].group); std::fprintf(stderr, "%s\n", t.c_str()); } //DEBUG
   }
 
   /// Of several faint copies, those that the rotation function shows are found first.
@@ -228,10 +228,10 @@ class Tree {
   const Scorer& scorer_;
   Placer& placer_;
   const Pass& pass_;
-  std::vector<Solution> beam_;     ///< Best first.
-  std::vector<Solution> reserve_;  ///< The next best of that level.
+  std::vector<Solution> beam_;          ///< Best first.
+  std::vector<Solution> reserve_;       ///< The next best of that level.
   std::vector<Solution> first_copies_;  ///< Every one that was refined.
-  bool is_sure_;                   ///< Of the last step.
+  bool is_sure_;                        ///< Of the last step.
   bool is_rising_ = false;
   bool is_spent_ = false;  ///< A copy that `auto` offered was no better than chance, beside sure ones.
   int steps_ = 0;
@@ -245,7 +245,6 @@ Solution grow(const Scorer& scorer, Placer& placer, const Pass& pass, const Solu
   Tree tree(scorer, placer, pass, start);
   while (tree.add_a_copy(seen)) {
     const Solution& best = tree.best();
-    debug_dump(scorer, pass.effort.name, best, true); //DEBUG
     monitor.message(fmt::format("{} search: {} {} in {}, LLG {:.0f} ({:+.0f})", pass.effort.name,
                                 best.copies.size(), best.copies.size() == 1 ? "copy" : "copies",
                                 scorer.crystal().groups()[best.group]->xhm(), best.llg, best.last_llg));

@@ -13,7 +13,8 @@ bool is_proved(const CopyEvidence& copy, const SearchEvidence& e) {
                llg * static_cast<double>(other.count);
   };
   return is_enough_to_prove(*copy.bent, e.chance_llg) &&
-         copy.bent->lead.value_or(llg) >= std::max(threshold::kLeadToProve * llg, threshold::kMarginToProve) &&
+         copy.bent->lead.value_or(llg) >=
+             std::max(threshold::kLeadToProve * llg, threshold::kMarginToProve) &&
          copy.clash_share <= threshold::kMostClashIfProved && std::ranges::none_of(e.copies, overshadows);
 }
 
@@ -43,14 +44,14 @@ Grounds grounds_for(const CopyEvidence& copy, const SearchEvidence& e) {
 
 /// By the rigid LLGs, or by the bent ones.
 template <typename LlgOf>
-bool keeps_up(const PartEvidence& part, std::span<const PartEvidence> all, double share_of_best, LlgOf llg_of) {
+bool keeps_up(const PartEvidence& part, std::span<const PartEvidence> all, double share_of_best,
+              LlgOf llg_of) {
   double best = 0;
   for (const PartEvidence& other : all) {
     if (other.share >= std::min(part.share, threshold::kLargePart))
       best = std::max(best, llg_of(other) / other.share);
   }
-  return llg_of(part) >=
-         std::max(threshold::kLeastLlgOfAPart, share_of_best * best * part.share);
+  return llg_of(part) >= std::max(threshold::kLeastLlgOfAPart, share_of_best * best * part.share);
 }
 
 bool is_supported(const PartEvidence& part, std::span<const PartEvidence> all, const SearchEvidence& e) {
@@ -58,7 +59,8 @@ bool is_supported(const PartEvidence& part, std::span<const PartEvidence> all, c
     return chain.name == part.name && chain.llg_change >= llg_to_believe(chain.chance_llg);
   };
   if (std::ranges::any_of(e.moved_chains, is_better_elsewhere)) return false;
-  return keeps_up(part, all, threshold::kShareOfTheBestPart, [](const PartEvidence& one) { return one.llg; }) ||
+  return keeps_up(part, all, threshold::kShareOfTheBestPart,
+                  [](const PartEvidence& one) { return one.llg; }) ||
          keeps_up(part, all, threshold::kShareOfTheBestBentPart,
                   [](const PartEvidence& one) { return one.cross_validated_llg.value_or(0); });
 }

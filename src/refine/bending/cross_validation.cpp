@@ -70,7 +70,8 @@ FoldFit fit_of(const BentPlacement& placement, int fold, const AtomsChange& chan
   }
   for (const int atom : change.atoms) {
     if (change.left_out) fit.weights[atom] = 0;
-    for (int axis = 0; axis < 3; ++axis) fit.starts[4 * atom + axis] += static_cast<float>(change.shift.at(axis));
+    for (int axis = 0; axis < 3; ++axis)
+      fit.starts[4 * atom + axis] += static_cast<float>(change.shift.at(axis));
   }
   return fit;
 }

@@ -84,8 +84,9 @@ double wilson_quantile(double fraction, bool centric) {
   return 2 * x * x;
 }
 
-/// Keeps the order of a shell's intensities, and gives them Wilson's distribution. A model that is unrelated to
-/// them then has a mean exp(LLG) of one, even if it has learnt to look as twinned, or as modulated, as they do.
+/// Keeps the order of a shell's intensities, and gives them Wilson's distribution. A model that is unrelated
+/// to them then has a mean exp(LLG) of one, even if it has learnt to look as twinned, or as modulated, as
+/// they do.
 void match_wilson(FoldTable& table, int begin, int end) {
   for (const bool centric : {false, true}) {
     std::vector<int> rows;

@@ -26,9 +26,12 @@ std::vector<gemmi::Position> atoms_of(const gemmi::Chain& chain) {
 
 struct RingCrystal {
   RingCrystal(const std::string& group, int copies, int ring)
-      : simulated(simulate_crystal(
-            {.space_group = group, .components = {{.residues = 50, .copies = copies}}, .d_min = 3.4, .ring = ring})),
-        crystal(simulated.data, prepare_observations(simulated.data, threads), SpaceGroupChoice::None, 3.4, {}) {
+      : simulated(simulate_crystal({.space_group = group,
+                                    .components = {{.residues = 50, .copies = copies}},
+                                    .d_min = 3.4,
+                                    .ring = ring})),
+        crystal(simulated.data, prepare_observations(simulated.data, threads), SpaceGroupChoice::None, 3.4,
+                {}) {
     std::vector<std::string> notes;
     bodies.add(make_body(*simulated.search_models[0], "model", AtomChoice::Polymer, notes), Splitting::None);
     const std::vector<gemmi::Position> model = atoms_of(simulated.search_models[0]->models[0].chains[0]);
@@ -57,7 +60,8 @@ TEST_CASE("the self-rotation function turns one copy of a ring into each of the 
   CHECK(peaks.size() <= 6 * point_group.rotations().size());
   for (const Pose& other : std::span(ring.truth).subspan(1)) {
     CHECK(std::ranges::any_of(peaks, [&](const Quaternion& peak) {
-      return point_group.are_near(kernels::product(peak, ring.truth[0].rotation), other.rotation, gemmi::rad(4));
+      return point_group.are_near(kernels::product(peak, ring.truth[0].rotation), other.rotation,
+                                  gemmi::rad(4));
     }));
   }
 }

@@ -119,7 +119,8 @@ inline bool is_significant(const CopyEvidence& copy, double chance) {
 }
 
 inline bool is_enough_to_prove(const BentEvidence& bent, double chance) {
-  return bent.net_llg >= llg_to_prove(chance) && bent.spread_llg >= chance + threshold::kMarginWithoutAnEighth;
+  return bent.net_llg >= llg_to_prove(chance) &&
+         bent.spread_llg >= chance + threshold::kMarginWithoutAnEighth;
 }
 
 inline bool packs(const CopyEvidence& copy) { return copy.clash_share <= threshold::kMostClash; }
