@@ -79,16 +79,13 @@ void add_inspect_command(CLI::App& app, Invocation& invocation) {
   add_reading_options(command, request);
   command.callback([&] {
     ThreadPool threads(available_threads());
-    const Inspection inspection = inspect_file(request.data,
-                                               {request.cell,
-                                                request.space_group,
-                                                request.labels,
-                                                {},
-                                                nullptr,
-                                                request.dataset,
-                                                request.free_value,
-                                                request.reindex},
-                                               threads);
+    const ReflectionOptions options{.cell = request.cell,
+                                    .space_group = request.space_group,
+                                    .labels = request.labels,
+                                    .dataset = request.dataset,
+                                    .free_value = request.free_value,
+                                    .reindex = request.reindex};
+    const Inspection inspection = inspect_file(request.data, options, threads);
     print_text(invocation.json ? inspection.json : inspection.text);
   });
 }

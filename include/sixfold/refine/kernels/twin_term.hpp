@@ -53,7 +53,7 @@ struct TwinKernel {
   }
 
   SIXFOLD_HD kernels::TwinMixture mixture(const TwinRowModel& mates, float sigma_a, int row) const {
-    kernels::TwinMixture sum{twin.domains};
+    kernels::TwinMixture sum{twin.domains, {}, {}};
     for (int d = 0; d < twin.domains; ++d) {
       sum.variance[d] = twin.shares[entry(d, row)] * (1 - noise(row)) * (1 - sigma_a * sigma_a);
       sum.model[d] = mates.e2[d] * (sigma_a * sigma_a);
