@@ -109,7 +109,7 @@ def run_case(case: Case, program: str, folder: Path, options: list[str]) -> dict
     )
     search = [program, "mr", f"{crystal}.mtz", "--model", f"{crystal}_search.pdb", "-o", prefix]
     result, summary = solve([*search, "--space-group", without_screws(case.merged), *options], prefix)
-    named = case.true in (result["space_group"], result["higher_symmetry"]) or case.true in result["reason"]
+    named = case.true in (result["space_group"], result["higher_symmetry"])
     misleads = result["verdict"] == "solved" and not named
     if result["higher_symmetry"]:
         command = shlex.split(summary[summary.index(": sixfold ") + 2 :].splitlines()[0])

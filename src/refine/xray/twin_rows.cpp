@@ -29,7 +29,7 @@ Posterior measurement_of(const Observation& value) {
 PartlyDetwinned::PartlyDetwinned(const ReflectionData& data, const Observations& measured,
                                  std::span<const TwinDomain> twin)
     : observations{measured.values}, left(measured.values.size(), 1) {
-  if (twin.size() != 1 || getenv("TWNODETWIN")) return;
+  if (twin.size() != 1) return;
   const TwinMates mates(data);
   const auto [law, fraction] = twin.front();
   const double contrast = 1 - 2 * fraction;
