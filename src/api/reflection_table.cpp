@@ -1,6 +1,7 @@
 #include "reflection_table.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 #include <fmt/ranges.h>
@@ -26,19 +27,24 @@ gemmi::UnitCell checked_cell(const std::array<double, 6>& cell) {
       "{} is not a crystal's cell; give a, b and c in Å, then the angles in degrees", fmt::join(cell, " ")));
 }
 
+const gemmi::SpaceGroup* checked_group(const ReflectionTable& table) {
+  const gemmi::SpaceGroup* group =
+      gemmi::find_spacegroup_by_name(table.space_group, table.cell[3], table.cell[5]);
+  // XDS writes 0 for an unknown group, which gemmi takes for P 1.
+  if (group != nullptr && table.space_group != "0") return group;
+  throw std::invalid_argument(fmt::format(
+      "'{}' is not a space group; give a symbol such as P212121, or a number", printable(table.space_group)));
+}
+
 }  // namespace
 
 std::string v1::to_mtz(const ReflectionTable& table) {
+  if (!std::isfinite(table.wavelength) || table.wavelength < 0)
+    throw std::invalid_argument(fmt::format("{} is not a wavelength; give one in Å", table.wavelength));
   gemmi::Mtz mtz(true);
   mtz.add_dataset("sixfold").wavelength = table.wavelength;
   mtz.set_cell_for_all(checked_cell(table.cell));
-  const gemmi::SpaceGroup* group =
-      gemmi::find_spacegroup_by_name(table.space_group, table.cell[3], table.cell[5]);
-  if (group == nullptr)
-    throw std::invalid_argument(
-        fmt::format("'{}' is not a space group; give a symbol such as P212121, or a number",
-                    printable(table.space_group)));
-  mtz.set_spacegroup(group);
+  mtz.set_spacegroup(checked_group(table));
   for (const ReflectionColumn& column : table.columns) {
     if (column.values.size() != table.hkl.size())
       throw std::invalid_argument(fmt::format("the column {} has {} values, for {} indices",

@@ -71,6 +71,12 @@ def test_nan_and_masks_mean_unmeasured(crystal: Crystal) -> None:
     assert findings(first) == findings(second)
 
 
+def test_sigmas_may_be_left_out_as_in_a_file(crystal: Crystal) -> None:
+    result = sixfold.validate(sixfold.Reflections(**crystal.arrays(sigma=None)), crystal.placed)
+    assert result.verdict == "solved"
+    assert "sigma" in " ".join(result.warnings)
+
+
 def test_amplitudes_and_bijvoet_pairs(crystal: Crystal) -> None:
     arrays = crystal.arrays()
     mates = np.sqrt(np.abs(arrays["intensity"]))[:, None] * [1.01, 0.99]
@@ -173,7 +179,6 @@ def test_gemmi_is_needed_only_for_its_objects(crystal: Crystal) -> None:
         ({"intensity": [1e300]}, "single precision"),
         ({"intensity": None}, "one of"),
         ({"amplitude": [1.0]}, "one of"),
-        ({"sigma": None}, "sigma"),
         ({"sigma": 1.0}, "sigma"),
         ({"free": [True]}, "free"),
         ({"cell": [10, 20, 30]}, "cell"),
@@ -183,7 +188,9 @@ def test_gemmi_is_needed_only_for_its_objects(crystal: Crystal) -> None:
         ({"cell": gemmi.UnitCell()}, "cell"),
         ({"space_group": "Q 7"}, "Q 7"),
         ({"space_group": ""}, "space group"),
+        ({"space_group": 0}, "space group"),
         ({"wavelength": "red"}, "wavelength"),
+        ({"wavelength": np.nan}, "wavelength"),
     ],
 )
 def test_bad_arrays_are_refused(crystal: Crystal, changes: dict[str, Any], named: str) -> None:

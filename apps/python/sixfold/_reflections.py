@@ -29,6 +29,7 @@ class Reflections:
     intensity, amplitude : (n,) numbers, or (n, 2) for the Bijvoet mates (+) and (-)
         Give one of the two. NaN, or a mask, means unmeasured.
     sigma : numbers, in the same shape
+        Without them, errors of about 2% are assumed, with a warning.
     cell : gemmi.UnitCell, or six numbers in angstroms and degrees
     space_group : gemmi.SpaceGroup, or its name or number
     free : (n,) booleans, True for the test set; or the flags of an MTZ column
@@ -59,7 +60,7 @@ def symbol_of(space_group: object) -> str:
 
 
 def mtz_content(data: Reflections) -> bytes:
-    for name in ("sigma", "cell", "space_group"):
+    for name in ("cell", "space_group"):
         if getattr(data, name) is None:
             raise InputError(f"Reflections needs {name}=")
     hkl = _indices(data.hkl)
@@ -103,7 +104,8 @@ def _measurements(data: Reflections, count: int) -> list[tuple[str, str, NDArray
     if (data.intensity is None) == (data.amplitude is None):
         raise InputError("Reflections needs one of intensity= and amplitude=")
     quantity = "amplitude" if data.intensity is None else "intensity"
-    values, sigmas = _numbers(quantity, getattr(data, quantity)), _numbers("sigma", data.sigma)
+    values = _numbers(quantity, getattr(data, quantity))
+    sigmas = np.zeros_like(values) if data.sigma is None else _numbers("sigma", data.sigma)
     if values.shape not in ((count,), (count, 1), (count, 2)):
         raise InputError(f"{quantity} has the shape {values.shape}, but hkl has {count} rows")
     if sigmas.shape != values.shape:

@@ -106,7 +106,8 @@ class Words:
         if hasattr(source, "make_mmcif_document"):
             with blaming(name):
                 return self._hold(source.name or name, _mmcif_content(source))
-        return path_of(name, source, ", sixfold.Reflections, a gemmi.Mtz or a gemmi.Structure")
+        is_data = name in ("data", "free_from")
+        return path_of(name, source, ", Reflections or a gemmi.Mtz" if is_data else " or a gemmi.Structure")
 
     def _hold(self, name: str, content: bytes) -> bytes:
         """Results call it by the path's last part."""
