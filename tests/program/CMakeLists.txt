@@ -32,10 +32,13 @@ foreach(class IN ITEMS Names Api Results Batch Queue)
   program_test(released ${class})
 endforeach()
 if(SIXFOLD_PYTHON)
-  add_test(NAME "python: pytest" COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
-    ${PROJECT_SOURCE_DIR}/tests/python)
-  add_test(NAME "python: stubs" COMMAND Python3::Interpreter -m mypy.stubtest sixfold)
-  set_tests_properties("python: pytest" "python: stubs" PROPERTIES
+  set(python_tests ${PROJECT_SOURCE_DIR}/tests/python)
+  add_test(NAME "python: pytest" COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider ${python_tests})
+  # The tests stand for a user's code, checked against the package as it is built.
+  add_test(NAME "python: mypy" COMMAND Python3::Interpreter -m mypy --strict ${python_tests})
+  add_test(NAME "python: stubs" COMMAND Python3::Interpreter -m mypy.stubtest sixfold
+    --allowlist ${python_tests}/stubtest_allowlist.txt)
+  set_tests_properties("python: pytest" "python: mypy" "python: stubs" PROPERTIES
     ENVIRONMENT "SIXFOLD_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endif()
 program_test(storeys Storeys)

@@ -28,7 +28,7 @@ def result(crystal: Crystal) -> sixfold.Result:
 def test_every_key_is_an_item_and_an_attribute(result: sixfold.Result, prefix: Path) -> None:
     expected = json.loads(Path(f"{prefix}.json").read_text())
     assert dict(result) == expected == {key: getattr(result, key) for key in expected}
-    assert set(sixfold.Result.__annotations__) <= set(result) == set(expected)
+    assert set(sixfold.Result.__annotations__) == set(result) == set(expected)
     assert result.refined_r_free == expected["refined"]["r_free"] < expected["r_free"]
     assert result.copies[0].llg == expected["copies"][0]["llg"]
     assert not hasattr(result.copies[0], "colour")

@@ -81,6 +81,10 @@ class Result:
     blobs: list[Record]
     anomalous_peaks: list[Record]
     refined: Record | None
+    twin: Record | None
+    higher_symmetry: str | None
+    pseudo_symmetry: str | None
+    subgroups: Record | None
     data: Record | None
     warnings: list[str]
     format: int
