@@ -1,7 +1,7 @@
 """pip's way in: scikit-build-core, run inside an environment that was made from environment.yml.
 
-pip cannot fetch the compilers and the C++ libraries. The environment that has those has the build tools too, so
-nothing is downloaded, and it need not be active.
+pip cannot fetch the compilers and the C++ libraries. The environment that has those has the build tools too,
+so nothing is downloaded, and it need not be active. The one that ./dev made in the checkout will do.
 """
 
 import importlib
@@ -22,7 +22,7 @@ To install into this Python instead, set SIXFOLD_TOOLCHAIN to that environment's
 
 def find_toolchain() -> Path:
     named = os.environ.get("SIXFOLD_TOOLCHAIN")
-    places = [named] if named else [sys.base_prefix, os.environ.get("CONDA_PREFIX")]
+    places = [named] if named else [sys.base_prefix, os.environ.get("CONDA_PREFIX"), ".toolchain"]
     folders = list(dict.fromkeys(Path(place).absolute() for place in places if place))
     for folder in folders:
         if all(any(folder.glob(part)) for part in (*NEEDED, BACKEND)):

@@ -7,7 +7,16 @@
 They write files only if they are given a prefix, and may be called from many threads at once.
 """
 
-from . import _core
+try:
+    from . import _core
+except ImportError as _error:
+    if "not found (required by" in str(_error):
+        _error.add_note(
+            "This Python had already loaded an older library of that name. Import sixfold before other "
+            "packages, or set LD_LIBRARY_PATH to the lib folder of the environment that built it."
+        )
+    raise
+
 from ._calls import refine, run, solve, validate
 from ._cards import Card, cards, configure
 from ._errors import Cancelled, InputError, ResourceError
