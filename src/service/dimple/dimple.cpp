@@ -188,8 +188,8 @@ class Run {
     log_.set_r("overall_r", result.refined->fit.r_work);
     log_.set_r("free_r", result.refined->fit.r_free);
     log_.set("cycles", std::to_string(result.refined->cycle_count()));
-    log_.say(fmt::format("Restrained refinement, {} cycles: {} -> {}", result.refined->cycle_count(),
-                         r_factors(*result.fit), r_factors(result.refined->fit)));
+    log_.say(fmt::format("Restrained refinement: {} -> {}", r_factors(*result.fit),
+                         r_factors(result.refined->fit)));
     for (const std::string& note : result.refined->notes) log_.say(in_dimples_words(note));
     return result;
   }

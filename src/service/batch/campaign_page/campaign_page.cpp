@@ -40,9 +40,10 @@ std::string image_of(const Sighting& sighting) {
 }
 
 std::string caption_of(const Sighting& sighting, const DensitySite& site) {
-  std::string figures =
-      sighting.blob != nullptr ? fmt::format("blob {:.0f}", sighting.blob->score) : "no blob";
-  if (site.is_common()) figures += fmt::format(", usually {:.0f}", site.usual_blob_score);
+  std::string figures = sighting.blob != nullptr ? fmt::format("score {:.0f}", sighting.blob->score)
+                                                 : fmt::format("excess {:.0f}, no blob", sighting.excess);
+  if (site.is_common() && sighting.blob != nullptr)
+    figures += fmt::format(", usually {:.0f}", site.usual_blob_score);
   const std::string mark =
       sighting.stands_out ? fmt::format("<b>Stands out: {:.0f}</b><br>", sighting.excess) : "";
   return fmt::format("Site {}, {}<br>{}<small>{}</small>", sighting.site + 1,
