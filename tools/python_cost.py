@@ -59,6 +59,9 @@ class Contest:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         rows = [f"x{i}\t{self.options.data}\t{self.options.model}\n" for i in range(jobs)]
         (folder / "jobs.tsv").write_text("id\tdata\tmodel\n" + "".join(rows))
+        # With a user's file in its place there is no campaign page, whose time is no part of a job.
+        (folder / "out").mkdir()
+        (folder / "out/campaign.csv").write_text("none\n")
         command = [self.options.program, "batch", folder / "jobs.tsv", "-o", folder / "out", "--jobs=1"]
         command += [
             "--command=validate",
