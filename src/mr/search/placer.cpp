@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include <fmt/format.h>
 
@@ -27,6 +28,49 @@ constexpr std::size_t kMostProposedByNcs = 8;
 constexpr double kLlgThatMeasuresRms = 60;
 /// The expected LLG of a rotation function whose right peak is 6 deviations high.
 constexpr double kClearRotationLlg = 18;
+
+/// A placement whose LLG is L has a rotation score of about √(2L/n) deviations, for n operators, give or take
+/// √(1 − 1/n). This share of the orientations holds all but one in forty of the weakest that chance does not
+/// drown.
+double share_worth_translating(int operators) {
+  constexpr double kWeakestLlg = 25;
+  constexpr double kKeptOnTheGrid = 0.8;
+  // Helices and sheets give real rotation functions a long tail of false peaks.
+  constexpr double kLeastShare = 0.1;
+  const double z =
+      kKeptOnTheGrid * std::sqrt(2 * kWeakestLlg / operators) - 2 * std::sqrt(1 - 1.0 / operators);
+  return std::max(std::erfc(z / std::numbers::sqrt2) / 2, kLeastShare);
+}
+
+/// All fits get a few evaluations, and only the best go on.
+struct Heats {
+  int first;
+  int second;
+  std::size_t one_in;
+};
+constexpr Heats kCandidateHeats{3, 7, 5};
+constexpr Heats kFinalistHeats{2, 12, 8};
+
+void fit_in_heats(Scheduler& scheduler, const LikelihoodTarget& target, const Heats& heats,
+                  std::span<Fit> fits) {
+  constexpr std::size_t kFewestGoingOn = 16;
+  LikelihoodCalls calls(scheduler);
+  if (fits.size() <= 2 * kFewestGoingOn)
+    return calls.fit(target, fit_options(target.limit, heats.first + heats.second), fits);
+  calls.fit(target, fit_options(target.limit, heats.first), fits);
+  std::vector<double> llgs(fits.size());
+  std::ranges::transform(fits, llgs.begin(), &Fit::llg);
+  const std::size_t count = std::max(kFewestGoingOn, fits.size() / heats.one_in);
+  std::vector<std::size_t> places;
+  std::vector<Fit> best;
+  for (const std::size_t i : best_first(llgs, llgs.size())) {
+    if (best.size() >= count && std::ranges::count(best, fits[i].group, &Fit::group) > 0) continue;
+    places.push_back(i);
+    best.push_back(fits[i]);
+  }
+  calls.fit(target, fit_options(target.limit, heats.second), best);
+  for (std::size_t i = 0; i < best.size(); ++i) fits[places[i]] = std::move(best[i]);
+}
 
 }  // namespace
 
@@ -178,8 +222,11 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
   const double cost =
       translation_cost(scene, search, target.groups) * static_cast<double>(step.patterns.size());
   const double grid_size = scorer_.crystal().point_group().grid_size(rotation_step(body, target.limit.d_min));
-  const std::size_t wanted =
-      step.effort.every_orientation && step.fixed.empty() ? SIZE_MAX / 64 : step.effort.orientations.at(cost);
+  std::size_t wanted = step.effort.orientations.at(cost);
+  if (step.effort.every_orientation && step.fixed.empty()) {
+    wanted = std::max(step.effort.orientations.least,
+                      static_cast<std::size_t>(grid_size * share_worth_translating(scene.operators)));
+  }
   const double fit_work = fit_cost(scene, search.poses_per_item, 10);
   const std::size_t candidates = step.effort.candidates.at(fit_work);
   const double seconds = scheduler.seconds_for(
@@ -257,7 +304,7 @@ void Placer::refine_finalists(const LikelihoodTarget& all, std::span<Fit> fits) 
   const double lead = fits.front().llg - median;
   const auto is_close = [&](const Fit& fit) { return lead < kClearLead || fit.llg > median + lead / 3; };
   const auto close = static_cast<std::size_t>(std::ranges::count_if(fits, is_close));
-  LikelihoodCalls(scorer_.scheduler()).fit(all, fit_options(all.limit, 14), fits.first(close));
+  fit_in_heats(scorer_.scheduler(), all, kFinalistHeats, fits.first(close));
   LikelihoodCalls(scorer_.scheduler()).fit(all, fit_options(all.limit, 2), fits.subspan(close));
 }
 
@@ -339,7 +386,7 @@ std::vector<Solution> Placer::extend(const Solution& parent, const Component& co
   std::vector<Fit> fits = find_candidates(step, *record);
   scheduler.set_step("refinement");
   if (step.by_ncs && order == 1) std::ranges::move(proposed_by_ncs(step), std::back_inserter(fits));
-  LikelihoodCalls(scheduler).fit(step.target, fit_options(step.target.limit, 10), fits);
+  fit_in_heats(scheduler, step.target, kCandidateHeats, fits);
   scheduler.set_deadline({});
   const std::size_t finalists =
       effort.finalists.at(fit_cost(shape_of(all), static_cast<int>(step.moving.size()), 12));

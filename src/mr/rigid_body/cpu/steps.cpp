@@ -42,7 +42,7 @@ void evaluate_fit(const CpuStream& stream, const Scene& scene, const Fits& fits,
   constexpr int kLeastLookUps = 2048;
   const cpu::Loops& loops = loops_of(stream);
   const PoseSet set = fits.trial_of(fit, scene.operators);
-  const bool with_slopes = fits.options.evaluations > 1;
+  const bool with_slopes = fits.states[fit].evaluations + 1 < fits.options.evaluations;
   const int count = scene.reflections.count;
   const int sum_count = 1 + fits.parameters();
   Sum* sums = fits.sums_of(fit);
