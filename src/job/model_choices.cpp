@@ -18,6 +18,13 @@ constexpr std::size_t kMostMembers = 10;
 /// The members' disagreement already weights an ensemble's surface down.
 constexpr double kEnsembleWeighting = 0.7;
 
+/// A homologue's errors have a long tail: its core is closer than its rms says, and its loops and side chains
+/// are of no help even at low resolution. Pruning has removed half of those.
+double core_share(double identity, bool is_pruned) {
+  constexpr double kLostIfUnrelated = 0.8;
+  return 1 - kLostIfUnrelated * (is_pruned ? 0.5 : 1) * (1 - identity);
+}
+
 class ComponentPreparer {
  public:
   ComponentPreparer(std::span<const Sequence> sequences, Remarks remarks)
@@ -131,8 +138,10 @@ void ComponentPreparer::add_component(std::vector<PreparedModel> models, const M
     const double identity = model.identity.value_or(is_remote ? kRemoteIdentity : 1);
     const double rms = expected_rms(model.body, settings, identity);
     // The side chains that pruning leaves are conserved.
-    const ExpectedError weighting{model.members.empty() ? rms : kEnsembleWeighting * rms,
-                                  model.identity ? 1 : settings.identity.value_or(identity)};
+    const ExpectedError weighting{
+        model.members.empty() ? rms : kEnsembleWeighting * rms,
+        model.identity ? 1 : settings.identity.value_or(identity),
+        settings.rms ? 1 : core_share(settings.identity.value_or(identity), model.identity.has_value())};
     SearchedModel row = row_of(model);
     row.component = static_cast<int>(result_.components.size());
     row.rms = rms;

@@ -1,4 +1,4 @@
-#include "point_grid.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 #include <limits>
 #include <numeric>

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "crystal_frame.hpp"
-#include "point_grid.hpp"
 #include "preparation.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 namespace sixfold {
 namespace {

@@ -28,6 +28,12 @@ std::vector<std::string> unsupported_parts(const SearchFinding& finding) {
   return names;
 }
 
+const char* why_not_enough(const BentEvidence& bent, double chance) {
+  if (bent.is_motif) return "proves nothing for so small a fragment, which can bend onto any helix or strand";
+  return is_enough_to_prove(bent, chance) ? "does not stand out from its decoys and fellow copies"
+                                          : "rests on a few atoms, as on a metal site";
+}
+
 }  // namespace
 
 const Proof* proof_of(const Result& result) {
@@ -39,8 +45,8 @@ std::string grounds_in_words(const SearchFinding& finding) {
   const SearchEvidence& e = finding.evidence;
   if (std::ranges::count(finding.beliefs, Grounds::AnomalousPeak, &Belief::grounds) > 0) {
     return fmt::format(
-        "Its phases reveal an anomalous peak of {:.1f} rms, which it was not fitted to; noise reaches about "
-        "5.",
+        "Its phases reveal an anomalous peak of {:.1f} rms, which it was not fitted to; "
+        "noise reaches about 5.",
         e.anomalous->peak);
   }
   if (!has_a_proved_copy(finding)) return {};
@@ -49,9 +55,8 @@ std::string grounds_in_words(const SearchFinding& finding) {
       proof.decoys.empty() ? ""
                            : fmt::format(", against {:.0f} for the best decoy", proof.decoys.front().llg);
   return fmt::format(
-      "Once let bend, it predicts reflections that it has not seen: its cross-validated LLG goes from {:.0f} "
-      "to "
-      "{:.0f}{}.",
+      "Once let bend, it predicts reflections that it has not seen: "
+      "its cross-validated LLG goes from {:.0f} to {:.0f}{}.",
       proof.rigid_llg, proof.llg, decoy);
 }
 
@@ -62,9 +67,7 @@ std::string failed_proof_in_words(const SearchEvidence& evidence) {
   if (least.bent->net_llg >= llg_to_prove(evidence.chance_llg)) {
     return fmt::format(" Once let bend, {} has a cross-validated net LLG of {:.0f}, but that {}.",
                        evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,
-                       is_enough_to_prove(*least.bent, evidence.chance_llg)
-                           ? "does not stand out from its decoys and fellow copies"
-                           : "rests on a few atoms, as on a metal site");
+                       why_not_enough(*least.bent, evidence.chance_llg));
   }
   return fmt::format(" Once let bend, {} has a cross-validated net LLG of {:.0f}, where proof needs {:.0f}.",
                      evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,
@@ -79,9 +82,8 @@ std::string reason_by_proof(const SearchFinding& finding, const std::string& gro
   const Proof& proof = *finding.evidence.proof;
   if (finding.rule == SearchRule::HalfRight) {
     return fmt::format(
-        "The best placement is only partly right: its cross-validated LLG is {:.0f} in {}, and as much as "
-        "{:.0f} "
-        "at a random position. Its position or the space group is wrong.",
+        "The best placement is only partly right: its cross-validated LLG is {:.0f} in {}, "
+        "and as much as {:.0f} at a random position. Its position or the space group is wrong.",
         proof.llg, group, *proof.displaced_llg);
   }
   if (finding.rule == SearchRule::DecoyAsGood) {
@@ -103,9 +105,8 @@ const char* name_of(Decoy::Kind kind) {
 std::string proof_explanation(const Proof& proof) {
   return fmt::format(
       "{} placements were let bend, with reflections to {:.1f} Å at the last. Each was scored only on "
-      "reflections "
-      "that it had not been fitted to. A right one learns to predict them, and a wrong one does not. The "
-      "decoys below had the same treatment to the end.",
+      "reflections that it had not been fitted to. A right one learns to predict them, and a wrong one "
+      "does not. The decoys below had the same treatment to the end.",
       proof.placements, proof.d_min);
 }
 

@@ -8,6 +8,8 @@ namespace sixfold {
 struct ExpectedError {
   double rms = 0;
   double identity = 1;
+  /// Of its scattering: what has a counterpart in the target. The rest is no help at any resolution.
+  double core_share = 1;
 };
 
 /// Shares the expected error out among the scatterers, as added B. Those with few neighbours take more, and

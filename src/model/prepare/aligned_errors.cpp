@@ -8,10 +8,10 @@
 
 #include <fmt/format.h>
 
-#include "../point_grid.hpp"
 #include "../preparation.hpp"
 #include "domains.hpp"
 #include "sixfold/core/errors.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 namespace sixfold {
 namespace {

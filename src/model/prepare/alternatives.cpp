@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "../point_grid.hpp"
 #include "../preparation.hpp"
+#include "sixfold/model/point_grid.hpp"
 #include "sixfold/model/search_model.hpp"
 
 namespace sixfold {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "../point_grid.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 namespace sixfold {
 namespace {

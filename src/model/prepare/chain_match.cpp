@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "../point_grid.hpp"
 #include "../preparation.hpp"
 #include "domains.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 namespace sixfold {
 namespace {

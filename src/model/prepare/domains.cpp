@@ -7,7 +7,7 @@
 #include <limits>
 #include <numeric>
 
-#include "../point_grid.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 namespace sixfold {
 namespace {

@@ -7,9 +7,9 @@
 #include <gemmi/modify.hpp>
 #include <gemmi/qcp.hpp>
 
-#include "../point_grid.hpp"
 #include "../preparation.hpp"
 #include "alignment.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 namespace sixfold {
 namespace {

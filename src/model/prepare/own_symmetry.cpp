@@ -4,8 +4,8 @@
 
 #include <gemmi/qcp.hpp>
 
-#include "../point_grid.hpp"
 #include "../preparation.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 namespace sixfold {
 namespace {

@@ -6,8 +6,8 @@
 #include <gemmi/stats.hpp>
 #include <gemmi/util.hpp>
 
-#include "../point_grid.hpp"
 #include "../preparation.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 namespace sixfold {
 namespace {

@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "../point_grid.hpp"
 #include "../preparation.hpp"
 #include "domains.hpp"
+#include "sixfold/model/point_grid.hpp"
 
 namespace sixfold {
 namespace {

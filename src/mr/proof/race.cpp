@@ -29,8 +29,13 @@ std::vector<std::size_t> dealt_in_turn(std::span<const std::vector<std::size_t>>
   return all;
 }
 
-}  // namespace
+struct FineScore {
+  std::size_t candidate;
+  double llg;
+};
 
+/// The `most` of `choice` that score best as rigid bodies, scored again with the finest reflections alone,
+/// and put in that order. A rigid search is led by low resolution, where chance is strongest.
 std::vector<FineScore> rank_finely(Trials& trials, std::span<const Solution> candidates,
                                    std::vector<std::size_t> choice, std::size_t most) {
   std::ranges::stable_sort(choice, std::greater(),
@@ -51,6 +56,8 @@ std::vector<FineScore> rank_finely(Trials& trials, std::span<const Solution> can
   std::ranges::stable_sort(scores, std::greater(), &FineScore::llg);
   return scores;
 }
+
+}  // namespace
 
 /// Both the rigid ranking and the fine one count, for each number of copies.
 std::vector<Solution> Race::in_order_of_promise(std::span<const Solution> candidates,

@@ -1,6 +1,8 @@
 // Many placements start to bend, and fewer go on at each resolution.
 #pragma once
 
+#include <utility>
+
 #include "trials.hpp"
 
 namespace sixfold {
@@ -18,20 +20,15 @@ constexpr ProofEffort kQuickProof{16, 6, 3e8, 1, 2};
 constexpr ProofEffort kDeepProof{96, 16, 1.5e9, 2, 3};
 constexpr ProofEffort kFullProof{400, 36, 8e9, 2, 3};
 
-struct FineScore {
-  std::size_t candidate;
-  double llg;
-};
-
-/// The `most` of `choice` that score best as rigid bodies, scored again with the finest reflections alone,
-/// and put in that order. A rigid search is led by low resolution, where chance is strongest.
-std::vector<FineScore> rank_finely(Trials& trials, std::span<const Solution> candidates,
-                                   std::vector<std::size_t> choice, std::size_t most);
-
 /// All have done the same stages.
 struct Standings {
   BentTrial* leader = nullptr;     ///< In a space group that was searched.
   std::vector<BentTrial*> others;  ///< Best first. Some may have bent to the leader's placement.
+
+  void lead_with(BentTrial& trial) {
+    others.push_back(std::exchange(leader, &trial));
+    std::erase(others, &trial);
+  }
 };
 
 class Race {

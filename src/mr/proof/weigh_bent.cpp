@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "changed_placement.hpp"
+#include "sixfold/mr/rigid_body/contents.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/verdict/gather.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
@@ -26,6 +27,11 @@ bool holds_copy(const Scorer& scorer, const Solution& other, const Pose& pose, i
                       ? is_there(copy.pose, pose)
                       : std::ranges::find_first_of(own, with_parts(copy.pose), is_there) != own.end();
          });
+}
+
+bool is_motif(const Scorer& scorer, const Pose& pose) {
+  return scorer.bodies()[pose.body].residues < kSmallestFold &&
+         scorer.share_of_contents(pose) < threshold::kSmallScatteringFraction;
 }
 
 struct SettledDecoy {
@@ -128,6 +134,7 @@ SearchEvidence with_proof(SearchEvidence evidence, const Standings& standings, c
                           decoy ? std::optional(placement.llg() - *decoy) : std::nullopt};
     };
     BentEvidence& own = copy.bent.emplace(weigh(bent, &Decoy::llg));
+    own.is_motif = is_motif(scorer, settled.copies[copy.first].pose);
     if (own.net_llg >= llg_to_prove(evidence.chance_llg))
       own.spread_llg = own.net_llg - bent.most_from_an_eighth(first, end);
     if (unbent && copy.believed_as_rigid) copy.unbent = weigh(*unbent, &Decoy::rigid_llg);

@@ -43,10 +43,10 @@ int Bodies::add(Body body, Splitting splitting, ExpectedError expected) {
     for (Body& part : parts) weight_by_burial(part, expected);
   }
   const int number = size();
-  entries_.push_back({std::move(body), {}, {}, several_chains && !parts.empty()});
+  entries_.push_back({std::move(body), {}, {}, several_chains && !parts.empty(), expected.core_share});
   for (Body& part : parts) {
     entries_[number].parts.push_back(size());
-    entries_.push_back({std::move(part), {}, {}});
+    entries_.push_back({std::move(part), {}, {}, false, expected.core_share});
   }
   return number;
 }

@@ -11,9 +11,7 @@ namespace sixfold {
 namespace {
 
 constexpr int kMostCopies = 200;
-/// A model of fewer residues, of which more copies would fill the cell, is most likely part of a larger
-/// chain.
-constexpr int kSmallestFold = 40;
+/// A model smaller than any fold, of which more copies would fill the cell, is most likely part of a chain.
 constexpr int kMostLikelyPeptides = 8;
 
 /// The count of `unit` beside `base` that Matthews' prior favours; at least one.
@@ -76,6 +74,7 @@ Contents estimate_contents(std::vector<Component> components, const Bodies& bodi
     const double variance = component.rms * component.rms;
     if (!component.rms_given)
       component.rms = std::sqrt(std::max(variance - bodies[component.body].ensemble_variance, variance / 2));
+    component.rms *= std::sqrt(bodies.core_share(component.body));
     int most = 1;
     while (count + most <= kMostCopies &&
            solvent_share(least + mass * most, asu_volume) >= kLeastLikelySolvent)

@@ -1,5 +1,6 @@
 #include "sixfold/mr/rigid_body/fits.hpp"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -21,6 +22,27 @@ kernels::FitOptions fit_options(const ResolutionCut& limit, int evaluations) {
   // Interpolation makes the LLG rough on a scale that grows with the number of reflections.
   options.tolerance = 0.02F + 2e-6F * static_cast<float>(limit.reflections);
   return options;
+}
+
+void fit_in_heats(Scheduler& scheduler, const LikelihoodTarget& target, const Heats& heats,
+                  std::span<Fit> fits) {
+  constexpr std::size_t kFewestGoingOn = 16;
+  LikelihoodCalls calls(scheduler);
+  if (fits.size() <= 2 * kFewestGoingOn)
+    return calls.fit(target, fit_options(target.limit, heats.first + heats.second), fits);
+  calls.fit(target, fit_options(target.limit, heats.first), fits);
+  std::vector<double> llgs(fits.size());
+  std::ranges::transform(fits, llgs.begin(), &Fit::llg);
+  const std::size_t count = std::max(kFewestGoingOn, fits.size() / heats.one_in);
+  std::vector<std::size_t> places;
+  std::vector<Fit> best;
+  for (const std::size_t i : best_first(llgs, llgs.size())) {
+    if (best.size() >= count && std::ranges::count(best, fits[i].group, &Fit::group) > 0) continue;
+    places.push_back(i);
+    best.push_back(fits[i]);
+  }
+  calls.fit(target, fit_options(target.limit, heats.second), best);
+  for (std::size_t i = 0; i < best.size(); ++i) fits[places[i]] = std::move(best[i]);
 }
 
 void refine_with_all_reflections(const Scorer& scorer, std::span<Solution> solutions, int evaluations) {

@@ -28,7 +28,12 @@ void Scorer::set_scattering_fractions(std::span<Pose> poses) const {
   for (const Pose& pose : poses) mass += bodies_[pose.body].scattering_mass();
   const double total = std::max(asu_mass_, mass / std::max(room, 0.05));
   for (Pose& pose : poses)
-    pose.scattering_fraction = static_cast<float>(bodies_[pose.body].scattering_mass() / total);
+    pose.scattering_fraction =
+        static_cast<float>(bodies_.core_share(pose.body) * bodies_[pose.body].scattering_mass() / total);
+}
+
+double Scorer::share_of_contents(const Pose& pose) const {
+  return pose.scattering_fraction / bodies_.core_share(pose.body);
 }
 
 LikelihoodTarget Scorer::target(LikelihoodTarget base, int group, std::span<const Pose> fixed,

@@ -114,7 +114,7 @@ void compare_with_contents(const Scorer& scorer, const Candidate& candidate, Sea
   }
   std::vector<Pose> poses = candidate.solution.whole_poses();
   for (Pose& pose : poses) {
-    evidence.scattering_fraction += pose.scattering_fraction;
+    evidence.scattering_fraction += scorer.share_of_contents(pose);
     pose.rms = static_cast<float>(component_of(contents, pose.body).rms);
   }
   for (const Pose& pose : scorer.fixed()) evidence.scattering_fraction += pose.scattering_fraction;

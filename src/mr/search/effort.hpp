@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 
 #include "sixfold/mr/rigid_body/crystal.hpp"
 
@@ -11,7 +10,7 @@ namespace sixfold {
 struct Effort {
   const char* name;
   bool fast_rotation;  ///< Whether spherical harmonics nominate the orientations, rather than the whole grid.
-  bool every_orientation;  ///< For the first copy.
+  bool every_orientation;  ///< For the first copy: all that could win are translated.
   double extra_rms;        ///< Added in quadrature to a model's estimated error, in Å.
   double llg_wanted;       ///< Sets the resolution.
 
@@ -32,7 +31,6 @@ struct Effort {
   Count finalists;     ///< Refined with all reflections.
   std::size_t beam;    ///< The partial solutions that go on to the next copy.
   Count sieved{};      ///< Of many weak copies: the first copies beside which a second is sought briefly.
-  std::span<const Quaternion> given{};  ///< Unless empty, the only orientations that are translated.
 };
 
 constexpr Effort kQuick{"quick", true, false, 0, kAmpleLlg, {40, 40, 0}, {24, 24, 0}, {6, 6, 0}, 3};

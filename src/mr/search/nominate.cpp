@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/rotation/fast_rotation.hpp"
@@ -56,6 +57,19 @@ void record(const Body& body, std::span<const Quaternion> orientations, std::spa
 
 }  // namespace
 
+/// A placement whose LLG is L has a rotation score of about √(2L/n) deviations, for n operators, give or take
+/// √(1 − 1/n). This share of the orientations holds all but one in forty of the weakest that chance does not
+/// drown.
+double share_worth_translating(int operators) {
+  constexpr double kWeakestLlg = 25;
+  constexpr double kKeptOnTheGrid = 0.8;
+  // Helices and sheets give real rotation functions a long tail of false peaks.
+  constexpr double kLeastShare = 0.1;
+  const double z =
+      kKeptOnTheGrid * std::sqrt(2 * kWeakestLlg / operators) - 2 * std::sqrt(1 - 1.0 / operators);
+  return std::max(std::erfc(z / std::numbers::sqrt2) / 2, kLeastShare);
+}
+
 /// Made once, with nothing fixed. Later copies rescore the same peaks with what is fixed by then.
 const std::vector<Quaternion>& Nominator::fast_peaks(const LikelihoodTarget& target, const Pose& model) {
   const auto [entry, is_new] = fast_peaks_.try_emplace(model.body);
@@ -89,7 +103,6 @@ const std::vector<Quaternion>& Nominator::grid(int body, const ResolutionCut& li
 
 std::vector<Quaternion> Nominator::nominate(const LikelihoodTarget& target, const Pose& model,
                                             const Effort& effort, std::size_t count, SearchStep& step) {
-  if (!effort.given.empty()) return {effort.given.begin(), effort.given.end()};
   const Body& body = scorer_.bodies()[model.body];
   const std::vector<Quaternion>& all =
       effort.fast_rotation ? fast_peaks(target, model) : grid(model.body, target.limit);

@@ -9,6 +9,9 @@
 
 namespace sixfold {
 
+/// Of the whole grid, by the rotation function, in a full search.
+double share_worth_translating(int operators);
+
 class Nominator {
  public:
   explicit Nominator(const Scorer& scorer) : scorer_(scorer) {}

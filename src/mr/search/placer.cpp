@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include <fmt/format.h>
 
@@ -29,48 +28,8 @@ constexpr double kLlgThatMeasuresRms = 60;
 /// The expected LLG of a rotation function whose right peak is 6 deviations high.
 constexpr double kClearRotationLlg = 18;
 
-/// A placement whose LLG is L has a rotation score of about √(2L/n) deviations, for n operators, give or take
-/// √(1 − 1/n). This share of the orientations holds all but one in forty of the weakest that chance does not
-/// drown.
-double share_worth_translating(int operators) {
-  constexpr double kWeakestLlg = 25;
-  constexpr double kKeptOnTheGrid = 0.8;
-  // Helices and sheets give real rotation functions a long tail of false peaks.
-  constexpr double kLeastShare = 0.1;
-  const double z =
-      kKeptOnTheGrid * std::sqrt(2 * kWeakestLlg / operators) - 2 * std::sqrt(1 - 1.0 / operators);
-  return std::max(std::erfc(z / std::numbers::sqrt2) / 2, kLeastShare);
-}
-
-/// All fits get a few evaluations, and only the best go on.
-struct Heats {
-  int first;
-  int second;
-  std::size_t one_in;
-};
 constexpr Heats kCandidateHeats{3, 7, 5};
 constexpr Heats kFinalistHeats{2, 12, 8};
-
-void fit_in_heats(Scheduler& scheduler, const LikelihoodTarget& target, const Heats& heats,
-                  std::span<Fit> fits) {
-  constexpr std::size_t kFewestGoingOn = 16;
-  LikelihoodCalls calls(scheduler);
-  if (fits.size() <= 2 * kFewestGoingOn)
-    return calls.fit(target, fit_options(target.limit, heats.first + heats.second), fits);
-  calls.fit(target, fit_options(target.limit, heats.first), fits);
-  std::vector<double> llgs(fits.size());
-  std::ranges::transform(fits, llgs.begin(), &Fit::llg);
-  const std::size_t count = std::max(kFewestGoingOn, fits.size() / heats.one_in);
-  std::vector<std::size_t> places;
-  std::vector<Fit> best;
-  for (const std::size_t i : best_first(llgs, llgs.size())) {
-    if (best.size() >= count && std::ranges::count(best, fits[i].group, &Fit::group) > 0) continue;
-    places.push_back(i);
-    best.push_back(fits[i]);
-  }
-  calls.fit(target, fit_options(target.limit, heats.second), best);
-  for (std::size_t i = 0; i < best.size(); ++i) fits[places[i]] = std::move(best[i]);
-}
 
 }  // namespace
 

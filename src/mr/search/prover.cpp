@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "../proof/weigh_bent.hpp"
-#include "fine_leads.hpp"
+#include "surplus.hpp"
 
 namespace sixfold {
 namespace {
@@ -37,12 +37,18 @@ bool is_disproved_surplus(const Candidate& candidate, std::size_t index) {
   return false;
 }
 
-}  // namespace
-
-std::vector<Solution> Prover::fine_leads(std::span<const Solution> finalists, Placer& placer,
-                                         double chance_llg) {
-  return follow_fine_leads(trials_, finalists, *contents_.front(), placer, chance_llg);
+/// More fragments always fit better, each on some helix or strand. Unless the cell expects as many, that is
+/// no reason to prefer them.
+bool has_unproved_extras(const Scorer& scorer, const Candidate& promoted, const Candidate& before) {
+  const Solution& solution = promoted.solution;
+  return solution.copies.size() > before.solution.copies.size() && !has_a_proved_copy(promoted.finding) &&
+         std::ranges::any_of(promoted.contents->components, [&](const Component& component) {
+           return !component.copies && solution.copies_of(component.body) > 1 &&
+                  !is_expected(scorer, *promoted.contents, solution, component);
+         });
 }
+
+}  // namespace
 
 const Contents& Prover::contents_of(const Solution& solution) const {
   return **std::ranges::find_if(contents_, [&](const Contents* one) {
@@ -68,10 +74,8 @@ std::optional<Candidate> Prover::promote(const Solution& solution, Standings& st
   // Its hinges may have been bent.
   BentTrial* trial = trials_.enter_exactly(candidate.solution);
   if (trial == nullptr) return {};
-  standings.others.push_back(standings.leader);
-  std::erase(standings.others, trial);
   const int stages = std::max(standings.leader->bent.stages_done(), trial->bent.stages_done());
-  standings.leader = trial;
+  standings.lead_with(*trial);
   trials_.advance({&trial, 1}, stages);
   trials_.advance(standings.others, stages);
   return judged(std::move(candidate), standings);
@@ -85,6 +89,10 @@ Candidate Prover::prove(const Candidate& best, std::span<const Solution> others,
   Candidate candidate = standings.leader == incumbent
                             ? judged(best, standings)
                             : promote(standings.leader->solution, standings, search).value_or(best);
+  if (has_unproved_extras(trials_.scorer(), candidate, best)) {
+    standings.lead_with(*incumbent);
+    candidate = judged(best, standings);
+  }
   const Solution fewer = with_only(trials_.scorer(), candidate.solution, candidate.finding,
                                    [&](std::size_t i) { return !is_disproved_surplus(candidate, i); });
   if (fewer.copies.size() == candidate.solution.copies.size()) return candidate;

@@ -3,7 +3,6 @@
 
 #include "../proof/race.hpp"
 #include "candidate.hpp"
-#include "placer.hpp"
 
 namespace sixfold {
 
@@ -21,8 +20,6 @@ class Prover {
   /// large to bend. Throws TimeIsUp at the deadline.
   Candidate prove(const Candidate& best, std::span<const Solution> others, const ProofEffort& effort,
                   const SearchSoFar& search);
-  /// For the next proof: see fine_leads.hpp.
-  std::vector<Solution> fine_leads(std::span<const Solution> finalists, Placer& placer, double chance_llg);
   /// Empty unless one of its copies was proved.
   std::vector<BentBody> bent_bodies(const Candidate& candidate) const;
 

@@ -90,11 +90,6 @@ class Search {
     // Parts are weaker than the whole, so the dearest search is spent on them only where they promise more.
     if (split_ && (!is_auto || best_.contents == &*split_ || is_predicted())) try_with(*split_, kFull);
     prove(kFullProof, kFull);
-    if (!prover_ || !best_.believed.copies.empty() || !should_go_on()) return;
-    set_proving(true);
-    leads_ = prover_->fine_leads(last_finalists_, placer_, chance_);
-    set_proving(false);
-    prove(kQuickProof, kFull);
   }
 
   /// Each copy that the proof adds to those believed may show the way to another.
@@ -113,8 +108,6 @@ class Search {
   bool prove_once(const ProofEffort& effort) {
     if (!prover_ || best_.solution.copies.empty() || !needs_proof(best_.finding)) return false;
     std::vector<Solution> others = placer_.take_finalists();
-    last_finalists_ = others;
-    std::ranges::move(std::exchange(leads_, {}), std::back_inserter(others));
     if (others.empty() && best_.trial != nullptr) return false;
     if (placer_.out_of_time()) throw TimeIsUp();
     // A solution that lacks strong copies has nothing to offer.
@@ -203,7 +196,6 @@ class Search {
       return other.group != believed.group && other.copies.size() <= believed.copies.size() &&
              other.penalised_llg > 0.75 * believed.penalised_llg;
     };
-    if (has_a_proved_copy(best_.finding)) return true;
     return best_.finding.rule != SearchRule::Rival && !scorer_.crystal().tncs() &&
            believed.last_llg > 2 * llg_to_believe(chance_) && std::ranges::none_of(seen_, rivals_it);
   }
@@ -286,8 +278,6 @@ class Search {
   double chance_ = 0;
   Solution root_;
   std::vector<Solution> seen_;
-  std::vector<Solution> last_finalists_;  ///< Those that the last proof chose from.
-  std::vector<Solution> leads_;           ///< For the next.
   Candidate best_;
   std::optional<Prover> prover_;
   bool searched_deeply_ = false;

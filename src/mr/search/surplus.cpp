@@ -21,14 +21,6 @@ int body_of(const Solution& solution, const CopyEvidence& copy) {
   return solution.copies[copy.first].pose.body;
 }
 
-/// Whether the cell, or the sequence, gives a reason to expect as many copies.
-bool is_expected(const Scorer& scorer, const Contents& contents, const Solution& solution,
-                 const Component& component) {
-  if (component.copies_per_sequence_set) return solution.copies_of(component.body) <= component.likely_copies;
-  return solvent_share(placed_mass(scorer.bodies(), contents, solution), scorer.crystal().asu_volume()) <=
-         kMostLikelySolvent;
-}
-
 /// A fragment gains much on any helix or strand of its shape, but less than in its own place. Two that are
 /// both misplaced can each seem to add enough, by what they add between them, so their total must do as well.
 bool is_supported(const Scorer& scorer, const Contents& contents, const Solution& solution,
@@ -86,6 +78,13 @@ Solution best_of_its_kind(Solution solution, std::span<const Solution> seen) {
 }
 
 }  // namespace
+
+bool is_expected(const Scorer& scorer, const Contents& contents, const Solution& solution,
+                 const Component& component) {
+  if (component.copies_per_sequence_set) return solution.copies_of(component.body) <= component.likely_copies;
+  return solvent_share(placed_mass(scorer.bodies(), contents, solution), scorer.crystal().asu_volume()) <=
+         kMostLikelySolvent;
+}
 
 Solution without(const Scorer& scorer, Solution solution, const CopyEvidence& dropped) {
   const auto first = solution.copies.begin() + static_cast<std::ptrdiff_t>(dropped.first);

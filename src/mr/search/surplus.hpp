@@ -9,6 +9,10 @@ inline const Component& component_of(const Contents& contents, int body) {
   return *std::ranges::find(contents.components, body, &Component::body);
 }
 
+/// Whether the cell, or the sequence, gives a reason to expect as many copies.
+bool is_expected(const Scorer& scorer, const Contents& contents, const Solution& solution,
+                 const Component& component);
+
 /// Refined again, and unbent.
 Solution without(const Scorer& scorer, Solution solution, const CopyEvidence& dropped);
 

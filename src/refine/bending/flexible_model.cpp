@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "../../model/point_grid.hpp"
+#include "sixfold/model/point_grid.hpp"
 #include "sixfold/refine/kernels/quasi_newton.hpp"
 
 namespace sixfold::refine {

@@ -34,6 +34,7 @@ class Bodies {
   const std::vector<int>& parts_of(int body) const { return entries_[body].parts; }
   /// Whether its parts belong to more than one chain.
   bool has_several_chains(int body) const { return entries_[body].has_several_chains; }
+  double core_share(int body) const { return entries_[body].core_share; }
   std::vector<const Body*> all() const;
 
   /// The resolution to which poses are refined: 2 Å, the search's if finer, and the data's if coarser. It is
@@ -56,6 +57,7 @@ class Bodies {
     std::vector<int> parts;
     std::shared_ptr<const MolecularTransform> transform;
     bool has_several_chains = false;
+    double core_share = 1;
   };
 
   std::deque<Entry> entries_;

@@ -18,6 +18,9 @@ constexpr double kLeastLikelySolvent = 0.22;
 /// No macromolecular crystal has less.
 constexpr double kLeastPossibleSolvent = 0.05;
 
+/// In residues.
+constexpr int kSmallestFold = 40;
+
 struct Component {
   int body = 0;
   std::optional<int> copies;  ///< Empty for `auto`.

@@ -10,6 +10,17 @@ namespace sixfold {
 /// Options for a fit with reflections to `limit`.
 kernels::FitOptions fit_options(const ResolutionCut& limit, int evaluations);
 
+/// All fits get the first heat's evaluations, and only the best, and the best of each group, the second's.
+struct Heats {
+  int first;
+  int second;
+  std::size_t one_in;
+};
+
+/// Most poses are noise, and show it within a few steps. A short list runs both heats as one.
+void fit_in_heats(Scheduler& scheduler, const LikelihoodTarget& target, const Heats& heats,
+                  std::span<Fit> fits);
+
 void refine_with_all_reflections(const Scorer& scorer, std::span<Solution> solutions, int evaluations);
 
 /// With its scattering fraction set and its coordinate error refined. It stays where it is.

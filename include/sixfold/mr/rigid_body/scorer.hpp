@@ -32,6 +32,8 @@ class Scorer {
   /// From each body's mass. The contents are raised if need be, so that the fractions, with the fixed part's,
   /// never come to more than kMostScatteringFraction.
   void set_scattering_fractions(std::span<Pose> poses) const;
+  /// Of the whole body, where its scattering fraction is that of its core.
+  double share_of_contents(const Pose& pose) const;
   /// With the transforms of `fixed` and `moving` loaded. `group` may be Solution::kAnyGroup if nothing is
   /// fixed.
   LikelihoodTarget target(LikelihoodTarget base, int group, std::span<const Pose> fixed,

@@ -25,6 +25,7 @@ struct BentEvidence {
   std::optional<double> lead;  ///< Of the solution, over the best decoy that lacks this copy.
   /// Its net LLG without the eighth of it that adds most. Measured only if the whole is enough for a proof.
   double spread_llg = 0;
+  bool is_motif = false;  ///< Smaller than any fold, and a small part of the crystal.
 };
 
 /// For one copy, or one set that translational NCS relates, with all the others fixed.

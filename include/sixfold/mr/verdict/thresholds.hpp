@@ -118,8 +118,9 @@ inline bool is_significant(const CopyEvidence& copy, double chance) {
   return has_position && copy.net_llg >= llg_to_believe(chance);
 }
 
+/// A lone helix or hairpin bends onto any other, and then predicts as well as it would in its own place.
 inline bool is_enough_to_prove(const BentEvidence& bent, double chance) {
-  return bent.net_llg >= llg_to_prove(chance) &&
+  return !bent.is_motif && bent.net_llg >= llg_to_prove(chance) &&
          bent.spread_llg >= chance + threshold::kMarginWithoutAnEighth;
 }
 
