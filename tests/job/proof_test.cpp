@@ -18,13 +18,22 @@ using Json = nlohmann::json;
 
 namespace {
 
-/// Its model is too far off to be a clear case.
-SimulationRecipe distant_recipe(const std::string& group) {
-  return {.space_group = group, .components = {{.residues = 60, .model_error = 1.5}}, .d_min = 2.1};
+/// Smoothly warped by about that many Å, as a homologue is: too far off to be a clear case.
+void warp_model(CrystalCase& job, double rms) {
+  gemmi::Structure model = *job.crystal.search_models[0];
+  for (const gemmi::CRA site : model.first_model().all()) {
+    const gemmi::Vec3 x = site.atom->pos / 4;
+    site.atom->pos +=
+        gemmi::Position(std::sin(x.y + 1) + std::sin(0.7 * x.z), std::sin(x.z + 2) + std::sin(0.8 * x.x),
+                        std::sin(x.x + 3) + std::sin(0.6 * x.y)) *
+        (rms / std::numbers::sqrt3);
+  }
+  job.use_model(model, Task::MolecularReplacement);
+  job.request.models[0].settings = {.copies = 1, .rms = rms};
 }
 
-CrystalCase distant_case(const std::string& group = "P 21 21 21") {
-  return CrystalCase(distant_recipe(group));
+SimulationRecipe proof_recipe(const std::string& group = "P 21 21 21") {
+  return {.space_group = group, .components = {{.residues = 60, .model_error = 0.2}}, .d_min = 2.1};
 }
 
 Json json_of(const CrystalCase& job, const std::string& suffix = ".json") {
@@ -73,7 +82,8 @@ gemmi::Structure helix_bundle(bool has_side_chains) {
 }
 
 void check_same_proof(DeviceChoice device) {
-  const CrystalCase job = distant_case();
+  CrystalCase job(proof_recipe());
+  warp_model(job, 1.45);
   REQUIRE(job.run().verdict == Verdict::Solved);
   REQUIRE_FALSE(json_of(job).at("cross_validated_llg").is_null());
   const auto expected = job.result_files();
@@ -88,7 +98,8 @@ void check_same_proof(DeviceChoice device) {
 }  // namespace
 
 TEST_CASE("a distant model is proved, and refined from where it bent, with the same verdict") {
-  CrystalCase job = distant_case();
+  CrystalCase job(proof_recipe());
+  warp_model(job, 1.45);
   const Result rigid = job.run();
   job.check_solved(rigid, 2);
   const Json json = json_of(job);
@@ -128,12 +139,12 @@ TEST_CASE("a proof has the CPU's bytes on a GPU", "[gpu]") {
 
 TEST_CASE("partly right: the wrong hand, or a wrong screw axis, is not believed") {
   const auto [truth, given] = GENERATE(std::pair("P 41", "P 43"), std::pair("P 21 21 21", "P 21 21 2"));
-  SimulationRecipe recipe = distant_recipe(truth);
-  recipe.components[0].model_error = 1.2;
-  CrystalCase job(recipe);
+  CrystalCase job(proof_recipe(truth));
+  warp_model(job, 0.9);
   job.request.space_group = given;
   job.request.settings.try_space_groups = SpaceGroupChoice::None;
   const Result result = job.run();
+  INFO(reason_of(result));
   CHECK(result.verdict == Verdict::Uncertain);
   CHECK_FALSE(result.copies.at(0).believed);
   CHECK(contains(reason_of(result), truth));

@@ -19,6 +19,8 @@ namespace {
 /// Past its deadline a search only finishes and weighs the best that it has. Where that would take long, it
 /// is cut off this much later.
 constexpr std::chrono::milliseconds kTimeToFinish{250};
+/// Of the best LLG. A placement that is only half right seldom reaches it.
+constexpr double kNearRival = 0.75;
 
 bool is_slow_to_finish(const Scorer& scorer, const Contents& contents) {
   // Most of it is the random translations of each copy.
@@ -79,6 +81,7 @@ class Search {
     const bool is_auto = options_.depth == Depth::Auto;
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
     if (split_ && best_.finding.misplaced_chain) try_with(*split_, kQuick);
+    if (split_ && may_be_out_of_register()) run_pass({*split_, kQuick, false, chance_}, root_);
     // A deep pass may use up a time limit, so the quick one's best is then proved whatever it scored.
     if (!is_auto || options_.deadline || best_.finding.rule != SearchRule::Chance) prove(kQuickProof, kQuick);
     if (is_auto) try_with(whole_, kDeep);
@@ -160,6 +163,16 @@ class Search {
     });
   }
 
+  /// The helices of a bundle can all slip to suit one another, so that none gains by moving alone. Another
+  /// register then comes near.
+  bool may_be_out_of_register() const {
+    const SearchEvidence& evidence = best_.finding.evidence;
+    const auto is_a_bundle = [&](const Component& c) { return scorer_.bodies().has_several_chains(c.body); };
+    return best_.contents == &whole_ && std::ranges::any_of(whole_.components, is_a_bundle) &&
+           evidence.believed.count > 0 && evidence.rival && !placer_.out_of_time() &&
+           evidence.rival->penalised_llg > kNearRival * evidence.penalised_llg;
+  }
+
   /// Predictions get the domains right far more often than the angles between them.
   bool is_predicted() const {
     return std::ranges::any_of(whole_.components,
@@ -194,7 +207,7 @@ class Search {
   bool is_beyond_doubt(const Solution& believed) const {
     const auto rivals_it = [&](const Solution& other) {
       return other.group != believed.group && other.copies.size() <= believed.copies.size() &&
-             other.penalised_llg > 0.75 * believed.penalised_llg;
+             other.penalised_llg > kNearRival * believed.penalised_llg;
     };
     return best_.finding.rule != SearchRule::Rival && !scorer_.crystal().tncs() &&
            believed.last_llg > 2 * llg_to_believe(chance_) && std::ranges::none_of(seen_, rivals_it);
