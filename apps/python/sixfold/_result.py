@@ -83,7 +83,7 @@ class Result:
     refined: Record | None
     twin: Record | None
     higher_symmetry: str | None
-    pseudo_symmetry: str | None
+    pseudo_symmetry: Record | None
     subgroups: Record | None
     data: Record | None
     warnings: list[str]
