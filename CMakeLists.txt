@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(sixfold VERSION 0.1.0 LANGUAGES C CXX
+project(sixfold VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Molecular replacement and rigid-body validation on GPUs or the CPU")
 
 option(SIXFOLD_CUDA "Build the CUDA card" ON)

@@ -194,7 +194,7 @@ struct OptionSummary {
 /// The options that a Problem or a Solver takes.
 SIXFOLD_EXPORT std::vector<OptionSummary> known_options();
 
-/// Like "0.1.0".
+/// Like "0.2.0".
 SIXFOLD_EXPORT const char* version();
 
 }  // namespace v1

@@ -1,6 +1,6 @@
 # rattler-build build --recipe packaging/conda --channel conda-forge [--variant cuda=none]
 context:
-  version: 0.1.0
+  version: 0.2.0
 
 package:
   name: sixfold
@@ -61,6 +61,8 @@ requirements:
     - python >=3.12
     - numpy
     - gemmi 0.7.5.*
+  run_exports:
+    - ${{ pin_subpackage("sixfold", upper_bound="x.x") }}  # As the soname does.
   ignore_run_exports:
     from_package: [cpp-httplib, highfive, cuda-cudart-dev]
 

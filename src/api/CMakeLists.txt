@@ -5,6 +5,7 @@ sixfold_optimise_lightly(sixfold_api)
 add_library(sixfold::sixfold ALIAS sixfold_api)
 target_sources(sixfold_api PUBLIC FILE_SET HEADERS
   BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${PROJECT_SOURCE_DIR}/include/sixfold/sixfold.hpp)
+# The header's structs grow from one minor release to the next, so each has its own soname.
 set_target_properties(sixfold_api PROPERTIES
   OUTPUT_NAME sixfold EXPORT_NAME sixfold
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}

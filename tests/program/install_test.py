@@ -11,8 +11,12 @@ CMAKE = os.environ.get("CMAKE_COMMAND", "cmake")
 
 class InstalledTree(ProgramTest):
     def test_the_program_and_the_example_solve_the_demo(self) -> None:
+        # Programs that were linked to release 0.1 need its library, whose structs are smaller.
+        (self.folder / "first place/lib").mkdir(parents=True)
+        (self.folder / "first place/lib/libsixfold.so.0.1").write_text("release 0.1")
         self.call(CMAKE, "--install", BUILD, "--prefix", self.folder / "first place")
         prefix = (self.folder / "first place").rename(self.folder / "moved")
+        self.assertEqual((prefix / "lib/libsixfold.so.0.1").read_bytes(), b"release 0.1")
         program = prefix / "bin/sixfold"
         for name in (
             "include/sixfold/sixfold.hpp",
@@ -32,6 +36,7 @@ class InstalledTree(ProgramTest):
         self.call(program, "simulate", *recipe, "-o", "c")
         self.call(program, "mr", "c.mtz", "--model", "c_search.pdb", "-o", "by_program")
 
+        self.assertIn("find_package(sixfold 0.1 ", (ROOT / "examples/embed/CMakeLists.txt").read_text())
         self.call(
             CMAKE,
             "-S",
