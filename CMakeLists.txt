@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.28)
 project(sixfold VERSION 0.2.0 LANGUAGES C CXX
-  DESCRIPTION "Molecular replacement and rigid-body validation on GPUs or the CPU")
+  DESCRIPTION "Molecular replacement, validation and refinement on GPUs or the CPU")
 
 option(SIXFOLD_CUDA "Build the CUDA card" ON)
 option(SIXFOLD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

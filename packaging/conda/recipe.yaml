@@ -75,6 +75,6 @@ tests:
       recipe: [solve_arrays.py]
 
 about:
-  summary: Molecular replacement and rigid-body validation on GPUs or the CPU
+  summary: Molecular replacement, validation and refinement on GPUs or the CPU
   license: BSD-3-Clause
   license_file: LICENSE
