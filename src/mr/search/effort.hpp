@@ -44,6 +44,9 @@ constexpr Effort kCoarseFull{"full",           false,          true, 0.4, 100, {
 constexpr Effort kFull{
     "full",          false, true,           0.4, kAmpleLlg, {3000, 30000, 2e10}, {400, 6000, 4e10},
     {60, 800, 2e10}, 5,     {60, 800, 2e11}};
+/// In a full search, beside a parent that may well be noise.
+constexpr Effort kBesideTheDoubtful{"full",           false,          false, 0.4, kAmpleLlg, {300, 6000, 4e9},
+                                    {100, 1500, 4e9}, {16, 200, 2e9}, 5};
 /// Of many copies, some are among the best peaks of the rotation function.
 constexpr Effort kSieve{"quick", true, false, 0.8, 100, {40, 40, 0}, {}, {}, 1};
 /// Beside many copies another has a strong translation function, though it may not show in the rotation

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "../proof/weigh_bent.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 #include "surplus.hpp"
 
 namespace sixfold {
@@ -28,10 +29,14 @@ Solution with_only(const Scorer& scorer, Solution solution, const SearchFinding&
 /// Whether `auto` added it, and the proof finds it wanting beside a copy of the same model that it proves.
 bool is_disproved_surplus(const Candidate& candidate, std::size_t index) {
   const SearchFinding& finding = candidate.finding;
-  const std::size_t component = finding.evidence.copies[index].component;
-  if (finding.beliefs[index] || candidate.contents->components[component].copies) return false;
+  const CopyEvidence& copy = finding.evidence.copies[index];
+  if (finding.beliefs[index] || candidate.contents->components[copy.component].copies) return false;
   for (std::size_t i = 0; i < finding.beliefs.size(); ++i) {
-    if (finding.evidence.copies[i].component == component && finding.beliefs[i].grounds == Grounds::Proved)
+    const CopyEvidence& other = finding.evidence.copies[i];
+    if (other.component != copy.component || finding.beliefs[i].grounds != Grounds::Proved) continue;
+    // One that is only in doubt stays, or a solution that lacks it would pass for whole.
+    if (!is_enough_to_prove(*copy.bent, finding.evidence.chance_llg) ||
+        copy.bent->net_llg < threshold::kShareOfTheBestCopy * other.bent->net_llg)
       return true;
   }
   return false;

@@ -164,6 +164,13 @@ class Tree {
     }
   }
 
+  /// A full search beside each of several parents that may all be noise would cost more than all else.
+  const Effort& effort_for(const Solution& parent) const {
+    const bool is_promising = parent.copies.empty() || is_sure_ ||
+                              (&parent == &best() && parent.last_llg >= llg_of_interest(pass_.chance));
+    return pass_.effort.every_orientation && !is_promising ? kBesideTheDoubtful : pass_.effort;
+  }
+
   /// How many copies may go in at once.
   std::vector<int> orders_of(const Solution& parent, const Component& component) const {
     const int room = component.most_copies - parent.copies_of(component.body);
@@ -175,7 +182,7 @@ class Tree {
     std::vector<Solution> children;
     const std::ptrdiff_t known = std::ssize(placer_.finalists());
     for (const Solution& parent : beam_) {
-      if (children.empty() || !placer_.out_of_time()) extend(parent, pass_.effort, children);
+      if (children.empty() || !placer_.out_of_time()) extend(parent, effort_for(parent), children);
     }
     if (best().copies.empty())
       first_copies_.assign(placer_.finalists().begin() + known, placer_.finalists().end());

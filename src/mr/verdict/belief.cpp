@@ -18,6 +18,21 @@ bool is_proved(const CopyEvidence& copy, const SearchEvidence& e) {
          copy.clash_share <= threshold::kMostClashIfProved && std::ranges::none_of(e.copies, overshadows);
 }
 
+/// Copies of a molecule add much the same. A model also fits the repeats of its fold within one molecule, but
+/// less well, and only a count that was given tells the two apart.
+bool may_lie_on_a_repeat(const CopyEvidence& copy, const SearchEvidence& e) {
+  constexpr double kRigidShare = 0.5;
+  constexpr double kBentShare = 0.7;
+  const ComponentCount& count = e.components[copy.component];
+  const auto is_far_better = [&](const CopyEvidence& other) {
+    const double scale = static_cast<double>(copy.count) / static_cast<double>(other.count);
+    return other.component == copy.component && copy.llg < kRigidShare * scale * other.llg &&
+           copy.bent->net_llg < kBentShare * scale * other.bent->net_llg;
+  };
+  return count.placed > count.wanted && !is_strong(copy.net_llg, e.chance_llg) &&
+         std::ranges::any_of(e.copies, is_far_better);
+}
+
 /// A small fragment that is nearly exact only loses by bending, so either will do.
 bool is_confirmed(const CopyEvidence& copy, double chance) {
   const auto reaches = [](const std::optional<BentEvidence>& one, double llg) {
@@ -37,6 +52,7 @@ bool has_an_anomalous_peak(const SearchEvidence& e) {
 Grounds grounds_for(const CopyEvidence& copy, const SearchEvidence& e) {
   if (!copy.bent && copy.believed_as_rigid) return Grounds::Rigid;
   if (e.proof && !do_all_mates_agree(*e.proof)) return Grounds::None;
+  if (copy.bent && may_lie_on_a_repeat(copy, e)) return Grounds::None;
   if (copy.bent && is_proved(copy, e)) return Grounds::Proved;
   if (copy.believed_as_rigid && is_confirmed(copy, e.chance_llg)) return Grounds::Rigid;
   return has_an_anomalous_peak(e) ? Grounds::AnomalousPeak : Grounds::None;
