@@ -66,7 +66,7 @@ void check_same_bytes(const std::vector<HardwareOptions>& others, DeviceChoice d
   if (!is_search) job.use_model(*job.crystal.placed_model, Task::Validate);
   job.check_solved(job.run({device, {}, 1}));
   const auto expected = job.result_files();
-  CHECK(expected.size() == 10);
+  CHECK(expected.size() == 11);
   for (const HardwareOptions& options : others) {
     INFO(options.virtual_cards.size()
          << " cards, " << options.threads << " threads " << options.faults << options.instruction_set);

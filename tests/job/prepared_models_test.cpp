@@ -22,6 +22,16 @@ nlohmann::json json_of(const CrystalCase& job) {
   return nlohmann::json::parse(read_file(job.output(".json")));
 }
 
+/// A relative has other names and numbers, but its residues are in the crystal's order.
+int right_chains_of_relative(const CrystalCase& job) {
+  gemmi::Structure placed = job.written_model();
+  const std::vector<gemmi::Residue>& truth = job.crystal.structure->models[0].chains[0].residues;
+  std::vector<gemmi::Residue>& residues = placed.models[0].chains.at(0).residues;
+  REQUIRE(residues.size() == truth.size());
+  for (std::size_t i = 0; i < truth.size(); ++i) static_cast<gemmi::ResidueId&>(residues[i]) = truth[i];
+  return count_right_chains(placed, *job.crystal.structure, 1);
+}
+
 }  // namespace
 
 TEST_CASE("the model is the user's chain whole, and the refined model is the crystal's protein") {
@@ -34,7 +44,7 @@ TEST_CASE("the model is the user's chain whole, and the refined model is the cry
   job.request.settings.refine = RefineChoice::Standard;
   const Result result = job.run();
   CHECK(result.verdict == Verdict::Solved);
-  CHECK(job.right_chains() == 1);
+  CHECK(right_chains_of_relative(job) == 1);
   CHECK(any_contains(result.remarks.inputs.at(1).notes, "chains dropped for matching no sequence: P"));
 
   const gemmi::Model written = job.written_model().models[0];
@@ -84,7 +94,7 @@ TEST_CASE("alternatives are ranked, and their number raises what chance can reac
   job.request.sequences = {job.files.sequence};
   const Result result = job.run();
   CHECK(result.verdict == Verdict::Solved);
-  CHECK(job.right_chains() == 1);
+  CHECK(right_chains_of_relative(job) == 1);
   CHECK(chance(result) > alone + 1);
 
   const nlohmann::json ranking = json_of(job)["search_models"];
@@ -145,7 +155,7 @@ TEST_CASE("a screen prunes its models to the sequence") {
   job.request.sequences = {job.files.sequence};
   const Result result = job.run();
   CHECK(result.verdict == Verdict::Solved);
-  CHECK(job.right_chains() == 1);
+  CHECK(right_chains_of_relative(job) == 1);
   CHECK(result.ranking.at(0).name == "complex.pdb");
   CHECK(contains(read_file(job.output("_screen.tsv")), "% identical"));
 }

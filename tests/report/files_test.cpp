@@ -77,8 +77,8 @@ TEST_CASE("Every file has the same bytes with any number of threads") {
   const ScratchFolder folder;
   const std::vector<fs::path> one = write_all(folder / "one", full_result(1), 1);
   const std::vector<fs::path> many = write_all(folder / "sub/many", full_result(5), 5);
-  // The chain name is too long for PDB, only a screen has a ranking, and nothing is refined.
-  REQUIRE(one.size() == output_paths("p").size() - 5);
+  // The chain name is too long for PDB, only a screen has a ranking, and nothing is partial or refined.
+  REQUIRE(one.size() == output_paths("p").size() - 7);
   for (std::size_t i = 0; i < one.size(); ++i) {
     CAPTURE(one[i]);
     CHECK((read_file(one[i]) == read_file(many.at(i))));

@@ -37,8 +37,12 @@ TEST_CASE("a reason gives the rule's figures, and the space group as it is writt
 
 TEST_CASE("every rule has a reason of its own, and a next step") {
   std::vector<Finding> findings;
-  for (int rule = 0; rule <= static_cast<int>(SearchRule::Solved); ++rule)
-    findings.emplace_back(two_copies(static_cast<SearchRule>(rule)));
+  for (int rule = 0; rule <= static_cast<int>(SearchRule::Solved); ++rule) {
+    SearchFinding finding = two_copies(static_cast<SearchRule>(rule));
+    finding.evidence.proof = Proof{.displaced_llg = 30, .decoys = {{.space_group = "P 1"}}};
+    for (CopyEvidence& copy : finding.evidence.copies) copy.bent.emplace();
+    findings.emplace_back(finding);
+  }
   for (const FixedPartRule rule : {FixedPartRule::BetterElsewhere, FixedPartRule::Unsupported}) {
     SearchFinding finding = two_copies(SearchRule::Solved);
     finding.fixed_part_rule = rule;

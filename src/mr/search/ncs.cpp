@@ -12,6 +12,7 @@ namespace {
 constexpr double kSelfRotationResolution = 3.5;
 constexpr std::size_t kMostSelfRotationPeaks = 100;
 constexpr double kLeastSelfRotationZ = 3;
+constexpr double kLeastShareOfTheHighest = 0.5;
 
 /// Distances between centres, over the sum of the rms radii. Two balls touch at 1.3.
 constexpr double kFarthestContact = 1.8;
@@ -89,10 +90,12 @@ std::vector<Quaternion> self_rotation_peaks(const Crystal& crystal, double rms_r
   const ModelExpansion expansion(vectors, point_group.rotations(), rms_radius, limit.d_min, threads);
   const FastRotationFunction function(expansion, vectors, point_group.rotations(), threads);
   std::vector<Quaternion> peaks;
+  double least = kLeastSelfRotationZ * function.rms();
   for (const FastRotationPeak& peak : function.peaks(kMostSelfRotationPeaks, threads)) {
-    if (peak.score > function.mean() + kLeastSelfRotationZ * function.rms() &&
-        !point_group.are_near(peak.rotation, {}, limit.d_min / rms_radius))
-      peaks.push_back(peak.rotation);
+    const double height = peak.score - function.mean();
+    if (height < least || point_group.are_near(peak.rotation, {}, limit.d_min / rms_radius)) continue;
+    least = std::max(least, kLeastShareOfTheHighest * height);
+    peaks.push_back(peak.rotation);
   }
   return peaks;
 }

@@ -90,6 +90,9 @@ Solution without(const Scorer& scorer, Solution solution, const CopyEvidence& dr
   const auto first = solution.copies.begin() + static_cast<std::ptrdiff_t>(dropped.first);
   solution.copies.erase(first, first + static_cast<std::ptrdiff_t>(dropped.count));
   if (solution.copies.empty()) return {};
+  std::ptrdiff_t step = 0;
+  for (std::size_t i = 0; i < dropped.first; i += solution.copies[i].pose.tncs_order) ++step;
+  if (step < std::ssize(solution.steps)) solution.steps.erase(solution.steps.begin() + step);
   std::vector<Pose> poses = solution.whole_poses();
   scorer.set_scattering_fractions(poses);
   for (std::size_t i = 0; i < poses.size(); ++i) solution.copies[i] = {poses[i], {}};

@@ -54,6 +54,22 @@ TEST_CASE("proof: an LLG that comes from an eighth of the model proves nothing")
   CHECK(rule_for(e) == SearchRule::Weak);
 }
 
+TEST_CASE("proof: a lone helix is not proved by bending") {
+  SearchEvidence e = proof_of({bent_copy(300, 280)});
+  e.copies.front().bent.value().is_motif = true;
+  CHECK(judge(e).verdict == Verdict::Uncertain);
+}
+
+TEST_CASE("proof: a further copy that fits far worse may lie on a repeat, unless its count was given") {
+  SearchEvidence e = proof_of({bent_copy(300, 280), bent_copy(180, 170)});
+  e.copies.front().llg = 2.1 * e.copies.back().llg;
+  CHECK(rule_for(e) == SearchRule::Solved);
+  e.components.front().wanted = 1;
+  CHECK(rule_for(e) == SearchRule::CopiesDoubtful);
+  e.copies.front().llg = 1.9 * e.copies.back().llg;
+  CHECK(rule_for(e) == SearchRule::Solved);
+}
+
 TEST_CASE("proof: a proved copy may clash more, but not without limit") {
   SearchEvidence e = proof_of({bent_copy(300, 280)});
   e.copies.front().clash_share = 0.29;
