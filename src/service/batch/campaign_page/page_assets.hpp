@@ -33,6 +33,8 @@ td:last-child { min-width: 560px; }
 td[data-verdict=solved] { background: none; }
 tr:has(b) td:first-child { box-shadow: inset 4px 0 var(--hit); font-weight: 600; }
 figure { display: inline-block; width: 176px; margin: 0 6px 0 0; vertical-align: top; overflow-wrap: anywhere; }
+/* Those out of sight are not laid out, which is much of the time of a sort. */
+td figure { content-visibility: auto; contain-intrinsic-size: auto 176px auto 170px; }
 td img, dialog { cursor: zoom-in; }
 dialog { padding: 12px; border: 0; border-radius: 8px; cursor: zoom-out; }
 dialog::backdrop { background: #000a; }
