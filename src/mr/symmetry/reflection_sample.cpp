@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "sixfold/core/random.hpp"
 #include "sixfold/crystal/lattice_orbits.hpp"
@@ -65,6 +66,10 @@ ReflectionSample sample_reflections(const Dataset& dataset, const Rotations& hig
                            static_cast<int>(Random(3, orbits.of(hkl)).below(ReflectionSample::kFolds))});
     sample.d_min = 1 / std::sqrt(o.s2);
   }
+  // Neighbours read the same part of a molecular transform.
+  std::ranges::sort(sample.rows, {}, [](const ReflectionSample::Row& row) {
+    return std::tuple(row.hkl.x, row.hkl.y, row.hkl.z);
+  });
   return sample;
 }
 

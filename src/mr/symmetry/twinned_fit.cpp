@@ -80,13 +80,13 @@ class FoldFitter {
   }
 
   /// With c and the variance that suit this σA.
-  ShellScale scale_at(double sigma_a_sq, int shell, const std::vector<double>& intensities) const {
+  ShellScale scale_at(double sigma_a_sq, int shell, const std::vector<float>& intensities) const {
     return scale_at({.sigma_a_sq = sigma_a_sq}, shells_[shell], intensities);
   }
 
  private:
   ShellScale scale_at(ShellScale scale, std::span<const std::size_t> shell,
-                      const std::vector<double>& intensities) const {
+                      const std::vector<float>& intensities) const {
     double ee = 0;
     double em = 0;
     double mm = 0;
@@ -103,7 +103,7 @@ class FoldFitter {
     return scale;
   }
 
-  ShellScale best_scale(std::span<const std::size_t> shell, const std::vector<double>& intensities) const {
+  ShellScale best_scale(std::span<const std::size_t> shell, const std::vector<float>& intensities) const {
     gemmi::Variance mean;
     for (const std::size_t i : shell) mean.add_point(intensities[i]);
     const auto at = [&](double sigma_a_sq) {
@@ -120,20 +120,27 @@ class FoldFitter {
 
   std::vector<double> moves_from(const ScaledTwin& twin, double damping) const {
     const auto count = static_cast<Eigen::Index>(twin.crystal.pieces.size() * kMovesOfAPiece);
-    Eigen::MatrixXd normal = Eigen::MatrixXd::Zero(count, count);
-    Eigen::VectorXd gradient = Eigen::VectorXd::Zero(count);
-    Eigen::VectorXd slope(count);
+    const auto rows = std::ssize(twin.intensities.values);
+    Eigen::VectorXf weights = Eigen::VectorXf::Zero(rows);
+    Eigen::VectorXf residuals = Eigen::VectorXf::Zero(rows);
     for (std::size_t n = 0; n < shells_.size(); ++n) {
       const ShellScale& s = twin.scales[n];
+      const double per_error = 1 / std::sqrt(s.variance);
       for (const std::size_t i : shells_[n]) {
         const ReflectionSample::Row& row = sample_.rows[i];
         const double expected = std::max(s.expected(row, twin.intensities.values[i]), 1e-6);
-        slope = Eigen::VectorXf::Map(&twin.intensities.slopes[i * count], count).cast<double>() *
-                (s.c * s.c * s.sigma_a_sq * row.weight_sq / (2 * expected * s.mean_intensity));
-        gradient += slope * ((row.e - expected) / s.variance);
-        for (Eigen::Index k = 0; k < count; ++k)
-          normal.col(k).tail(count - k) += slope.tail(count - k) * (slope[k] / s.variance);
+        weights[i] = s.c * s.c * s.sigma_a_sq * row.weight_sq / (2 * expected * s.mean_intensity) * per_error;
+        residuals[i] = (row.e - expected) * per_error;
       }
+    }
+    const Eigen::MatrixXf slopes =
+        weights.asDiagonal() * Eigen::MatrixXf::Map(twin.intensities.slopes.data(), rows, count);
+    // Eigen's matrix product would add in an order that depends on the CPU's caches.
+    Eigen::MatrixXd normal = Eigen::MatrixXd::Zero(count, count);
+    Eigen::VectorXd gradient(count);
+    for (Eigen::Index j = 0; j < count; ++j) {
+      gradient[j] = slopes.col(j).dot(residuals);
+      for (Eigen::Index k = 0; k <= j; ++k) normal(j, k) = slopes.col(j).dot(slopes.col(k));
     }
     normal.diagonal().array() += damping * normal.diagonal().mean() + 1;
     Eigen::VectorXd moves = normal.ldlt().solve(gradient);
@@ -195,7 +202,7 @@ TwinnedFit fit_twinned(const TwinnedCrystal& start, const ReflectionSample& samp
   threads.for_each(ReflectionSample::kFolds, [&](std::size_t fold) {
     const FoldFitter others(sample, static_cast<int>(fold), threads);
     const ScaledTwin twin = others.fitted(fit.crystal, kStepsOfAFold);
-    const std::vector<double>& intensities = twin.intensities.values;
+    const std::vector<float>& intensities = twin.intensities.values;
     std::vector<ShellScale> with_no_model;
     for (int shell = 0; shell < sample.shells; ++shell)
       with_no_model.push_back(others.scale_at(0, shell, intensities));

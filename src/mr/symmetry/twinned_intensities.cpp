@@ -1,9 +1,9 @@
 #include "twinned_intensities.hpp"
 
 #include <algorithm>
-#include <complex>
+#include <array>
 
-#include "sixfold/mr/rigid_body/kernels/structure_factor.hpp"
+#include "sixfold/compute/launch.hpp"
 
 namespace sixfold {
 namespace {
@@ -12,22 +12,23 @@ namespace {
 constexpr double kTableMargin = 0.94;
 constexpr std::size_t kLargestTableBytes = std::size_t{1} << 27U;
 
+InstructionSet fastest_instruction_set() {
+  using enum InstructionSet;
+  static const std::string name = instruction_sets().front();
+  return name == "avx512" ? Avx512 : name == "avx2" ? Avx2 : Scalar;
+}
+
 /// The radians about an axis that move the atoms by 1 Å rms.
 double turn_per_angstrom(const RigidPiece& piece, int axis) {
   return 1 / std::max(std::hypot(piece.spread.at((axis + 1) % 3), piece.spread.at((axis + 2) % 3)), 2.0);
 }
 
-/// A piece as the likelihood's kernels take it.
-struct PieceView {
-  kernels::TransformView table{};
-  std::vector<kernels::SymmetryMate> mates;
-  double s2_limit = 0;
-  double weight = 0;
-};
-
-PieceView view_of_piece(const RigidPiece& piece, const TwinnedCrystal& crystal) {
+/// `mates` must outlive it.
+kernels::PieceView view_of_piece(const RigidPiece& piece, const TwinnedCrystal& crystal,
+                                 std::vector<kernels::SymmetryMate>& mates) {
   const TransformGrid& grid = piece.transform->grid;
-  PieceView view{.s2_limit = 1 / gemmi::sq(grid.d_min), .weight = piece.weight};
+  kernels::PieceView view{.s2_limit = static_cast<float>(1 / gemmi::sq(grid.d_min)),
+                          .weight = static_cast<float>(piece.weight)};
   view.table.centre = reinterpret_cast<const float*>(&piece.transform->values[grid.index(0, 0, 0)]);
   view.table.stride_y = grid.size(0);
   view.table.stride_z = grid.size(0) * grid.size(1);
@@ -38,35 +39,27 @@ PieceView view_of_piece(const RigidPiece& piece, const TwinnedCrystal& crystal) 
   }
   for (const gemmi::Transform& op : crystal.operators) {
     const gemmi::Transform image = op.combine(crystal.cell.frac).combine(piece.to_crystal);
-    kernels::SymmetryMate& mate = view.mates.emplace_back();
+    kernels::SymmetryMate& mate = mates.emplace_back();
     for (int i = 0; i < 9; ++i)
       mate.to_table[i] = static_cast<float>(grid.box[i / 3] * image.mat[i % 3][i / 3]);
     for (int i = 0; i < 3; ++i) mate.position[i] = static_cast<float>(image.vec.at(i));
   }
+  view.mates = mates.data();
   return view;
 }
 
-/// Of one domain. `slopes` gets the derivatives.
-std::complex<double> factor_with_slopes(std::span<const PieceView> pieces, const gemmi::Vec3& index,
-                                        double s2, std::span<std::complex<double>> slopes) {
-  const float hkl[3] = {static_cast<float>(index.x), static_cast<float>(index.y),
-                        static_cast<float>(index.z)};
-  std::ranges::fill(slopes, 0);
-  std::complex<double> f;
-  for (std::size_t p = 0; p < pieces.size(); ++p) {
-    const PieceView& piece = pieces[p];
-    if (s2 >= piece.s2_limit) continue;
-    const auto sum = kernels::sum_mates_with_slopes(piece.table, piece.mates.data(),
-                                                    static_cast<int>(piece.mates.size()), hkl);
-    f += piece.weight * std::complex<double>(sum.value.re, sum.value.im);
-    for (std::size_t i = 0; i < 3; ++i) {
-      slopes[p * kMovesOfAPiece + i] = piece.weight * piece.table.per_lever[i] *
-                                       std::complex<double>(sum.by_turn[i].re, sum.by_turn[i].im);
-      slopes[p * kMovesOfAPiece + 3 + i] =
-          piece.weight * 2 * gemmi::pi() * std::complex<double>(-sum.by_shift[i].im, sum.by_shift[i].re);
-    }
+/// The columns h, k, l, 1/d² and 1/tau, padded with zeros.
+std::array<std::vector<float>, 5> rows_in_domain(const ReflectionSample& sample, const gemmi::Mat33& domain,
+                                                 const gemmi::UnitCell& cell, std::size_t rows) {
+  std::array<std::vector<float>, 5> columns;
+  columns.fill(std::vector<float>(rows));
+  for (std::size_t i = 0; i < sample.rows.size(); ++i) {
+    const gemmi::Vec3 hkl = domain.left_multiply(sample.rows[i].hkl);
+    for (int axis = 0; axis < 3; ++axis) columns[axis][i] = static_cast<float>(hkl.at(axis));
+    columns[3][i] = static_cast<float>(cell.frac.mat.left_multiply(hkl).length_sq());
+    columns[4][i] = 1 / sample.rows[i].tau;
   }
-  return f;
+  return columns;
 }
 
 }  // namespace
@@ -99,28 +92,34 @@ TwinnedCrystal in_subgroup(const TwinnedCrystal& crystal, const Rotations& own, 
 
 TwinnedIntensities intensities_of(const TwinnedCrystal& crystal, const ReflectionSample& sample,
                                   ThreadPool& threads) {
-  constexpr std::size_t kRowsPerTask = 128;
-  std::vector<PieceView> views;
-  for (const RigidPiece& piece : crystal.pieces) views.push_back(view_of_piece(piece, crystal));
+  using kernels::kMostLanes;
+  constexpr std::size_t kRowsPerTask = 512;
+  std::vector<std::vector<kernels::SymmetryMate>> mates(crystal.pieces.size());
+  std::vector<kernels::PieceView> views;
+  views.reserve(mates.size());
+  for (std::size_t p = 0; p < mates.size(); ++p)
+    views.push_back(view_of_piece(crystal.pieces[p], crystal, mates[p]));
   const std::size_t moves = views.size() * kMovesOfAPiece;
-  TwinnedIntensities result{std::vector<double>(sample.rows.size()),
-                            std::vector<float>(sample.rows.size() * moves)};
-  threads.for_ranges(sample.rows.size(), kRowsPerTask, [&](std::size_t begin, std::size_t end) {
-    std::vector<std::complex<double>> slopes(moves);
-    for (std::size_t i = begin; i < end; ++i) {
-      const ReflectionSample::Row& row = sample.rows[i];
-      for (const gemmi::Mat33& domain : crystal.domains) {
-        const gemmi::Vec3 hkl = domain.left_multiply(row.hkl);
-        const std::complex<double> f =
-            factor_with_slopes(views, hkl, crystal.cell.frac.mat.left_multiply(hkl).length_sq(), slopes);
-        result.values[i] += (gemmi::sq(f.real()) + gemmi::sq(f.imag())) / row.tau;
-        for (std::size_t move = 0; move < moves; ++move) {
-          result.slopes[i * moves + move] += static_cast<float>(
-              2 * (f.real() * slopes[move].real() + f.imag() * slopes[move].imag()) / row.tau);
-        }
-      }
-    }
-  });
+  const std::size_t rows = (sample.rows.size() + kMostLanes - 1) / kMostLanes * kMostLanes;
+  TwinnedIntensities result{std::vector<float>(rows), std::vector<float>(rows * moves)};
+  for (const gemmi::Mat33& domain : crystal.domains) {
+    const auto columns = rows_in_domain(sample, domain, crystal.cell, rows);
+    threads.for_ranges(rows, kRowsPerTask, [&](std::size_t begin, std::size_t end) {
+      std::vector<float> scratch(moves * 2 * kMostLanes);
+      const kernels::DomainIntensities kernel{
+          .pieces = views.data(),
+          .piece_count = static_cast<int>(views.size()),
+          .operators = static_cast<int>(crystal.operators.size()),
+          .rows = static_cast<int>(rows),
+          .hkl = {columns[0].data(), columns[1].data(), columns[2].data()},
+          .s2 = columns[3].data(),
+          .per_tau = columns[4].data(),
+          .scratch = scratch.data(),
+          .values = result.values.data(),
+          .slopes = result.slopes.data()};
+      run_range(fastest_instruction_set(), kernel, static_cast<int>(begin), static_cast<int>(end));
+    });
+  }
   return result;
 }
 

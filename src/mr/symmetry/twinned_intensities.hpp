@@ -3,16 +3,16 @@
 
 #include <span>
 
+#include "domain_intensities.hpp"
 #include "sixfold/mr/symmetry/twinned_fit.hpp"
 
 namespace sixfold {
 
-/// Three turns and three shifts in the body frame, each in Å rms.
-constexpr std::size_t kMovesOfAPiece = 6;
+using kernels::kMovesOfAPiece;
 
 struct TwinnedIntensities {
-  std::vector<double> values;  ///< For each row, on any scale, and divided by its tau.
-  std::vector<float> slopes;   ///< By row, piece and move.
+  std::vector<float> values;  ///< For each row, on any scale, and divided by its tau; then some padding.
+  std::vector<float> slopes;  ///< As many for each move of each piece.
 };
 
 TwinnedIntensities intensities_of(const TwinnedCrystal& crystal, const ReflectionSample& sample,
