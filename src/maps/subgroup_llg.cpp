@@ -21,6 +21,21 @@ double wilson_log_likelihood(const Measurement& measured, Quantity quantity, con
   return wilson_log_density(intensity / expected, sigma / expected, value.centric) - std::log(expected);
 }
 
+/// For each reflection, the logarithm of the density of its measured intensity, on the data's scale, given
+/// the model as a twin of just these domains, or of none. σA is fitted to other folds, and never to the free
+/// set. NaN for a reflection that is not usable, or lacks a twin mate.
+std::vector<double> intensity_log_likelihoods(const Dataset& dataset, const ModelFit& fit,
+                                              const std::vector<TwinDomain>& domains, ThreadPool& threads) {
+  std::vector<double> values = best_account({dataset, fit.terms, INFINITY}, domains, false, threads).llg;
+  threads.for_ranges(values.size(), kTermsPerTask, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      values[i] += wilson_log_likelihood(dataset.data.reflections[i].mean, dataset.data.quantity,
+                                         dataset.observations.values[i]);
+    }
+  });
+  return values;
+}
+
 /// Takes the indices of `low` to those of `high`, as a row vector.
 gemmi::Mat33 basis_change(const Dataset& low, const Dataset& high) {
   return gemmi::rot_as_mat33(low.indexing.op).inverse().multiply(gemmi::rot_as_mat33(high.indexing.op));
@@ -54,6 +69,8 @@ LlgDifference lead_over_group(const std::vector<double>& of_subgroup, const Data
                               const ModelFit& fit, std::vector<TwinDomain> domains,
                               std::size_t subgroup_domains, ThreadPool& threads) {
   constexpr double kMostOfErrors = 0.04;  // For each reflection.
+  // Copies that are free to differ make up for some of a poor model's errors, in any crystal.
+  constexpr double kMostOfFreedom = 0.01;
   const TwinEvidence evidence(high, fit.terms, INFINITY);
   const std::vector<double> plain = intensity_log_likelihoods(high, fit, domains, threads);
   const std::size_t phantoms = subgroup_domains - domains.size();
@@ -61,29 +78,17 @@ LlgDifference lead_over_group(const std::vector<double>& of_subgroup, const Data
   const std::vector<double> narrowed = intensity_log_likelihoods(high, fit, domains, threads);
   const double of_phantom = evidence.difference(narrowed, plain).llg;
   LlgDifference lead = evidence.difference(of_subgroup, of_phantom > 0 ? narrowed : plain);
-  lead.llg += std::max(of_phantom - kMostOfErrors * plain.size(), 0.0);
+  lead.llg += std::max(of_phantom - kMostOfErrors * plain.size(), 0.0) - kMostOfFreedom * plain.size();
   return lead;
 }
 
 }  // namespace
 
-std::vector<double> intensity_log_likelihoods(const Dataset& dataset, const ModelFit& fit,
-                                              const std::vector<TwinDomain>& domains, ThreadPool& threads) {
-  std::vector<double> values = best_account({dataset, fit.terms, INFINITY}, domains, false, threads).llg;
-  threads.for_ranges(values.size(), kTermsPerTask, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i) {
-      values[i] += wilson_log_likelihood(dataset.data.reflections[i].mean, dataset.data.quantity,
-                                         dataset.observations.values[i]);
-    }
-  });
-  return values;
-}
-
 LlgDifference llg_of_subgroup(const Dataset& high, const ModelFit& high_fit, const Dataset& low,
                               const ModelFit& low_fit, ThreadPool& threads) {
-  std::vector<TwinDomain> of_high = find_twin(high, high_fit, threads).value_or(TwinFit()).domains;
-  if (domains_in_subgroup(high, of_high, low).size() >= kernels::kMostDomains) of_high.clear();
-  const std::vector<TwinDomain> of_low = domains_in_subgroup(high, of_high, low);
+  const TwinFit of_high = find_twin(high, high_fit, threads).value_or(TwinFit());
+  const std::vector<TwinDomain> of_low = domains_in_subgroup(high, of_high.domains, low);
+  if (of_low.size() >= kernels::kMostDomains) return {};
   const std::vector<double> in_low = intensity_log_likelihoods(low, low_fit, of_low, threads);
 
   const gemmi::Mat33 change = basis_change(low, high);
@@ -96,7 +101,9 @@ LlgDifference llg_of_subgroup(const Dataset& high, const ModelFit& high_fit, con
     if (term >= 0 && high_fit.terms[term].reflection >= 0 && std::isfinite(in_low[i]))
       low_by_high[high_fit.terms[term].reflection] = in_low[i];
   }
-  return lead_over_group(low_by_high, high, high_fit, std::move(of_high), of_low.size(), threads);
+  LlgDifference lead = lead_over_group(low_by_high, high, high_fit, of_high.domains, of_low.size(), threads);
+  lead.llg -= kShareOfFurtherDomains * of_high.llg;
+  return lead;
 }
 
 }  // namespace sixfold

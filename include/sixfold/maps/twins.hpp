@@ -50,6 +50,10 @@ struct LlgDifference {
   double error = 0;  ///< Its standard error, from the scatter among reflections.
 };
 
+/// Errors narrow a twin's intensities further, as more domains would. So these must add this share of the LLG
+/// that the first ones brought.
+inline constexpr double kShareOfFurtherDomains = 0.15;
+
 /// The domains that cross-validation supports, if any, without R factors. `fit` is `scale_model`'s.
 std::optional<TwinFit> find_twin(const Dataset& dataset, const ModelFit& fit, ThreadPool& threads);
 
@@ -57,16 +61,11 @@ std::optional<TwinFit> find_twin(const Dataset& dataset, const ModelFit& fit, Th
 ModelFit scale_twinned_model(const gemmi::Structure& model, const Dataset& dataset, const TwinFit& twin,
                              ThreadPool& threads, SigmaASource source = SigmaASource::WorkSet);
 
-/// For each reflection, the logarithm of the density of its measured intensity, on the data's scale, given
-/// the model as a twin of just these domains, or of none. σA is fitted to other folds, and never to the free
-/// set. NaN for a reflection that is not usable, or lacks a twin mate.
-std::vector<double> intensity_log_likelihoods(const Dataset& dataset, const ModelFit& fit,
-                                              const std::vector<TwinDomain>& domains, ThreadPool& threads);
-
 /// `low` holds the data of `high`, expanded to a subgroup of index up to 8, and the indexings of both start
 /// from the same indices. Compares its model, as a twin that only mimics the point group of `high`, with the
 /// model of `high`. Each measurement counts once, and a spread of intensities as little narrowed as errors
-/// make it counts for nothing. If `high` is itself a twin, both have its domains as well.
+/// make it counts for nothing. If `high` is itself a twin, both have its domains as well; with too many in
+/// all, there is no lead.
 LlgDifference llg_of_subgroup(const Dataset& high, const ModelFit& high_fit, const Dataset& low,
                               const ModelFit& low_fit, ThreadPool& threads);
 

@@ -1,6 +1,7 @@
 #include "comparison.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <gemmi/model.hpp>
@@ -34,6 +35,27 @@ gemmi::Structure one_residue_of(gemmi::Structure atoms) {
   chains.erase(chains.begin() + 1, chains.end());
   chains.front().residues.resize(1);
   return atoms;
+}
+
+/// Finer data add time, and more errors that narrow the intensities than signs of twinning.
+double limit_for_twins(const Dataset& dataset) {
+  constexpr double kFinest = 2;
+  constexpr double kCoarsest = 3;
+  constexpr double kMostReflections = 10000;
+  const double enough = std::cbrt(std::ssize(dataset.data.reflections) / kMostReflections);
+  return std::clamp(enough * resolution_of(dataset), kFinest, kCoarsest);
+}
+
+Dataset cut_at(double d_min, const Dataset& dataset) {
+  Dataset cut = dataset;
+  cut.data.reflections.clear();
+  cut.observations.values.clear();
+  for (std::size_t i = 0; i < dataset.data.reflections.size(); ++i) {
+    if (dataset.observations.values[i].s2 * d_min * d_min > 1) continue;
+    cut.data.reflections.push_back(dataset.data.reflections[i]);
+    cut.observations.values.push_back(dataset.observations.values[i]);
+  }
+  return cut;
 }
 
 }  // namespace
@@ -92,13 +114,14 @@ GroupComparison::Account GroupComparison::fitted(const TwinnedCrystal& start, co
           adds_nothing};
 }
 
-LlgDifference GroupComparison::as_twin(const gemmi::Structure& atoms, const Dataset& low) const {
+LlgDifference GroupComparison::as_twin(const gemmi::Structure& atoms, const Dataset& whole_low) const {
   const auto scaled = [&](const gemmi::Structure& model, const Dataset& dataset) {
     return scale_model(model, dataset.data, dataset.observations, threads_);
   };
   const std::optional<RigidResult>& own = entries_[0].result;
   const bool is_placed = own && own->model;
-  const Dataset& high = is_placed ? own->dataset : dataset_;
+  const Dataset high = cut_at(limit_for_twins(dataset_), is_placed ? own->dataset : dataset_);
+  const Dataset low = cut_at(limit_for_twins(dataset_), whole_low);
   return llg_of_subgroup(high, is_placed ? scaled(*own->model, high) : scaled(one_residue_of(atoms), high),
                          low, scaled(atoms, low), threads_);
 }

@@ -56,7 +56,7 @@ class GroupComparison {
   void score_search(Entry& entry);
   void score_descent(Entry& entry);
   Account fitted(const TwinnedCrystal& start, const gemmi::SpaceGroup& group, const Indexing& indexing) const;
-  LlgDifference as_twin(const gemmi::Structure& atoms, const Dataset& low) const;
+  LlgDifference as_twin(const gemmi::Structure& atoms, const Dataset& whole_low) const;
   std::optional<GroupChoice> rank() const;
   PointGroupTrial trial_of(std::size_t entry) const;
 

@@ -38,8 +38,10 @@ Lead lead_of(std::span<const double> llgs, std::span<const double> others) {
 }
 
 Lead lead_of(const GroupScore& score, const GroupScore& other) {
+  const double margin =
+      score.order < other.order ? kShareOfFurtherDomains * std::max(other.as_twin.llg, 0.0) : 0;
   return std::min(lead_of(score.llgs, other.llgs),
-                  lead_beyond_error(score.as_twin.llg - other.as_twin.llg,
+                  lead_beyond_error(score.as_twin.llg - other.as_twin.llg - margin,
                                     std::abs(score.as_twin.error - other.as_twin.error)));
 }
 
