@@ -68,7 +68,42 @@ std::vector<gemmi::Vec3> translation_errors(std::span<const gemmi::Transform> op
   return errors;
 }
 
+/// The metric tensor after a rotation given in fractional coordinates.
+gemmi::Mat33 rotated_metric(const gemmi::UnitCell& cell, const gemmi::Op& op) {
+  const gemmi::Mat33 axes = cell.orth.mat.multiply(gemmi::rot_as_mat33(op));
+  return axes.transpose().multiply(axes);
+}
+
 }  // namespace
+
+double metric_misfit(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) {
+  const gemmi::Mat33 metric = rotated_metric(cell, gemmi::Op::identity());
+  double misfit = 0;
+  for (const gemmi::Op& op : group.operations().sym_ops) {
+    const gemmi::Mat33 rotated = rotated_metric(cell, op);
+    for (int i = 0; i < 3; ++i)
+      for (int j = 0; j <= i; ++j)
+        misfit =
+            std::max(misfit, std::abs(rotated[i][j] - metric[i][j]) / std::sqrt(metric[i][i] * metric[j][j]));
+  }
+  return misfit;
+}
+
+gemmi::UnitCell symmetrised_cell(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) {
+  if (metric_misfit(cell, group) < 1e-9) return cell;
+  const std::vector<gemmi::Op> operators = group.operations().sym_ops;
+  gemmi::Mat33 sum(0);
+  for (const gemmi::Op& op : operators) sum = sum + rotated_metric(cell, op);
+  // Rounding makes equal edges equal and right angles exact.
+  const auto rounded = [](double x) { return std::round(x * 1e6) / 1e6; };
+  const auto edge = [&](int i) {
+    return rounded(std::sqrt(sum[i][i] / static_cast<double>(operators.size())));
+  };
+  const auto angle = [&](int i, int j) {
+    return rounded(gemmi::deg(std::acos(sum[i][j] / std::sqrt(sum[i][i] * sum[j][j]))));
+  };
+  return {edge(0), edge(1), edge(2), angle(1, 2), angle(0, 2), angle(0, 1)};
+}
 
 Rotations rotations_in(const gemmi::SpaceGroup& group) {
   return sorted_rotations(group.operations().sym_ops);
@@ -167,12 +202,6 @@ gemmi::Vec3 off_lattice(const gemmi::Vec3& difference, std::span<const Op::Tran>
     if (left.length_sq() < least.length_sq()) least = left;
   }
   return least;
-}
-
-std::vector<gemmi::Transform> IdentifiedGroup::operators() const {
-  std::vector<gemmi::Transform> own = operator_transforms(*group);
-  for (gemmi::Transform& op : own) op = to_setting.inverse().combine(op).combine(to_setting);
-  return own;
 }
 
 IdentifiedGroup identify_space_group(const PointGroupSetting& setting,

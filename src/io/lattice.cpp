@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "sixfold/crystal/point_groups.hpp"
 #include "sixfold/io/limits.hpp"
 #include "text.hpp"
 
@@ -23,12 +24,6 @@ const gemmi::SpaceGroup* group_by_symbol(std::string_view text) {
   if (const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(symbol)) return group;
   std::erase_if(symbol, [](char c) { return contains("() ", c); });
   return gemmi::find_spacegroup_by_name(symbol);
-}
-
-/// The metric tensor after a rotation given in fractional coordinates.
-gemmi::Mat33 rotated_metric(const gemmi::UnitCell& cell, const gemmi::Op& op) {
-  const gemmi::Mat33 axes = cell.orth.mat.multiply(gemmi::rot_as_mat33(op));
-  return axes.transpose().multiply(axes);
 }
 
 }  // namespace
@@ -94,45 +89,16 @@ const gemmi::SpaceGroup* find_space_group(const StatedCrystal& stated) {
   return listed != nullptr ? listed : named;
 }
 
-double metric_misfit(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) {
-  const gemmi::Mat33 metric = rotated_metric(cell, gemmi::Op::identity());
-  double misfit = 0;
-  for (const gemmi::Op& op : group.operations().sym_ops) {
-    const gemmi::Mat33 rotated = rotated_metric(cell, op);
-    for (int i = 0; i < 3; ++i)
-      for (int j = 0; j <= i; ++j)
-        misfit =
-            std::max(misfit, std::abs(rotated[i][j] - metric[i][j]) / std::sqrt(metric[i][i] * metric[j][j]));
-  }
-  return misfit;
-}
-
 std::vector<const gemmi::SpaceGroup*> fitting_settings(const gemmi::UnitCell& cell,
                                                        const gemmi::SpaceGroup& group) {
   std::vector<const gemmi::SpaceGroup*> settings;
   for (const gemmi::SpaceGroup& other : gemmi::spacegroup_tables::main)
-    if (other.number == group.number && metric_misfit(cell, other) <= max_metric_misfit)
+    if (other.number == group.number && metric_misfit(cell, other) <= kMostMetricMisfit)
       settings.push_back(&other);
   std::ranges::stable_sort(settings, {}, [&](const gemmi::SpaceGroup* other) {
     return other == &group ? 0 : other->hm[0] == group.hm[0] ? 1 : 2;
   });
   return settings;
-}
-
-gemmi::UnitCell symmetrised_cell(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) {
-  if (metric_misfit(cell, group) < 1e-9) return cell;
-  const std::vector<gemmi::Op> operators = group.operations().sym_ops;
-  gemmi::Mat33 sum(0);
-  for (const gemmi::Op& op : operators) sum = sum + rotated_metric(cell, op);
-  // Rounding makes equal edges equal and right angles exact.
-  const auto rounded = [](double x) { return std::round(x * 1e6) / 1e6; };
-  const auto edge = [&](int i) {
-    return rounded(std::sqrt(sum[i][i] / static_cast<double>(operators.size())));
-  };
-  const auto angle = [&](int i, int j) {
-    return rounded(gemmi::deg(std::acos(sum[i][j] / std::sqrt(sum[i][i] * sum[j][j]))));
-  };
-  return {edge(0), edge(1), edge(2), angle(1, 2), angle(0, 2), angle(0, 1)};
 }
 
 }  // namespace sixfold::io

@@ -36,13 +36,8 @@ std::optional<gemmi::Op> parse_operator(std::string_view triplet);
 /// Operators outrank a symbol that disagrees with them. Null if neither can be used.
 const gemmi::SpaceGroup* find_space_group(const StatedCrystal& stated);
 
-/// How far the group's rotations change the cell's metric: about twice the relative error of an edge.
-double metric_misfit(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group);
-inline constexpr double max_metric_misfit = 0.02;
 /// The settings of `group` that `cell` allows, the likeliest first.
 std::vector<const gemmi::SpaceGroup*> fitting_settings(const gemmi::UnitCell& cell,
                                                        const gemmi::SpaceGroup& group);
-/// The nearest cell with the group's symmetry.
-gemmi::UnitCell symmetrised_cell(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group);
 
 }  // namespace sixfold::io

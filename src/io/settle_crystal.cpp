@@ -152,7 +152,7 @@ class CrystalSearch {
                         file_.name(), cell_text(*cell_)));
     }
     if (group_ != nullptr || options_.model_space_group == nullptr || !cell_ ||
-        metric_misfit(cell(), *options_.model_space_group) > max_metric_misfit)
+        metric_misfit(cell(), *options_.model_space_group) > kMostMetricMisfit)
       return;
     group_ = options_.model_space_group;
     raw_.result.warnings.push_back(fmt::format(
@@ -240,7 +240,7 @@ void expand_to_subgroup(const gemmi::UnitCell& given_cell, const gemmi::Op& chan
                         const gemmi::SpaceGroup& group, RawData& raw) {
   const gemmi::SpaceGroup* stated = find_space_group(raw.crystal);
   if (!raw.merged || stated == nullptr || !stated->is_sohncke() ||
-      metric_misfit(given_cell, *stated) > max_metric_misfit)
+      metric_misfit(given_cell, *stated) > kMostMetricMisfit)
     return;
   gemmi::GroupOps high = stated->operations();
   for (gemmi::Op& op : high.sym_ops) op = change.inverse().combine(op).combine(change);

@@ -20,12 +20,13 @@ struct SignText {
 };
 
 const SignText& text_of_sign(SymmetrySign sign) {
-  static constexpr std::array<SignText, 5> kSigns{
+  static constexpr std::array<SignText, 6> kSigns{
       {{"asked_for", "--try-space-groups asks for them"},
        {"twin_like", "the data look twinned, and no twin law explains it"},
        {"no_room", "the model has no room in the data's point group"},
        {"clash_across_axis", "the placement clashes with its own symmetry mates"},
-       {"poor_fit", "the placement fits much worse than expected"}}};
+       {"poor_fit", "the placement fits much worse than expected"},
+       {"half_empty", "the data look twinned, and the placement leaves room for more"}}};
   return kSigns.at(static_cast<std::size_t>(sign));
 }
 
@@ -38,9 +39,13 @@ std::string on_axes(const gemmi::SpaceGroup& group, const Indexing& indexing) {
   return group.xhm() + (indexing.name() == "h,k,l" ? "" : " (reindexed by " + indexing.name() + ")");
 }
 
-std::string with_cell(const gemmi::SpaceGroup& group, const gemmi::UnitCell& c) {
-  return fmt::format("{}, with the cell {:.1f} {:.1f} {:.1f} {:.1f} {:.1f} {:.1f}", group.xhm(), c.a, c.b,
-                     c.c, c.alpha, c.beta, c.gamma);
+std::string parameters_of(const gemmi::UnitCell& c, int decimals) {
+  return fmt::format("{:.{}f}", fmt::join(std::array{c.a, c.b, c.c, c.alpha, c.beta, c.gamma}, " "),
+                     decimals);
+}
+
+std::string with_cell(const gemmi::SpaceGroup& group, const gemmi::UnitCell& cell) {
+  return group.xhm() + ", with the cell " + parameters_of(cell, 1);
 }
 
 std::string options_for(const gemmi::SpaceGroup& group, const Indexing& indexing) {
@@ -54,8 +59,10 @@ std::string command_for(const FurtherSymmetry& higher, const Result& result, std
   const double rms = std::ranges::max(result.copies, {}, &PlacedCopy::rms).rms;
   const std::string model = fmt::format("{}_model.cif,chain={},copies=1,rms={:.1f}", prefix,
                                         fmt::join(higher.chains, "+"), std::max(rms, 0.5));
-  return fmt::format("sixfold {} {} --model {} {} -o {}", result.refined ? "run" : "mr",
-                     shell_quoted(prefix + ".mtz"), shell_quoted(model),
+  const std::string cell =
+      higher.cell_to_give ? "--cell '" + parameters_of(*higher.cell_to_give, 3) + "' " : "";
+  return fmt::format("sixfold {} {} --model {} {}{} -o {}", result.refined ? "run" : "mr",
+                     shell_quoted(prefix + ".mtz"), shell_quoted(model), cell,
                      options_for(*higher.group, higher.indexing),
                      shell_quoted(prefix + "_" + higher.group->short_name()));
 }
@@ -145,15 +152,13 @@ std::string with_symmetry_step(const std::string& step, const Result& result, co
     const PointGroupTrial& lower = rival.domains > chosen.domains ? rival : chosen;
     return fmt::format(
         "Reprocess the images in {}, and see whether the mates of the higher group agree. Refine in both "
-        "groups and "
-        "compare R-free; for the other, run again with {} --try-space-groups none.",
+        "groups and compare R-free; for the other, run again with {} --try-space-groups none.",
         with_cell(*lower.group, lower.indexing.cell), options_for(*rival.group, rival.indexing));
   }
   if (finding.chosen == 0) return step;
   return fmt::format(
       "Reprocess the images in {}, and keep this job's free flags with --free-from: the data written here "
-      "are "
-      "only expanded, and merging has made the twin perfect. {}",
+      "are only expanded, and merging has made the twin perfect. {}",
       with_cell(*result.dataset.data.space_group, result.dataset.data.cell), step);
 }
 

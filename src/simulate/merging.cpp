@@ -21,8 +21,7 @@ bool may_be(const PointGroupSetting& setting, const gemmi::SpaceGroup& group) {
 [[noreturn]] void refuse_pair(const gemmi::SpaceGroup& low, const gemmi::SpaceGroup& high) {
   throw InputError(
       fmt::format("simulation: {} is no subgroup of {} on the same lattice; give --merge-in a group of "
-                  "another point group, in "
-                  "its standard setting",
+                  "another point group, in its standard setting",
                   low.xhm(), high.xhm()));
 }
 

@@ -100,6 +100,29 @@ TEST_CASE("an untwinned crystal keeps its group, and its subgroups are searched 
                             [](const PointGroupTrial& one) { return one.verdict.has_value(); }));
 }
 
+TEST_CASE("a twin with room for as many copies again is searched further, and keeps its true group") {
+  SimulationRecipe recipe = small_recipe("P 32");
+  recipe.solvent_share = 0.74;
+  recipe.twin_fraction = 0.3;
+  CrystalCase job(recipe);
+  job.request.models[0].settings.copies.reset();
+  const Result result = job.run();
+  job.check_solved(result);
+  CHECK(subgroups_in(result).sign == SymmetrySign::HalfEmpty);
+  CHECK(subgroups_in(result).chosen == 0);
+}
+
+TEST_CASE("a cell that was refined a little off its true symmetry does not hide it") {
+  CrystalCase job(merged_recipe("P 21 21 21", "P 1"));
+  ReflectionData data = job.crystal.data;
+  data.cell.set(data.cell.a, data.cell.b, data.cell.c, 90, 90, 90.7);
+  job.request.data = job.write_data(data, "strained");
+  job.request.models[0].settings.copies = 4;
+  const Result result = job.run();
+  CHECK(json_of(result)["higher_symmetry"] == "P 21 21 21");
+  CHECK(contains(next_step_of(result), " 90.000 90.000 90.000' "));
+}
+
 TEST_CASE("a wrong model is believed in no subgroup, and a search that finds nothing tries none") {
   const bool is_twinned = GENERATE(false, true);
   SimulationRecipe recipe = is_twinned ? merged_recipe("P 31", "P 3 2 1") : small_recipe("P 31 2 1");

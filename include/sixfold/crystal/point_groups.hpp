@@ -8,6 +8,13 @@
 
 namespace sixfold {
 
+/// How far the group's rotations change the cell's metric: about twice the relative error of an edge.
+double metric_misfit(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group);
+/// What the readers take for an error in the cell.
+inline constexpr double kMostMetricMisfit = 0.02;
+/// The nearest cell with the group's symmetry.
+gemmi::UnitCell symmetrised_cell(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group);
+
 /// A point group's rotations, sorted, as they act on fractional coordinates.
 using Rotations = std::vector<gemmi::Op::Rot>;
 
@@ -47,9 +54,6 @@ struct IdentifiedGroup {
   const gemmi::SpaceGroup* group = nullptr;
   gemmi::Transform to_setting;  ///< From the given fractional coordinates to those of `group`.
   double misfit = 0;            ///< The rms error of the translations, in Å.
-
-  /// Its own, exact, on the given axes and origin; without centring.
-  std::vector<gemmi::Transform> operators() const;
 };
 
 /// The space group nearest to `operators`, on any origin. They act on the given fractional coordinates, and

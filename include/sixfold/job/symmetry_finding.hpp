@@ -11,7 +11,7 @@
 namespace sixfold {
 
 /// Why subgroups were tried.
-enum class SymmetrySign { AskedFor, TwinLike, NoRoom, ClashAcrossAxis, PoorFit };
+enum class SymmetrySign { AskedFor, TwinLike, NoRoom, ClashAcrossAxis, PoorFit, HalfEmpty };
 
 /// The data's own point group, or one of its subgroups.
 struct PointGroupTrial {
@@ -42,6 +42,8 @@ struct FurtherSymmetry {
   std::optional<double> correlation;  ///< Of the amplitudes that it relates: the least for any operator.
   bool is_twin_law = false;           ///< The data obey it only through twinning.
   std::vector<std::string> chains;    ///< Its asymmetric unit.
+  /// On the answer's axes, if its own is too far from this symmetry for the readers.
+  std::optional<gemmi::UnitCell> cell_to_give;
 };
 
 struct SymmetryFinding {

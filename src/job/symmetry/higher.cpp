@@ -6,7 +6,6 @@
 
 #include "comparison.hpp"
 #include "signs.hpp"
-#include "sixfold/crystal/symmetry.hpp"
 #include "sixfold/job/symmetry_finding.hpp"
 #include "sixfold/mr/symmetry/obeyed_groups.hpp"
 
@@ -18,8 +17,8 @@ constexpr double kLeastCorrelationOfMates = 0.9;
 /// In Å. True mates, each fitted to the same data, differ by less.
 constexpr double kLargestRmsdOfMates = 1.2;
 constexpr double kPlainlyUntwinnedL = 0.475;
-/// About a third of a degree, or 1% in an edge: what the readers take for an error in the cell.
-constexpr double kLargestStrain = 0.015;
+/// A degree, or 2% in an edge. A cell that was refined without the symmetry can be so far from it.
+constexpr double kLargestMisfitOfCell = 0.04;
 
 std::optional<double> least_correlation(const Dataset& dataset, const Rotations& higher) {
   const std::vector<gemmi::Op> laws = domain_rotations(rotations_in(*dataset.data.space_group), higher);
@@ -30,13 +29,6 @@ std::optional<double> least_correlation(const Dataset& dataset, const Rotations&
     least = std::min(least, *correlation);
   }
   return least;
-}
-
-bool suits_the_cell(const Rotations& rotations, const gemmi::UnitCell& cell) {
-  return std::ranges::all_of(rotations, [&](const gemmi::Op::Rot& rotation) {
-    const gemmi::Mat33 turn = in_orthogonal_frame(cell, {rotation, {}});
-    return turn.multiply(turn.transpose()).approx({}, kLargestStrain);
-  });
 }
 
 /// One of each set of mates, and the chains of the asymmetric unit, on the group's own axes and origin.
@@ -84,8 +76,11 @@ RigidResult with_further_symmetry(RigidResult result, ThreadPool& threads) {
                             .rmsd = obeyed.rmsd,
                             .correlation = least_correlation(result.dataset, obeyed.setting.rotations),
                             .chains = obeyed.chains};
-    if (further.correlation >= kLeastCorrelationOfMates &&
-        suits_the_cell(obeyed.setting.rotations, data.cell)) {
+    const double misfit = metric_misfit(further.indexing.cell, *further.group);
+    further.indexing.cell = symmetrised_cell(further.indexing.cell, *further.group);
+    if (misfit > 0.9 * kMostMetricMisfit)
+      further.cell_to_give = indexing_by(further.indexing.op.inverse(), further.indexing.cell).cell;
+    if (further.correlation >= kLeastCorrelationOfMates && misfit <= kLargestMisfitOfCell) {
       further.is_twin_law = is_a_twin_of_its_copies(result, obeyed, threads);
       if (!further.is_twin_law) {
         finding.higher = std::move(further);

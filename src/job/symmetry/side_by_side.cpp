@@ -27,6 +27,7 @@ Inputs inputs_for_subgroup(const SubgroupSearches& searches, const SubgroupTask&
   Inputs inputs = searches.inputs;
   inputs.settings.depth = depth;
   inputs.flag_donor.reset();
+  if (task.only != nullptr) inputs.settings.try_space_groups = SpaceGroupChoice::None;
   for (InputModel& model : inputs.models) {
     if (!searches.keeps_counts || !task.copies.empty())
       model.settings.copies = copies_among(task.copies, model);
@@ -38,13 +39,15 @@ SubgroupOutcome search_in_subgroup(const SubgroupSearches& searches, const Subgr
                                    const JobContext& job) {
   if (is_past_deadline(searches.inputs.settings, job)) return {};
   const Inputs inputs = inputs_for_subgroup(searches, task, depth);
-  const Dataset dataset = expanded(searches.dataset, task.subgroup, job.hardware.threads());
+  Dataset dataset = expanded(searches.dataset, task.subgroup, job.hardware.threads());
+  if (task.only != nullptr) dataset.data.space_group = task.only;
   const ModelFile& first = inputs.models.front().file;
   try {
     SearchRoute search(inputs, dataset, job);
     SearchOptions options = search.options();
     options.models_tried *= searches.groups_tried;
     options.auto_goes_to_full = searches.auto_goes_to_full;
+    options.tests_untried_groups = task.only == nullptr;
     return {search.run(options, indexings_that_fit(first, dataset.data).empty() ? nullptr : &first)};
   } catch (const CellTooSmall&) {
     return {.has_room = false};
@@ -93,6 +96,24 @@ std::vector<SubgroupOutcome> search_side_by_side(const SubgroupSearches& searche
   for (const RunRecord& record : records)
     plans.insert(plans.end() - (plans.empty() ? 0 : 1), record.plans.begin(), record.plans.end());
   return outcomes;
+}
+
+std::optional<RigidResult> search_other_screw_axes(const SubgroupSearches& searches,
+                                                   const PointGroupSetting& subgroup,
+                                                   const RigidResult& known, double to_beat) {
+  std::vector<SubgroupTask> tasks;
+  for (const gemmi::SpaceGroup* group : candidate_space_groups(*subgroup.group, SpaceGroupChoice::All)) {
+    if (group != known.dataset.data.space_group) tasks.push_back({.subgroup = subgroup, .only = group});
+  }
+  if (tasks.empty()) return {};
+  std::optional<RigidResult> best;
+  for (SubgroupOutcome& outcome : search_side_by_side(searches, tasks, Depth::Quick)) {
+    const std::optional<RigidResult>& found = outcome.result;
+    if (!found || found->verdict > Verdict::Partial || !(found->llg > to_beat)) continue;
+    to_beat = *found->llg;
+    best = std::move(outcome.result);
+  }
+  return best;
 }
 
 }  // namespace sixfold

@@ -17,7 +17,8 @@ struct SubgroupSearches {
 
 struct SubgroupTask {
   PointGroupSetting subgroup;
-  std::vector<std::string> copies;  ///< Unless empty, the name of the model of each copy to look for.
+  std::vector<std::string> copies;          ///< Unless empty, the name of the model of each copy to look for.
+  const gemmi::SpaceGroup* only = nullptr;  ///< Unless null, the other screw axes have searches of their own.
 };
 
 struct SubgroupOutcome {
@@ -27,5 +28,11 @@ struct SubgroupOutcome {
 
 std::vector<SubgroupOutcome> search_side_by_side(const SubgroupSearches& searches,
                                                  std::span<const SubgroupTask> tasks, Depth depth);
+
+/// A search takes its screw axes from its first copies. This makes a quick one in each other space group of
+/// `subgroup`, but that of `known`, and gives the best that is believed, if its LLG is above `to_beat`.
+std::optional<RigidResult> search_other_screw_axes(const SubgroupSearches& searches,
+                                                   const PointGroupSetting& subgroup,
+                                                   const RigidResult& known, double to_beat);
 
 }  // namespace sixfold

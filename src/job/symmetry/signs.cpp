@@ -5,6 +5,7 @@
 #include "pieces.hpp"
 #include "sixfold/model/placement.hpp"
 #include "sixfold/mr/rigid_body/contents.hpp"
+#include "sixfold/mr/symmetry/obeyed_groups.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
@@ -19,6 +20,12 @@ constexpr double kManyDomainsL = 0.35;
 /// A placement in the group that a twin mimics has about a quarter of the true one's LLG.
 constexpr double kPoorShareOfExpectedLlg = 0.35;
 constexpr double kNearlyBelieved = 0.85;
+/// Beyond it, Matthews' prior favours twice the contents.
+constexpr double kSolventOfAHalfEmptyCell = 0.68;
+
+bool looks_twinned(const Dataset& dataset) {
+  return dataset.observations.statistics.twinning.mean_abs_l.value_or(0.5) < kFaintlyTwinnedL;
+}
 
 /// Mean |L| is about 0.5 − 0.125·√c for a twin whose law relates amplitudes with the correlation c.
 bool a_law_explains(double mean_abs_l, const Dataset& dataset) {
@@ -49,7 +56,7 @@ bool clashes_with_its_mates(const RigidResult& result) {
 TwinLikeness unexplained_twinning(const Dataset& dataset) {
   const Twinning& twinning = dataset.observations.statistics.twinning;
   const double l = twinning.mean_abs_l.value_or(0.5);
-  if (l >= kFaintlyTwinnedL || a_law_explains(l, dataset)) return TwinLikeness::None;
+  if (!looks_twinned(dataset) || a_law_explains(l, dataset)) return TwinLikeness::None;
   if (l >= kPlainL) return TwinLikeness::Faint;
   if (l >= kStrongL || !twinning.suspected) return TwinLikeness::Plain;
   return l >= kManyDomainsL ? TwinLikeness::Strong : TwinLikeness::ManyDomains;
@@ -63,6 +70,23 @@ bool is_nearly_believed(const RigidResult& result) {
           strongest(evidence.copies).net_llg >= kNearlyBelieved * llg_to_believe(evidence.chance_llg));
 }
 
+bool may_hide_copies(const RigidResult& result) {
+  const auto* search = result.finding ? std::get_if<SearchFinding>(&*result.finding) : nullptr;
+  if (search == nullptr || !looks_twinned(result.dataset) || result.time_limit_reached) return false;
+  const SearchEvidence& evidence = search->evidence;
+  if (evidence.believed.count == 0 || evidence.scattering_fraction < threshold::kSmallScatteringFraction)
+    return false;
+  using enum SearchRule;
+  return search->rule == CopiesMissing || search->rule == CopiesDoubtful || search->rule == MayHoldMore ||
+         (evidence.log_odds_of_another_copy > 0 && result.solvent_share > kSolventOfAHalfEmptyCell);
+}
+
+bool has_ncs_for_a_twin_law(const RigidResult& result) {
+  const ReflectionData& data = result.dataset.data;
+  return result.model && looks_twinned(result.dataset) &&
+         !groups_obeyed_by(*result.model, data.cell, *data.space_group).empty();
+}
+
 std::optional<SymmetrySign> sign_in_placement(const RigidResult& result) {
   if (result.solvent_share.value_or(1) < kLeastLikelySolvent && result.verdict != Verdict::Solved)
     return SymmetrySign::NoRoom;
@@ -70,6 +94,7 @@ std::optional<SymmetrySign> sign_in_placement(const RigidResult& result) {
   if (clashes_with_its_mates(result)) return SymmetrySign::ClashAcrossAxis;
   const Evidence& evidence = evidence_of(*result.finding);
   if (evidence.llg < kPoorShareOfExpectedLlg * evidence.expected_llg) return SymmetrySign::PoorFit;
+  if (may_hide_copies(result)) return SymmetrySign::HalfEmpty;
   return {};
 }
 

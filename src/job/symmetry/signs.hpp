@@ -14,6 +14,13 @@ TwinLikeness unexplained_twinning(const Dataset& dataset);
 /// Whether a copy is significant or nearly, whatever else is wrong with it.
 bool is_nearly_believed(const RigidResult& result);
 
+/// Twinning can hide the copies that do not obey its law. Those that do then pass for a whole crystal with
+/// much solvent, in too high a group or with the wrong screw axes.
+bool may_hide_copies(const RigidResult& result);
+
+/// Whether the data look twinned, and the chains obey a twin law; its mates are then alike with no twinning.
+bool has_ncs_for_a_twin_law(const RigidResult& result);
+
 /// A search that finds nothing is no sign.
 std::optional<SymmetrySign> sign_in_placement(const RigidResult& result);
 

@@ -17,6 +17,8 @@ namespace {
 
 /// Twins of more domains are not looked for unasked.
 constexpr int kMostLikelyDomains = 4;
+/// Of an LLG.
+constexpr double kShareThatComesNear = 0.8;
 
 /// Whether a deeper search would leave it as it is.
 bool is_settled(const RigidResult& result) {
@@ -46,10 +48,10 @@ class PointGroupSearch {
     const bool own_waits = sign_ && may_search_ && depth == Depth::Auto;
     std::optional<RigidResult> own = place_in_own_group(own_waits ? first : depth);
     if (!sign_ && may_search_) sign_ = own ? sign_in(*own) : SymmetrySign::NoRoom;
-    if (!sign_ && twinning_ == TwinLikeness::None) return own ? std::move(*own) : throw *no_room_;
+    const bool is_in_doubt = sign_ || twinning_ > TwinLikeness::None || (own && has_ncs_for_a_twin_law(*own));
+    if (!is_in_doubt) return own ? std::move(*own) : throw *no_room_;
 
-    flagged_ = with_free_flags(dataset_, inputs_).dataset;
-    comparison_.emplace(*flagged_, job_.hardware.threads());
+    comparison_.emplace(flagged(), job_.hardware.threads());
     comparison_->record(0, own, own.has_value());
     if (!sign_ && !probe()) return own ? std::move(*own) : throw *no_room_;
     if (may_search_) job_.monitor.message("Searching the subgroups of the point group.");
@@ -63,16 +65,39 @@ class PointGroupSearch {
   bool is_asked_for() const { return inputs_.settings.try_space_groups == SpaceGroupChoice::Subgroups; }
   const GroupComparison::Entry& entry(std::size_t i) const { return comparison_->entries()[i]; }
 
+  const Dataset& flagged() {
+    if (!flagged_) flagged_ = with_free_flags(dataset_, inputs_).dataset;
+    return *flagged_;
+  }
+
   std::optional<RigidResult> place_in_own_group(Depth depth) {
     try {
-      if (depth == inputs_.settings.depth) return place_(inputs_);
+      if (depth == inputs_.settings.depth) return with_best_screw_axes(place_(inputs_));
       Inputs shallow = inputs_;
       shallow.settings.depth = depth;
-      return place_(shallow);
+      return with_best_screw_axes(place_(shallow));
     } catch (const CellTooSmall& error) {
       no_room_ = error;
       return {};
     }
+  }
+
+  RigidResult with_best_screw_axes(RigidResult own) {
+    if (!may_search_ || !may_hide_copies(own)) return own;
+    const gemmi::SpaceGroup& group = *dataset_.data.space_group;
+    const PointGroupSetting setting{rotations_in(group), {gemmi::Op::identity(), dataset_.data.cell}, &group};
+    const double llg = own.llg.value_or(0);
+    std::optional<RigidResult> better = search_other_screw_axes({inputs_, flagged(), job_, 1, true, false},
+                                                                setting, own, llg + lead_to_believe(llg));
+    job_.record.lap("subgroups");
+    if (!better) return own;
+    better->route_reason = reason_for_search();
+    return std::move(*better);
+  }
+
+  why::NotValidated reason_for_search() const {
+    using enum why::NotValidated;
+    return inputs_.settings.task == Task::MolecularReplacement ? SearchAskedFor : OtherCell;
   }
 
   static std::optional<SymmetrySign> sign_in(const RigidResult& own) {
@@ -101,15 +126,17 @@ class PointGroupSearch {
     finding_ = comparison_->choose(out_of_time_);
   }
 
+  SubgroupSearches searches() {
+    const bool has_room = entry(0).has_room;
+    const auto groups = static_cast<int>(comparison_->entries().size());
+    return {inputs_, flagged(), job_, groups, !has_room, !has_room || is_asked_for()};
+  }
+
   void search(std::span<const std::size_t> wanted, Depth depth) {
     if (!may_search_ || wanted.empty()) return;
     std::vector<SubgroupTask> tasks;
     for (const std::size_t i : wanted) tasks.push_back({entry(i).setting, entry(i).needed_copies});
-    const bool has_room = entry(0).has_room;
-    const SubgroupSearches searches{inputs_,   *flagged_,
-                                    job_,      static_cast<int>(comparison_->entries().size()),
-                                    !has_room, !has_room || is_asked_for()};
-    std::vector<SubgroupOutcome> outcomes = search_side_by_side(searches, tasks, depth);
+    std::vector<SubgroupOutcome> outcomes = search_side_by_side(searches(), tasks, depth);
     for (std::size_t n = 0; n < wanted.size(); ++n)
       comparison_->record(wanted[n], std::move(outcomes[n].result), outcomes[n].has_room);
   }
@@ -119,6 +146,7 @@ class PointGroupSearch {
     do {
       search(wanted, depth);
       choose();
+      if (leader_may_hide_copies()) try_other_screw_axes(wanted);
       std::erase_if(wanted, [&](std::size_t i) { return entry(i).needed_copies.empty(); });
       if (may_search_ && !wanted.empty()) {
         search(wanted, depth);
@@ -128,9 +156,26 @@ class PointGroupSearch {
     } while (may_search_ && !out_of_time_ && !wanted.empty());
   }
 
+  bool leader_may_hide_copies() const {
+    return may_search_ && finding_ && may_hide_copies(*entry(finding_->chosen).result);
+  }
+
+  void try_other_screw_axes(std::span<const std::size_t> searched) {
+    for (const std::size_t i : searched) {
+      const std::optional<RigidResult>& known = entry(i).result;
+      if (!known || !may_hide_copies(*known)) continue;
+      // The search's LLG knows of no twinning, so the comparison decides among those that come near.
+      const double to_beat = kShareThatComesNear * known->llg.value_or(0);
+      if (auto other = search_other_screw_axes(searches(), entry(i).setting, *known, to_beat))
+        comparison_->record(i, std::move(other), true);
+    }
+    choose();
+  }
+
   std::vector<std::size_t> lower_groups_in_question() const {
     const auto has_trouble = [&](std::size_t i) {
       if (!entry(i).has_room) return !leader_is_believed();
+      if (leader_may_hide_copies() && entry(i).result && may_hide_copies(*entry(i).result)) return true;
       return finding_ && finding_->chosen == i &&
              sign_in_placement(*entry(i).result) == SymmetrySign::ClashAcrossAxis;
     };
@@ -180,6 +225,26 @@ class PointGroupSearch {
                             [&](std::size_t i) { return finding_->trials[i].llg; });
   }
 
+  /// The leader may be only those copies that obey the twin law, if another group holds many more.
+  std::optional<std::size_t> rival_by_contents() const {
+    constexpr double kManyMore = 1.4;
+    const RigidResult& leader = *entry(finding_->chosen).result;
+    if (!may_hide_copies(leader) || !has_ncs_for_a_twin_law(leader)) return {};
+    const auto filled = [](const RigidResult& result) { return 1 - result.solvent_share.value_or(1); };
+    std::optional<std::size_t> rival;
+    double to_beat = kShareThatComesNear * finding_->trials[finding_->chosen].llg.value_or(0);
+    for (const std::size_t i : every_subgroup()) {
+      const std::optional<RigidResult>& other = entry(i).result;
+      const double llg = finding_->trials[i].llg.value_or(0);
+      if (other && other->verdict <= Verdict::Partial && filled(*other) > kManyMore * filled(leader) &&
+          llg > to_beat) {
+        rival = i;
+        to_beat = llg;
+      }
+    }
+    return rival;
+  }
+
   RigidResult conclude() {
     if (!finding_ && out_of_time_)
       throw ResourceError("the time limit came before any subgroup with room for the model was searched");
@@ -188,11 +253,9 @@ class PointGroupSearch {
     finding.sign = *sign_;
     finding.out_of_time = out_of_time_;
     if (!finding.rival && !out_of_time_) finding.rival = rival_by_statistics();
+    if (!finding.rival && !out_of_time_) finding.rival = rival_by_contents();
     RigidResult result = comparison_->result_of(finding.chosen);
-    if (finding.chosen > 0) {
-      const bool is_asked = inputs_.settings.task == Task::MolecularReplacement;
-      result.route_reason = is_asked ? why::NotValidated::SearchAskedFor : why::NotValidated::OtherCell;
-    }
+    if (finding.chosen > 0) result.route_reason = reason_for_search();
     if (finding.rival || out_of_time_) result.verdict = std::max(result.verdict, Verdict::Uncertain);
     result.symmetry = std::make_shared<SymmetryFinding>(SymmetryFinding{std::move(finding)});
     return out_of_time_ ? as_cut_short(std::move(result)) : result;

@@ -174,7 +174,8 @@ Candidate examine(const Scorer& scorer, const Contents& contents, Solution solut
   weigh_parts(scorer, candidate.solution, evidence.copies);
   if (evidence.believed.count > 0) {
     evidence.moved_chains = move_chains(scorer, candidate.solution);
-    evidence.untried_group = find_untried_group(scorer, candidate.solution, strongest(evidence.copies));
+    if (search.tests_untried_groups)
+      evidence.untried_group = find_untried_group(scorer, candidate.solution, strongest(evidence.copies));
   }
   reconsider(scorer, candidate, search);
   return candidate;

@@ -25,6 +25,7 @@ struct SearchSoFar {
   double chance_llg;
   bool searched_deeply;  ///< Or as deeply as was asked for.
   std::span<const Solution> seen;
+  bool tests_untried_groups = true;
 };
 
 /// The copies that `auto` added to no purpose, as far as rigid bodies can tell.

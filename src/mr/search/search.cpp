@@ -179,7 +179,10 @@ class Search {
                                [&](const Component& c) { return scorer_.bodies()[c.body].predicted; });
   }
 
-  SearchSoFar so_far() const { return {chance_, searched_deeply_ || options_.depth == Depth::Quick, seen_}; }
+  SearchSoFar so_far() const {
+    return {chance_, searched_deeply_ || options_.depth == Depth::Quick, seen_,
+            options_.tests_untried_groups};
+  }
 
   /// Builds on what is believed so far. If that leads nowhere it may itself be at fault, so the search starts
   /// again.

@@ -17,6 +17,7 @@ struct SearchOptions {
   std::optional<Scheduler::Clock::time_point> deadline;
   int models_tried = 1;
   bool auto_goes_to_full = true;
+  bool tests_untried_groups = true;  ///< Not if they have searches of their own.
   /// For the crystal's groups. Without it, the verdict rests on rigid bodies alone.
   const refine::CrossValidation* cross_validation = nullptr;
   /// Called with true as each proof begins, and with false as it ends.
