@@ -52,11 +52,14 @@ class Tutorial(Page):
         self.follow("docs/tutorial.md")
         for name, verdict in (
             ("first", "solved"),
+            ("far", "solved"),
             ("complex", "solved"),
             ("soak", "solved"),
             ("wrong", "no_solution"),
         ):
             self.assertEqual(self.read_json(f"out/{name}.json")["verdict"], verdict, name)
+        self.assertIsNotNone(self.read_json("out/first.json")["refined"])
+        self.assertIsNotNone(self.read_json("out/far.json")["proof"])
 
 
 if __name__ == "__main__":
