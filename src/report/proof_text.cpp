@@ -1,6 +1,7 @@
 #include "proof_text.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/ranges.h>
 
@@ -69,8 +70,8 @@ std::string failed_proof_in_words(const SearchEvidence& evidence) {
                        evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,
                        why_not_enough(*least.bent, evidence.chance_llg));
   }
-  return fmt::format(" Once let bend, {} has a cross-validated net LLG of {:.0f}, where proof needs {:.0f}.",
-                     evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,
+  return fmt::format(" Once let bend, {} has a cross-validated net LLG of {}, where proof needs {:.0f}.",
+                     evidence.copies.size() == 1 ? "it" : "the weakest", std::lround(least.bent->net_llg),
                      llg_to_prove(evidence.chance_llg));
 }
 

@@ -42,8 +42,8 @@ constexpr Effort kDeep{"deep",           false,           false,         0.8, 30
 constexpr Effort kCoarseFull{"full",           false,          true, 0.4, 100, {3000, 3000, 0},
                              {200, 2000, 5e9}, {24, 200, 2e9}, 3};
 constexpr Effort kFull{
-    "full",          false, true,           0.4, kAmpleLlg, {3000, 30000, 2e10}, {400, 6000, 4e10},
-    {60, 800, 2e10}, 5,     {60, 800, 2e11}};
+    "full",          false, true,           0.4, kAmpleLlg, {3000, 30000, 2e10}, {400, 3000, 2e10},
+    {60, 400, 1e10}, 5,     {60, 400, 1e11}};
 /// In a full search, beside a parent that may well be noise.
 constexpr Effort kBesideTheDoubtful{"full",           false,          false, 0.4, kAmpleLlg, {300, 6000, 4e9},
                                     {100, 1500, 4e9}, {16, 200, 2e9}, 5};

@@ -14,12 +14,22 @@ namespace {
 constexpr std::size_t kFastPeaks = 200;
 /// Scored with the fast function's peaks, to show what an orientation scores by chance.
 constexpr std::size_t kChanceOrientations = 48;
+constexpr std::size_t kChanceOrientationsOfAGrid = 1024;
 constexpr std::size_t kLeastTranslated = 8;
 /// A quick search translates the peaks that rise at least this share as far above chance as the highest.
 constexpr double kPeakShare = 0.5;
 constexpr std::size_t kMostTranslatedByNcs = 24;
 constexpr std::size_t kMostRemembered = 40;
 constexpr std::size_t kPeaksReported = 20;
+
+std::vector<Quaternion> random_orientations(std::size_t count) {
+  std::vector<Quaternion> orientations;
+  for (std::size_t i = 0; i < count; ++i) {
+    Random random(1, i);
+    orientations.push_back(random_orientation(random));
+  }
+  return orientations;
+}
 
 struct Spread {
   double mean = 0;
@@ -36,6 +46,32 @@ Spread spread_of(std::span<const double> scores) {
   }
   if (count < 2) return {};
   return {sum / count, std::sqrt(std::max(squares / count - gemmi::sq(sum / count), 1e-12))};
+}
+
+/// The neighbours in a grid, which lie together in its list, a few at a time.
+struct Huddles {
+  std::vector<Quaternion> middles;
+  std::vector<std::size_t> first;  ///< Of each, and one past the last.
+};
+
+Huddles huddles_of(std::span<const Quaternion> grid, double step_rad) {
+  constexpr std::size_t kMostMembers = 4;
+  constexpr double kWidthInSteps = 2.7;
+  const PointGroup identity({gemmi::Mat33()});
+  Huddles huddles{{}, {0}};
+  for (std::size_t begin = 0, end = 0; begin < grid.size(); begin = end) {
+    Quaternion sum{0, 0, 0, 0};
+    for (; end < std::min(grid.size(), begin + kMostMembers) &&
+           identity.are_near(grid[begin], grid[end], kWidthInSteps * step_rad);
+         ++end) {
+      const Quaternion& q = grid[end];
+      const float sign = sum.w * q.w + sum.x * q.x + sum.y * q.y + sum.z * q.z < 0 ? -1.0F : 1.0F;
+      sum = {sum.w + sign * q.w, sum.x + sign * q.x, sum.y + sign * q.y, sum.z + sign * q.z};
+    }
+    huddles.middles.push_back(kernels::normalised(sum));
+    huddles.first.push_back(end);
+  }
+  return huddles;
 }
 
 /// Reports give orientations from the frame of the model's file.
@@ -84,10 +120,7 @@ const std::vector<Quaternion>& Nominator::fast_peaks(const LikelihoodTarget& tar
   const FastRotationFunction function(expansion, patterson_weights(crystal, model, limit),
                                       crystal.point_group().rotations(), scorer_.threads());
   std::vector<Quaternion>& peaks = entry->second;
-  for (std::size_t i = 0; i < kChanceOrientations; ++i) {
-    Random random(1, i);
-    peaks.push_back(random_orientation(random));
-  }
+  peaks = random_orientations(kChanceOrientations);
   for (const FastRotationPeak& peak : function.peaks(kFastPeaks, scorer_.threads()))
     peaks.push_back(peak.rotation);
   return peaks;
@@ -101,15 +134,42 @@ const std::vector<Quaternion>& Nominator::grid(int body, const ResolutionCut& li
   return grid_;
 }
 
+/// The rotation function costs the sixth power of the resolution. With a third of the reflections and a
+/// quarter of the grid it still correlates by about 0.7, so that its best fifth holds nearly all of the
+/// highest peaks.
+std::vector<Quaternion> Nominator::shortlist(const LikelihoodTarget& target, const Pose& model,
+                                             std::size_t count) {
+  constexpr double kCoarser = 1.45;
+  constexpr std::size_t kOneIn = 5;
+  constexpr std::size_t kKeptForEachWanted = 8;
+  constexpr int kFewestReflections = 1500;
+  const std::vector<Quaternion>& all = grid(model.body, target.limit);
+  LikelihoodTarget coarse = target;
+  coarse.limit = scorer_.crystal().limit_reaching(kCoarser * target.limit.d_min);
+  if (coarse.limit.reflections < kFewestReflections || count * kKeptForEachWanted * kOneIn > all.size())
+    return {};
+  const Huddles huddles = huddles_of(all, rotation_step(scorer_.bodies()[model.body], target.limit.d_min));
+  const std::vector<double> scores =
+      LikelihoodCalls(scorer_.scheduler()).score_orientations(coarse, model, huddles.middles);
+  std::vector<std::size_t> best = best_first(scores, scores.size() / kOneIn);
+  std::ranges::sort(best);
+  std::vector<Quaternion> kept = random_orientations(kChanceOrientationsOfAGrid);
+  for (const std::size_t i : best) {
+    for (std::size_t n = huddles.first[i]; n < huddles.first[i + 1]; ++n) kept.push_back(all[n]);
+  }
+  return kept;
+}
+
 std::vector<Quaternion> Nominator::nominate(const LikelihoodTarget& target, const Pose& model,
                                             const Effort& effort, std::size_t count, SearchStep& step) {
   const Body& body = scorer_.bodies()[model.body];
-  const std::vector<Quaternion>& all =
-      effort.fast_rotation ? fast_peaks(target, model) : grid(model.body, target.limit);
+  const std::vector<Quaternion> few =
+      effort.fast_rotation ? fast_peaks(target, model) : shortlist(target, model, count);
+  const std::vector<Quaternion>& all = few.empty() ? grid(model.body, target.limit) : few;
   const std::vector<double> scores =
       LikelihoodCalls(scorer_.scheduler()).score_orientations(target, model, all);
-  const Spread chance =
-      spread_of(std::span(scores).first(effort.fast_rotation ? kChanceOrientations : scores.size()));
+  const std::size_t random = effort.fast_rotation ? kChanceOrientations : kChanceOrientationsOfAGrid;
+  const Spread chance = spread_of(std::span(scores).first(few.empty() ? scores.size() : random));
   const double angle = rotation_step(body, target.limit.d_min);
   const std::vector<std::size_t> peaks = scorer_.crystal().point_group().distinct_best(
       all, scores, effort.fast_rotation ? count : kPeaksReported, effort.fast_rotation ? angle : 2 * angle);

@@ -28,6 +28,9 @@ class Nominator {
  private:
   const std::vector<Quaternion>& fast_peaks(const LikelihoodTarget& target, const Pose& model);
   const std::vector<Quaternion>& grid(int body, const ResolutionCut& limit);
+  /// Random orientations, and then the part of the grid that may hold the best `count`. Empty if too much
+  /// may.
+  std::vector<Quaternion> shortlist(const LikelihoodTarget& target, const Pose& model, std::size_t count);
 
   const Scorer& scorer_;
   std::map<int, std::vector<Quaternion>> fast_peaks_;

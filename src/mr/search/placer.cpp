@@ -183,7 +183,7 @@ std::vector<Fit> Placer::find_candidates(const Step& step, SearchStep& record) {
   const double grid_size = scorer_.crystal().point_group().grid_size(rotation_step(body, target.limit.d_min));
   std::size_t wanted = step.effort.orientations.at(cost);
   if (step.effort.every_orientation && step.fixed.empty()) {
-    wanted = std::max(step.effort.orientations.least,
+    wanted = std::max(kDeep.orientations.most,
                       static_cast<std::size_t>(grid_size * share_worth_translating(scene.operators)));
   }
   const double fit_work = fit_cost(scene, search.poses_per_item, 10);
