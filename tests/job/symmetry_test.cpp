@@ -47,7 +47,11 @@ TEST_CASE("a twin merged too high is solved in its own group, with the same byte
 
   const ReflectionData written = read_reflections(job.output(".mtz")).data;
   CHECK(written.space_group->xhm() == "P 41");
-  CHECK(written.reflections.size() > 1.7 * job.crystal.data.reflections.size());
+  const auto has_a_twin_mate = [](const Reflection& one) {
+    return one.hkl[0] != one.hkl[1] && one.hkl[0] != 0 && one.hkl[1] != 0;
+  };
+  CHECK(std::ranges::count_if(written.reflections, has_a_twin_mate) ==
+        2 * std::ranges::count_if(job.crystal.data.reflections, has_a_twin_mate));
   CHECK(std::ranges::all_of(written.reflections, [&](const Reflection& one) {
     const auto [h, k, l] = one.hkl;
     const auto mate = std::ranges::find(written.reflections, gemmi::Miller{k, h, l}, &Reflection::hkl);

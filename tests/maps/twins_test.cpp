@@ -178,7 +178,7 @@ TEST_CASE("a subgroup wins only if the crystal is a twin that mimics the group")
   Judged high(merged_as(truth.data, higher, higher), *whole.placed_model);
   const Judged low(merged_as(truth.data, higher, *truth.data.space_group), *truth.placed_model);
   const LlgDifference lead = llg_of_subgroup(high.dataset, high.plain, low.dataset, low.plain, high.threads);
-  CHECK(turn_deg > 0 ? lead.llg > 5 * lead.error : lead.llg < 10);
+  CHECK((turn_deg > 0 ? lead.llg > 5 * lead.error : lead.llg < 10));
 }
 
 TEST_CASE("twin mates are brought together in the free set") {
