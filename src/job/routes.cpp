@@ -13,6 +13,7 @@
 #include "sixfold/mr/rigid_body/job_sizes.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/validate/validate.hpp"
+#include "symmetry/from_above.hpp"
 
 namespace sixfold {
 namespace {
@@ -116,15 +117,36 @@ SearchOptions SearchRoute::options() const {
   return {inputs_.settings.depth, deadline_of(inputs_.settings, job_)};
 }
 
-RigidResult SearchRoute::search_once(const SearchOptions& options, const ModelFile* frame) {
-  // While the CUDA context is still starting.
-  for (const Component& component : contents_.components)
-    bodies_.load(component.body, job_.hardware, nullptr);
+JudgedSolution SearchRoute::search_with(const SearchOptions& options) {
   JudgedSolution judged;
   with_scheduler(job_, JobKind::MolecularReplacement, sizes(), [&](Scheduler& scheduler) {
     const Scorer scorer(*crystal_, bodies_, job_.hardware, scheduler, contents_.asu_mass);
     judged = search_crystal(scorer, contents_, fixed_, with_proof(options), job_.monitor);
   });
+  return judged;
+}
+
+SearchOptions SearchRoute::with_proposal(SearchOptions options) {
+  const JobSettings& settings = inputs_.settings;
+  if (fixed_ || settings.try_space_groups == SpaceGroupChoice::None ||
+      settings.try_space_groups == SpaceGroupChoice::Hand)
+    return options;
+  const std::optional<PointGroupSetting> higher = higher_group_to_search(dataset_, contents_);
+  SearchOptions quick = options;
+  quick.depth = Depth::Quick;
+  if (!higher || verdict_of(search_with(quick).finding) <= Verdict::Partial ||
+      is_past_deadline(settings, job_))
+    return options;
+  options.proposed = copies_found_in(
+      *higher, {dataset_, bodies_, contents_, with_proof(options), d_min_, settings.resolution, job_});
+  return options;
+}
+
+RigidResult SearchRoute::search_once(const SearchOptions& options, const ModelFile* frame) {
+  // While the CUDA context is still starting.
+  for (const Component& component : contents_.components)
+    bodies_.load(component.body, job_.hardware, nullptr);
+  JudgedSolution judged = search_with(with_proposal(options));
   for (Alternative& alternative : judged.alternatives) alternative.reindex = dataset_.indexing.name();
   const Framing framing{inputs_.reference ? &*inputs_.reference : frame, inputs_.reference.has_value(), true};
   RigidResult result =

@@ -35,6 +35,9 @@ class SearchRoute {
 
  private:
   void set_up(std::span<const ModelChoices> choices, std::span<const std::size_t> ranks);
+  JudgedSolution search_with(const SearchOptions& options);
+  /// With what a higher point group shows, if the data obey one and a quick search fails in their own.
+  SearchOptions with_proposal(SearchOptions options);
   RigidResult search_once(const SearchOptions& options, const ModelFile* frame);
   RigidResult search_with_the_best(SearchOptions options, const ModelFile* frame);
 

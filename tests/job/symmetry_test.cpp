@@ -173,3 +173,17 @@ TEST_CASE("copies that nearly obey a further operator, which the data do not, ar
   job.request.data = exact.files.data;
   CHECK(json_of(job.run())["higher_symmetry"] == "P 32 2 1");
 }
+
+TEST_CASE("copies too weak to find in data merged too low are found in the group that the data obey") {
+  const auto [truth, low] = GENERATE(std::pair("P 21 21 21", "P 1"), std::pair("P 41 21 2", "P 1 2 1"));
+  SimulationRecipe recipe = merged_recipe(truth, low);
+  recipe.components = {{.residues = 45, .model_error = 1.15}};
+  CrystalCase job(recipe);
+  job.request.models[0].settings = {.copies = 4, .rms = 1.15};
+  const Result result = job.run();
+  INFO(truth << ": " << reason_of(result));
+  CHECK(result.verdict == Verdict::Solved);
+  CHECK(result.copies.size() == 4);
+  CHECK(result.steps.empty());
+  CHECK(json_of(result).at("higher_symmetry") == truth);
+}

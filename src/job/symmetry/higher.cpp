@@ -33,14 +33,10 @@ std::optional<double> least_correlation(const Dataset& dataset, const Rotations&
 
 /// One of each set of mates, and the chains of the asymmetric unit, on the group's own axes and origin.
 RigidResult in_obeyed_group(RigidResult result, const ObeyedGroup& obeyed, ThreadPool& threads) {
-  ReflectionData data = result.dataset.data;
-  const gemmi::Transform frame =
-      obeyed.setting.indexing.cell.orth.combine(obeyed.identified.to_setting).combine(data.cell.frac);
-  reindex(data, obeyed.setting.indexing, *obeyed.identified.group);
-  data.reflections.erase(std::ranges::unique(data.reflections, {}, &Reflection::hkl).begin(),
-                         data.reflections.end());
-  data.multiplicity = 1;
-  result.dataset = prepare_dataset(std::move(data), threads);
+  const gemmi::Transform frame = obeyed.setting.indexing.cell.orth.combine(obeyed.identified.to_setting)
+                                     .combine(result.dataset.data.cell.frac);
+  result.dataset =
+      thinned_to(result.dataset.data, obeyed.setting.indexing, *obeyed.identified.group, threads);
   auto model = std::make_shared<gemmi::Structure>(*result.model);
   std::erase_if(model->models.front().chains, [&](const gemmi::Chain& chain) {
     return std::ranges::count(obeyed.chains, chain.name) == 0;
@@ -65,6 +61,19 @@ bool is_a_twin_of_its_copies(const RigidResult& result, const ObeyedGroup& obeye
 }
 
 }  // namespace
+
+bool do_data_obey(const Dataset& dataset, const PointGroupSetting& higher) {
+  return least_correlation(dataset, higher.rotations) >= kLeastCorrelationOfMates;
+}
+
+Dataset thinned_to(ReflectionData data, const Indexing& indexing, const gemmi::SpaceGroup& higher,
+                   ThreadPool& threads) {
+  reindex(data, indexing, higher);
+  data.reflections.erase(std::ranges::unique(data.reflections, {}, &Reflection::hkl).begin(),
+                         data.reflections.end());
+  data.multiplicity = 1;
+  return prepare_dataset(std::move(data), threads);
+}
 
 RigidResult with_further_symmetry(RigidResult result, ThreadPool& threads) {
   if (!result.model || result.verdict > Verdict::Uncertain || result.time_limit_reached) return result;

@@ -92,9 +92,9 @@ std::optional<SymmetrySign> sign_in_placement(const RigidResult& result) {
     return SymmetrySign::NoRoom;
   if (!is_nearly_believed(result)) return {};
   if (clashes_with_its_mates(result)) return SymmetrySign::ClashAcrossAxis;
+  if (may_hide_copies(result)) return SymmetrySign::HalfEmpty;
   const Evidence& evidence = evidence_of(*result.finding);
   if (evidence.llg < kPoorShareOfExpectedLlg * evidence.expected_llg) return SymmetrySign::PoorFit;
-  if (may_hide_copies(result)) return SymmetrySign::HalfEmpty;
   return {};
 }
 

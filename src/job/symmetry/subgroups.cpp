@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "../cards.hpp"
 #include "../prepare.hpp"
@@ -48,12 +49,18 @@ class PointGroupSearch {
     const bool own_waits = sign_ && may_search_ && depth == Depth::Auto;
     std::optional<RigidResult> own = place_in_own_group(own_waits ? first : depth);
     if (!sign_ && may_search_) sign_ = own ? sign_in(*own) : SymmetrySign::NoRoom;
-    const bool is_in_doubt = sign_ || twinning_ > TwinLikeness::None || (own && has_ncs_for_a_twin_law(*own));
+    // Most poor fits are of poor models. With untwinned statistics, one is only a reason to look.
+    const std::optional<SymmetrySign> hint = sign_ == SymmetrySign::PoorFit && twinning_ == TwinLikeness::None
+                                                 ? std::exchange(sign_, {})
+                                                 : std::nullopt;
+    const bool is_in_doubt =
+        sign_ || hint || twinning_ > TwinLikeness::None || (own && has_ncs_for_a_twin_law(*own));
     if (!is_in_doubt) return own ? std::move(*own) : throw *no_room_;
 
     comparison_.emplace(flagged(), job_.hardware.threads());
     comparison_->record(0, own, own.has_value());
-    if (!sign_ && !probe()) return own ? std::move(*own) : throw *no_room_;
+    if (!sign_ && !probe(hint.value_or(SymmetrySign::TwinLike)))
+      return own ? std::move(*own) : throw *no_room_;
     if (may_search_) job_.monitor.message("Searching the subgroups of the point group.");
     explore(is_asked_for() ? every_subgroup() : comparison_->next_below(0), first);
     if (depth == Depth::Auto && may_search_) deepen(own_waits && own && !is_settled(*own));
@@ -105,12 +112,13 @@ class PointGroupSearch {
     return own.time_limit_reached ? std::nullopt : sign_in_placement(own);
   }
 
-  /// Faint twinning counts as a sign only if the placement gains by being a twin. That needs no search.
-  bool probe() {
+  /// A hint, such as faint twinning, counts as a sign only if the placement gains by being a twin. That needs
+  /// no search.
+  bool probe(SymmetrySign hint) {
     if (!entry(0).result || !is_nearly_believed(*entry(0).result)) return false;
     choose();
     job_.record.lap("subgroups");
-    if (finding_ && finding_->rival) sign_ = SymmetrySign::TwinLike;
+    if (finding_ && finding_->rival) sign_ = hint;
     return sign_.has_value();
   }
 

@@ -79,6 +79,7 @@ class Search {
  private:
   void run_passes() {
     const bool is_auto = options_.depth == Depth::Auto;
+    if (!options_.proposed.empty()) try_proposed();
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
     if (split_ && best_.finding.misplaced_chain) try_with(*split_, kQuick);
     if (split_ && may_be_out_of_register()) run_pass({*split_, kQuick, false, chance_}, root_);
@@ -93,6 +94,22 @@ class Search {
     // Parts are weaker than the whole, so the dearest search is spent on them only where they promise more.
     if (split_ && (!is_auto || best_.contents == &*split_ || is_predicted())) try_with(*split_, kFull);
     prove(kFullProof, kFull);
+  }
+
+  void try_proposed() {
+    std::vector<Pose> poses = options_.proposed;
+    scorer_.set_scattering_fractions(poses);
+    std::vector<Solution> peaks = peaks_in_every_group(scorer_, poses);
+    std::erase_if(peaks,
+                  [&](const Solution& peak) { return peak.group >= scorer_.crystal().groups_tried(); });
+    if (peaks.empty()) return;
+    for (Solution& peak : peaks) {
+      peak.penalised_llg = peak.llg;
+      peak.last_llg = peak.llg / static_cast<double>(poses.size());
+    }
+    seen_ = peaks;
+    best_ = examine(scorer_, whole_, peaks.front(), so_far(), Surplus::Keep);
+    prove(kQuickProof, kQuick);
   }
 
   /// Each copy that the proof adds to those believed may show the way to another.

@@ -18,6 +18,8 @@ struct SearchOptions {
   int models_tried = 1;
   bool auto_goes_to_full = true;
   bool tests_untried_groups = true;  ///< Not if they have searches of their own.
+  /// Copies that are known relative to each other, but not to the origin. They are tried first.
+  std::vector<Pose> proposed;
   /// For the crystal's groups. Without it, the verdict rests on rigid bodies alone.
   const refine::CrossValidation* cross_validation = nullptr;
   /// Called with true as each proof begins, and with false as it ends.
