@@ -24,7 +24,7 @@ void with_scheduler(const JobContext& job, JobKind kind, const SizesOn& sizes,
   const char* const stage = refines ? "refine" : "search";
   std::vector<JobPlan>& plans = refines ? job.record.refinement_plans : job.record.plans;
   job.record.lap(stage);
-  if (!refines) job.monitor.message("device: " + job.hardware.choice());
+  if (!refines && plans.empty()) job.monitor.message("device: " + job.hardware.choice());
   {
     Scheduler scheduler(job.hardware, kind, sizes, job.monitor);
     job.record.lap("wait_for_cards");
