@@ -1,5 +1,6 @@
 # What `cmake --install` and CPack deliver.
-set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries")
+# As a PATH, a relative one from the command line would be taken to lie in the working folder.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Libraries")
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 

@@ -14,6 +14,9 @@ build:
   string: ${{ "cpu" if cuda == "none" else "cuda13" }}_h${{ hash }}_0
   python:
     version_independent: true  # The extension uses the stable ABI.
+  dynamic_linking:
+    # The extension is packed higher in the tree than it is installed, so its path to lib seems to leave the prefix.
+    rpath_allowlist: ["$ORIGIN/**"]
   script:
     - >-
       cmake -S . -B build-conda -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_BUILD_TYPE=Release
@@ -68,6 +71,8 @@ requirements:
 
 tests:
   - script:
+      - test -f "$PREFIX/lib/libsixfold.so" -a -f "$PREFIX/lib/cmake/sixfold/sixfold-config.cmake"
+      - $PREFIX/libexec/sixfold/dimple --version
       - xargs -d '\n' -a "$PREFIX/share/sixfold/demo.options" sixfold simulate -o crystal
       - sixfold mr crystal.mtz --model crystal_search.pdb -o result
       - python solve_arrays.py crystal.mtz crystal_search.pdb result.json
