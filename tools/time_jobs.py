@@ -3,8 +3,9 @@
 
 usage: time_jobs.py PROGRAM FOLDER CORPUS [--only GLOB ...] [--against PROGRAM] [-- OPTIONS]
 
-Each case is told its copies and identity, and the two programs take turns. Prints the seconds of each process,
-of its search passes and of its proof, with their sums and medians, and writes them to FOLDER/times.json.
+Each case is told its copies and identity, and the two programs take turns. Prints the seconds of each
+process, of its search passes and of its proof, with their sums and medians, and writes them to
+FOLDER/times.json.
 """
 
 import argparse

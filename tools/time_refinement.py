@@ -3,8 +3,8 @@
 
 usage: time_refinement.py PROGRAM FOLDER PREFIX [--servalcat PROGRAM]
 
-PREFIX is that of a run of `sixfold mr`. Servalcat needs a monomer library in $CLIBD_MON, and runs ten cycles of
-jelly body and then ten without, as is usual after molecular replacement.
+PREFIX is that of a run of `sixfold mr`. Servalcat needs a monomer library in $CLIBD_MON, and runs ten cycles
+of jelly body and then ten without, as is usual after molecular replacement.
 """
 
 import argparse

@@ -3,10 +3,10 @@
 
 usage: wrong_crosses.py PROGRAM FOLDER CASE=FOLD ... [--count N] [--seed N] [--jobs N] [-- OPTIONS]
 
-Each CASE is a folder with a case.json, which gives a crystal and a model; those of one FOLD are never crossed.
-Half of the runs have the crystal's sequence, and half of those three alternative models. Prints a row for
-each run and a tally, and writes both to FOLDER/null_runs.json. Exits with 1 if any run is solved or partial,
-and with 2 if any gave no verdict.
+Each CASE is a folder with a case.json, which gives a crystal and a model; those of one FOLD are never
+crossed. Half of the runs have the crystal's sequence, and half of those three alternative models. Prints a
+row for each run and a tally, and writes both to FOLDER/null_runs.json. Exits with 1 if any run is solved or
+partial, and with 2 if any gave no verdict.
 """
 
 import argparse
