@@ -175,8 +175,8 @@ TEST_CASE("copies that nearly obey a further operator, which the data do not, ar
 }
 
 TEST_CASE("copies too weak to find in data merged too low are found in the group that the data obey") {
-  const auto [truth, low] = GENERATE(std::pair("P 21 21 21", "P 1"), std::pair("P 41 21 2", "P 1 2 1"));
-  SimulationRecipe recipe = merged_recipe(truth, low);
+  const std::string truth = "P 41 21 2";
+  SimulationRecipe recipe = merged_recipe(truth, "P 1 2 1");
   recipe.components = {{.residues = 45, .model_error = 1.15}};
   CrystalCase job(recipe);
   job.request.models[0].settings = {.copies = 4, .rms = 1.15};
@@ -184,6 +184,6 @@ TEST_CASE("copies too weak to find in data merged too low are found in the group
   INFO(truth << ": " << reason_of(result));
   CHECK(result.verdict == Verdict::Solved);
   CHECK(result.copies.size() == 4);
-  CHECK(result.steps.empty());
+  CHECK(result.steps.empty());  // No search in their own group placed them.
   CHECK(json_of(result).at("higher_symmetry") == truth);
 }

@@ -263,6 +263,10 @@ class PointGroupSearch {
     if (!finding.rival && !out_of_time_) finding.rival = rival_by_statistics();
     if (!finding.rival && !out_of_time_) finding.rival = rival_by_contents();
     RigidResult result = comparison_->result_of(finding.chosen);
+    // With untwinned statistics, a request that no subgroup solves is likelier to be a mistake.
+    if (no_room_ && twinning_ == TwinLikeness::None && !is_asked_for() && !out_of_time_ &&
+        result.verdict != Verdict::Solved)
+      throw CellTooSmall(no_room_->what());
     if (finding.chosen > 0) result.route_reason = reason_for_search();
     if (finding.rival || out_of_time_) result.verdict = std::max(result.verdict, Verdict::Uncertain);
     result.symmetry = std::make_shared<SymmetryFinding>(SymmetryFinding{std::move(finding)});

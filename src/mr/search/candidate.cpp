@@ -90,6 +90,18 @@ std::optional<UntriedGroup> find_untried_group(const Scorer& scorer, const Solut
   return UntriedGroup{crystal.groups()[peaks.front().group]->xhm(), peaks.front().llg, own->llg};
 }
 
+/// A domain is there as often as the other domains of its chain. One, for anything else.
+int copies_of_its_chain(const Bodies& bodies, const Solution& solution, int body) {
+  int most = 1;
+  for (int whole = 0; whole < bodies.size(); ++whole) {
+    if (bodies.has_several_chains(whole) || std::ranges::count(bodies.parts_of(whole), body) == 0) continue;
+    for (const int other : bodies.parts_of(whole)) {
+      if (other != body) most = std::max(most, solution.copies_of(other));
+    }
+  }
+  return most;
+}
+
 /// Sets what was placed beside what was looked for.
 void compare_with_contents(const Scorer& scorer, const Candidate& candidate, SearchEvidence& evidence) {
   const Contents& contents = *candidate.contents;
@@ -101,8 +113,10 @@ void compare_with_contents(const Scorer& scorer, const Candidate& candidate, Sea
   for (const Component& component : contents.components) {
     const Body& body = scorer.bodies()[component.body];
     const int count = candidate.solution.copies_of(component.body);
-    evidence.components.push_back({name_with_part(body), component.copies.value_or(1), count,
-                                   candidate.believed.copies_of(component.body)});
+    evidence.components.push_back(
+        {name_with_part(body),
+         component.copies.value_or(copies_of_its_chain(scorer.bodies(), candidate.solution, component.body)),
+         count, candidate.believed.copies_of(component.body)});
     if (count < component.most_copies) {
       evidence.log_odds_of_another_copy =
           std::max(evidence.log_odds_of_another_copy, prior(placed + body.mass) - prior(placed));

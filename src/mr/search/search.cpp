@@ -81,7 +81,8 @@ class Search {
     const bool is_auto = options_.depth == Depth::Auto;
     if (!options_.proposed.empty()) try_proposed();
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
-    if (split_ && best_.finding.misplaced_chain) try_with(*split_, kQuick);
+    if (split_ && (best_.finding.misplaced_chain || best_.finding.rule == SearchRule::PartUnsupported))
+      try_with(*split_, kQuick);
     if (split_ && may_be_out_of_register()) run_pass({*split_, kQuick, false, chance_}, root_);
     // A deep pass may use up a time limit, so the quick one's best is then proved whatever it scored.
     if (!is_auto || options_.deadline || best_.finding.rule != SearchRule::Chance) prove(kQuickProof, kQuick);

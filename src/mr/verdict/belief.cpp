@@ -75,6 +75,8 @@ bool is_supported(const PartEvidence& part, std::span<const PartEvidence> all, c
     return chain.name == part.name && chain.llg_change >= llg_to_believe(chain.chance_llg);
   };
   if (std::ranges::any_of(e.moved_chains, is_better_elsewhere)) return false;
+  // A mobile domain adds little for its size, but far more than a wrong one can.
+  if (is_strong(part.llg, e.chance_llg)) return true;
   return keeps_up(part, all, threshold::kShareOfTheBestPart,
                   [](const PartEvidence& one) { return one.llg; }) ||
          keeps_up(part, all, threshold::kShareOfTheBestBentPart,

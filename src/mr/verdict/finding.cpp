@@ -92,8 +92,16 @@ bool may_hold_more(const SearchEvidence& e) {
 
 bool rests_on_rigid_bodies(const Belief& belief) { return belief.grounds == Grounds::Rigid; }
 
-bool lacks_a_large_part(const Belief& belief) {
-  return belief && belief.unsupported_share >= threshold::kLargePart;
+/// Among many copies, one may well have a disordered domain.
+bool lacks_a_large_part(const SearchEvidence& e, std::span<const Belief> beliefs) {
+  double most = 0;
+  double all = 0;
+  for (std::size_t i = 0; i < beliefs.size(); ++i) {
+    most = std::max(most, beliefs[i].unsupported_share);
+    all += beliefs[i].unsupported_share * static_cast<double>(e.copies[i].count);
+  }
+  return most >= threshold::kLargePart &&
+         all >= threshold::kLargePart / 3 * static_cast<double>(copies_placed(e));
 }
 
 SearchRule first_rule(const SearchEvidence& e, std::span<const Belief> beliefs) {
@@ -111,7 +119,7 @@ SearchRule first_rule(const SearchEvidence& e, std::span<const Belief> beliefs) 
   if (e.twinned_without_a_law && e.llg < threshold::kLeastOfExpectedLlgIfTwinned * e.expected_llg)
     return SymmetryTooHigh;
   if (!all_are_believed(e)) return !all_are_rigid || believed_copies_stand_alone(e) ? CopiesDoubtful : Weak;
-  if (std::ranges::any_of(beliefs, lacks_a_large_part)) return PartUnsupported;
+  if (lacks_a_large_part(e, beliefs)) return PartUnsupported;
   if (std::ranges::any_of(e.components, [](const ComponentCount& c) { return c.placed < c.wanted; }))
     return CopiesMissing;
   if (may_hold_more(e)) return MayHoldMore;

@@ -118,6 +118,19 @@ TEST_CASE("proof: a large domain that the data do not support makes the verdict 
   CHECK(rule_for(e) == SearchRule::Solved);
 }
 
+TEST_CASE("proof: a mobile domain is supported, and a disordered one is forgiven among many copies") {
+  SearchEvidence e = proof_of({bent_copy(6000, 5500)});
+  e.copies.front().parts = {{{"A 1-70", 0.7, 5000, 5000}, {"A 71-100", 0.3, 121, 100}}};
+  CHECK(rule_for(e) == SearchRule::Solved);
+  e.copies.front().parts[0][1].llg = 119;
+  CHECK(rule_for(e) == SearchRule::PartUnsupported);
+  for (const std::size_t copies : {4, 5}) {
+    SearchEvidence many = proof_of(std::vector(copies, bent_copy(6000, 5500)));
+    many.copies.front().parts = e.copies.front().parts;
+    CHECK(rule_for(many) == (copies == 4 ? SearchRule::PartUnsupported : SearchRule::Solved));
+  }
+}
+
 TEST_CASE("proof: an anomalous peak speaks for a lone copy, if no decoy shows it as well") {
   SearchEvidence e = proof_of({bent_copy(12, 3)});
   e.anomalous = {8.1, 6.4};
