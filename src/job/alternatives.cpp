@@ -19,19 +19,19 @@ std::string title_of(const SearchedModel& row) {
 
 /// Those that stand out from chance go first, by LLG. The scores of the rest are noise, so they keep their
 /// order. Returns whether any stands out.
-bool rank_choices(ModelChoices& choices, const RankingGround& ground, const SearchOptions& options) {
+bool rank_choices(ModelChoices& choices, const RankingSetup& setup, const SearchOptions& options) {
   const std::size_t usable = count_usable(choices);
   std::vector<double> llgs(usable, -HUGE_VAL);
   for (std::size_t i = 0; i < usable; ++i) {
     if (options.deadline && Scheduler::Clock::now() > *options.deadline) break;
-    ground.job.monitor.progress("ranking models", static_cast<double>(i) / static_cast<double>(usable));
+    setup.job.monitor.progress("ranking models", static_cast<double>(i) / static_cast<double>(usable));
     SearchedModel& row = choices[i].row;
     try {
-      if (score_choice(ground, choices[i])) llgs[i] = *row.llg;
-      ground.job.monitor.message(fmt::format("ranking {}: LLG {:.0f}", title_of(row), *row.llg));
+      if (score_choice(setup, choices[i])) llgs[i] = *row.llg;
+      setup.job.monitor.message(fmt::format("ranking {}: LLG {:.0f}", title_of(row), *row.llg));
     } catch (const InputError& error) {
       // A whole search may still place it.
-      ground.job.monitor.message(fmt::format("ranking {}: {}", title_of(row), error.what()));
+      setup.job.monitor.message(fmt::format("ranking {}: {}", title_of(row), error.what()));
     }
   }
   ModelChoices ranked;
@@ -95,13 +95,13 @@ RigidResult SearchRoute::run(const SearchOptions& options, const ModelFile* fram
 
 RigidResult SearchRoute::search_with_the_best(SearchOptions options, const ModelFile* frame) {
   std::vector<ModelChoices>& components = models_.components;
-  const RankingGround ground{
+  const RankingSetup setup{
       inputs_.settings, job_, d_min_, *crystal_, fixed_ ? &bodies_[fixed_->body] : nullptr, fixed_};
   std::vector<bool> stands_out;
   std::size_t most_tried = 1;
   for (ModelChoices& choices : components) {
     most_tried = std::max(most_tried, count_usable(choices));
-    stands_out.push_back(count_usable(choices) > 1 && rank_choices(choices, ground, options));
+    stands_out.push_back(count_usable(choices) > 1 && rank_choices(choices, setup, options));
   }
   options.models_tried *= static_cast<int>(most_tried);
   job_.record.lap("rank");

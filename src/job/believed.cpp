@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <gemmi/model.hpp>
-
 #include "sixfold/mr/rigid_body/poses.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 
 namespace sixfold {
 namespace {
@@ -21,7 +20,8 @@ void add_beliefs(const SearchFinding& finding, std::span<PlacedCopy> fixed, std:
     const Belief& belief = finding.beliefs[i];
     for (std::size_t n = 0; n < evidence.count; ++n) {
       PlacedCopy& copy = placed[evidence.first + n];
-      set_believed(copy, belief && finding.verdict <= Verdict::Partial);
+      const bool may_hide_a_wrong_chain = finding.misplaced_chain && evidence.parts.empty();
+      set_believed(copy, belief && finding.verdict <= Verdict::Partial && !may_hide_a_wrong_chain);
       if (evidence.bent) copy.cross_validated_llg = evidence.bent->net_llg;
       const bool has_parts = n < evidence.parts.size() && evidence.parts[n].size() == copy.parts.size();
       for (std::size_t p = 0; has_parts && p < copy.parts.size(); ++p) {
@@ -37,6 +37,18 @@ void add_beliefs(const SearchFinding& finding, std::span<PlacedCopy> fixed, std:
   }
 }
 
+/// Where one chain is wrong others may be, so each must have been weighed, and have done well.
+bool is_sure_of(const PlacedPart& part, const ValidationFinding& finding) {
+  const ValidationEvidence& evidence = finding.evidence;
+  const auto is_better_elsewhere = [&](const MovedChain& chain) {
+    return chain.name == part.residues && chain.llg_change >= llg_to_believe(chain.chance_llg);
+  };
+  if (!part.llg || std::ranges::any_of(evidence.moved_chains, is_better_elsewhere)) return false;
+  const double best = std::ranges::max(evidence.chains, {}, &ChainSupport::llg).llg;
+  return is_strong(*part.llg, evidence.chance_llg) ||
+         *part.llg >= std::max(threshold::kLeastLlgOfAPart, threshold::kShareOfTheBestPart * best);
+}
+
 void add_beliefs(const ValidationFinding& finding, std::span<PlacedCopy> /*fixed*/,
                  std::span<PlacedCopy> placed) {
   PlacedCopy& model = placed.front();
@@ -44,7 +56,7 @@ void add_beliefs(const ValidationFinding& finding, std::span<PlacedCopy> /*fixed
   for (PlacedPart& part : model.parts) {
     const auto chain = std::ranges::find(finding.evidence.chains, part.residues, &ChainSupport::name);
     if (chain != finding.evidence.chains.end()) part.llg = chain->llg;
-    if (std::ranges::count(finding.chains, part.residues) > 0) part.believed = false;
+    if (finding.verdict == Verdict::Partial) part.believed = is_sure_of(part, finding);
   }
 }
 
@@ -101,25 +113,6 @@ std::vector<PlacedBody> believed_bodies(std::span<const PlacedCopy> copies,
     }
   }
   return believed;
-}
-
-Body bent_body(const Body& body, const BentBody& bent) {
-  auto atoms = std::make_shared<gemmi::Structure>(*body.atoms);
-  auto next = bent.atoms.begin();
-  // Atoms with no occupancy did not bend, and would be left behind.
-  for (gemmi::Chain& chain : atoms->first_model().chains) {
-    for (gemmi::Residue& residue : chain.residues)
-      std::erase_if(residue.atoms, [](const gemmi::Atom& atom) { return !(atom.occ > 0); });
-    std::erase_if(chain.residues, [](const gemmi::Residue& residue) { return residue.atoms.empty(); });
-  }
-  std::erase_if(atoms->first_model().chains,
-                [](const gemmi::Chain& chain) { return chain.residues.empty(); });
-  for (const gemmi::CRA site : atoms->first_model().all()) {
-    site.atom->pos = gemmi::Position(next->position);
-    site.atom->b_iso = static_cast<float>(next++->b);
-    site.atom->aniso = {};
-  }
-  return {.model = body.model, .part = body.part, .atoms = std::move(atoms)};
 }
 
 }  // namespace sixfold

@@ -21,7 +21,4 @@ std::vector<PlacedCopy> with_evidence(std::vector<PlacedCopy> copies, const Judg
 std::vector<PlacedBody> believed_bodies(std::span<const PlacedCopy> copies,
                                         std::span<const PlacedBody> bodies);
 
-/// The searched atoms of `body`, moved to where they bent, so that the body's frame is the crystal's.
-Body bent_body(const Body& body, const BentBody& bent);
-
 }  // namespace sixfold

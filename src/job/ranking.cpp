@@ -6,24 +6,24 @@
 
 namespace sixfold {
 
-bool score_choice(const RankingGround& ground, ModelChoice& choice) {
-  const Crystal& crystal = ground.crystal;
-  Hardware& hardware = ground.job.hardware;
+bool score_choice(const RankingSetup& setup, ModelChoice& choice) {
+  const Crystal& crystal = setup.crystal;
+  Hardware& hardware = setup.job.hardware;
   Bodies bodies;
   bodies.add(choice.body, Splitting::None, choice.weighting);
   if (solvent_share(bodies[0].mass, crystal.asu_volume()) < kLeastLikelySolvent / 2)
     throw InputError("too large for the cell");
-  if (bodies.refinement_resolution(ground.d_min, ground.d_min) > ground.d_min)
+  if (bodies.refinement_resolution(setup.d_min, setup.d_min) > setup.d_min)
     throw InputError("too large to screen: use `sixfold mr`");
-  std::optional<Pose> fixed = ground.fixed;
-  if (fixed) fixed->body = bodies.add(*ground.fixed_body, Splitting::None);
+  std::optional<Pose> fixed = setup.fixed;
+  if (fixed) fixed->body = bodies.add(*setup.fixed_body, Splitting::None);
   // The search allows for an unknown error, so every model starts from the same.
   const Contents contents =
       estimate_contents({{0, {}, estimate_rms(bodies[0], 1)}}, bodies,
-                        fixed ? ground.fixed_body->mass : Mass(), {}, crystal.asu_volume());
-  bodies.set_transforms(ground.d_min, ground.settings.transform);
+                        fixed ? setup.fixed_body->mass : Mass(), {}, crystal.asu_volume());
+  bodies.set_transforms(setup.d_min, setup.settings.transform);
   bodies.load(0, hardware, nullptr);
-  const Monitor quiet{{}, {}, {}, ground.job.monitor.cancel};
+  const Monitor quiet{{}, {}, {}, setup.job.monitor.cancel};
   Hardware own = hardware.for_job();
   Scheduler scheduler(
       own, JobKind::MolecularReplacement,

@@ -9,7 +9,7 @@
 namespace sixfold {
 
 /// The data as every model meets them.
-struct RankingGround {
+struct RankingSetup {
   const JobSettings& settings;
   const JobContext& job;
   double d_min;
@@ -20,6 +20,6 @@ struct RankingGround {
 
 /// Fills in the choice's row, and returns whether it stands out from chance. Throws InputError if it cannot
 /// be scored. Several threads may call it at once.
-bool score_choice(const RankingGround& ground, ModelChoice& choice);
+bool score_choice(const RankingSetup& setup, ModelChoice& choice);
 
 }  // namespace sixfold

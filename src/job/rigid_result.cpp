@@ -107,6 +107,26 @@ PlacedBodies with_b_levels(PlacedBodies placed, const Dataset& dataset, ThreadPo
   return placed;
 }
 
+/// The searched atoms of `body`, moved to where they bent, so that the body's frame is the crystal's.
+Body bent_body(const Body& body, const BentBody& bent) {
+  auto atoms = std::make_shared<gemmi::Structure>(*body.atoms);
+  auto next = bent.atoms.begin();
+  // Atoms with no occupancy did not bend, and would be left behind.
+  for (gemmi::Chain& chain : atoms->first_model().chains) {
+    for (gemmi::Residue& residue : chain.residues)
+      std::erase_if(residue.atoms, [](const gemmi::Atom& atom) { return !(atom.occ > 0); });
+    std::erase_if(chain.residues, [](const gemmi::Residue& residue) { return residue.atoms.empty(); });
+  }
+  std::erase_if(atoms->first_model().chains,
+                [](const gemmi::Chain& chain) { return chain.residues.empty(); });
+  for (const gemmi::CRA site : atoms->first_model().all()) {
+    site.atom->pos = gemmi::Position(next->position);
+    site.atom->b_iso = static_cast<float>(next++->b);
+    site.atom->aniso = {};
+  }
+  return {.model = body.model, .part = body.part, .atoms = std::move(atoms)};
+}
+
 /// Where refinement starts from after a proof. Any fixed part stays as it was given.
 std::shared_ptr<const gemmi::Structure> bent_model_of(const JudgedSolution& judged, const PlacedBodies& rigid,
                                                       const Dataset& dataset, const Bodies& bodies,
@@ -179,7 +199,7 @@ RigidResult rigid_result_of(const JudgedSolution& judged, const SolutionSpace& s
         assemble(placed.bodies, data.cell, *data.space_group, AtomSet::Searched).structure;
   const std::vector<PlacedBody> believed = believed_bodies(result.copies, placed.bodies);
   if (result.verdict == Verdict::Partial && !believed.empty())
-    result.sure_model = assemble(believed, data.cell, *data.space_group).structure;
+    result.sure_model = assemble(believed, data.cell, *data.space_group, AtomSet::Searched).structure;
   result.solvent_share = solvent_share(mass, space.crystal.asu_volume());
   result.dataset = std::move(frame.dataset);
   return result;

@@ -13,6 +13,7 @@
 #include "sixfold/mr/rigid_body/job_sizes.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/validate/validate.hpp"
+#include "sixfold/mr/verdict/thresholds.hpp"
 #include "symmetry/from_above.hpp"
 
 namespace sixfold {
@@ -95,13 +96,16 @@ void SearchRoute::set_up(std::span<const ModelChoices> choices, std::span<const 
   cross_validation_.emplace(dataset_.data, dataset_.observations, crystal_->groups());
 }
 
-SizesOn SearchRoute::sizes() const {
-  return [this](const Device& device) {
-    JobSizes sizes = job_sizes(std::array{&*crystal_}, bodies_, JobKind::MolecularReplacement, device);
-    sizes.working_set = std::max<Bytes>(sizes.working_set, cross_validation_->bytes_on(device));
+SizesOn sizes_of_search(const Crystal& crystal, const Bodies& bodies,
+                        const refine::CrossValidation& cross_validation) {
+  return [&](const Device& device) {
+    JobSizes sizes = job_sizes(std::array{&crystal}, bodies, JobKind::MolecularReplacement, device);
+    sizes.working_set = std::max<Bytes>(sizes.working_set, cross_validation.bytes_on(device));
     return sizes;
   };
 }
+
+SizesOn SearchRoute::sizes() const { return sizes_of_search(*crystal_, bodies_, *cross_validation_); }
 
 SearchOptions SearchRoute::with_proof(SearchOptions options) const {
   options.cross_validation = &*cross_validation_;
@@ -126,27 +130,36 @@ JudgedSolution SearchRoute::search_with(const SearchOptions& options) {
   return judged;
 }
 
-SearchOptions SearchRoute::with_proposal(SearchOptions options) {
+JudgedSolution SearchRoute::search_here_or_above(SearchOptions options) {
   const JobSettings& settings = inputs_.settings;
-  if (fixed_ || settings.try_space_groups == SpaceGroupChoice::None ||
-      settings.try_space_groups == SpaceGroupChoice::Hand)
-    return options;
-  const std::optional<PointGroupSetting> higher = higher_group_to_search(dataset_, contents_);
+  const bool keeps_group = fixed_ || settings.try_space_groups == SpaceGroupChoice::None ||
+                           settings.try_space_groups == SpaceGroupChoice::Hand;
+  const std::optional<PointGroupSetting> higher =
+      keeps_group ? std::nullopt : higher_group_to_search(dataset_, contents_);
+  if (!higher || options.depth == Depth::Full) return search_with(options);
   SearchOptions quick = options;
   quick.depth = Depth::Quick;
-  if (!higher || verdict_of(search_with(quick).finding) <= Verdict::Partial ||
-      is_past_deadline(settings, job_))
-    return options;
-  options.proposed = copies_found_in(
-      *higher, {dataset_, bodies_, contents_, with_proof(options), d_min_, settings.resolution, job_});
-  return options;
+  JudgedSolution first = search_with(quick);
+  const SearchFinding& finding = std::get<SearchFinding>(first.finding);
+  const bool is_complete = finding.verdict == Verdict::Solved &&
+                           finding.evidence.log_odds_of_another_copy <= threshold::kLogOddsWorthASearch;
+  if (is_complete || first.time_limit_reached) return first;
+  if (finding.verdict > Verdict::Partial) {
+    options.proposed = copies_found_in(
+        *higher, {dataset_, bodies_, contents_, with_proof(options), d_min_, settings.resolution, job_});
+  }
+  if (options.proposed.empty() && options.depth == Depth::Quick) return first;
+  JudgedSolution second = search_with(options);
+  if (!second.time_limit_reached || verdict_of(second.finding) < finding.verdict) return second;
+  first.time_limit_reached = true;
+  return first;
 }
 
 RigidResult SearchRoute::search_once(const SearchOptions& options, const ModelFile* frame) {
   // While the CUDA context is still starting.
   for (const Component& component : contents_.components)
     bodies_.load(component.body, job_.hardware, nullptr);
-  JudgedSolution judged = search_with(with_proposal(options));
+  JudgedSolution judged = search_here_or_above(options);
   for (Alternative& alternative : judged.alternatives) alternative.reindex = dataset_.indexing.name();
   const Framing framing{inputs_.reference ? &*inputs_.reference : frame, inputs_.reference.has_value(), true};
   RigidResult result =

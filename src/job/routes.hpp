@@ -14,6 +14,10 @@
 
 namespace sixfold {
 
+/// Its arguments must outlive it.
+SizesOn sizes_of_search(const Crystal& crystal, const Bodies& bodies,
+                        const refine::CrossValidation& cross_validation);
+
 /// `inputs` and `job` must outlive a route.
 class SearchRoute {
  public:
@@ -36,8 +40,8 @@ class SearchRoute {
  private:
   void set_up(std::span<const ModelChoices> choices, std::span<const std::size_t> ranks);
   JudgedSolution search_with(const SearchOptions& options);
-  /// With what a higher point group shows, if the data obey one and a quick search fails in their own.
-  SearchOptions with_proposal(SearchOptions options);
+  /// If the data obey a higher point group and a quick search fails in their own, that group is tried first.
+  JudgedSolution search_here_or_above(SearchOptions options);
   RigidResult search_once(const SearchOptions& options, const ModelFile* frame);
   RigidResult search_with_the_best(SearchOptions options, const ModelFile* frame);
 

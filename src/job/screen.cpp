@@ -33,7 +33,7 @@ struct Contender {
 };
 
 /// As the best of the models that its file gives.
-Contender score_library_model(const RankingGround& screen, const ModelLibrary::Entry& model,
+Contender score_library_model(const RankingSetup& screen, const ModelLibrary::Entry& model,
                               std::span<const Sequence> sequences) {
   const InputModel input{model.make()};
   ModelChoices choices =
@@ -52,7 +52,7 @@ Contender score_library_model(const RankingGround& screen, const ModelLibrary::E
   return best;
 }
 
-std::vector<Contender> rank_models(const RankingGround& screen, std::span<const ModelLibrary::Entry> models,
+std::vector<Contender> rank_models(const RankingSetup& screen, std::span<const ModelLibrary::Entry> models,
                                    std::span<const Sequence> sequences) {
   const JobContext& job = screen.job;
   std::vector<Contender> ranked(models.size());

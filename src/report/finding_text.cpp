@@ -191,7 +191,7 @@ std::string reason_by_rule(const ValidationFinding& finding, const std::string& 
       return fmt::format(
           "The model does not fit these data: its LLG is {:.0f} where it stands, and up to {:.0f} in "
           "wrong positions.",
-          e.llg, e.best_null_llg);
+          e.rigid_llg, e.best_null_llg);
     case ValidationRule::Rival:
       return fmt::format("The model has an LLG of {:.0f} where it stands, and about as much, {:.0f}, {}.",
                          e.rigid_llg, rival.llg, where);

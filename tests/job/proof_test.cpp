@@ -137,6 +137,31 @@ TEST_CASE("a proof has the CPU's bytes on a GPU", "[gpu]") {
   check_same_proof(DeviceChoice::Gpu);
 }
 
+TEST_CASE("a weak pair under translational NCS is proved as a pair") {
+  CrystalCase job(SimulationRecipe{.space_group = "P 1 21 1",
+                                   .components = {{.residues = 45, .copies = 2, .model_error = 0.2}},
+                                   .d_min = 2.1,
+                                   .tncs = true});
+  warp_model(job, 1.75);
+  job.request.models[0].settings.copies.reset();
+  job.check_solved(job.run(), 2.5);
+  CHECK_FALSE(json_of(job).at("cross_validated_llg").is_null());
+}
+
+TEST_CASE("a weak copy beside a fixed part is proved against its other positions") {
+  CrystalCase job(
+      SimulationRecipe{.components = {{.residues = 45, .model_error = 0.2}, {.residues = 30}}, .d_min = 2.1});
+  gemmi::Structure fixed = *job.crystal.placed_model;
+  fixed.first_model().chains.erase(fixed.first_model().chains.begin());
+  warp_model(job, 2.1);
+  job.request.fixed = job.write_model(fixed, "fixed.pdb");
+  job.check_solved(job.run(), 3);
+  INFO(json_of(job).at("reason"));
+  REQUIRE_FALSE(json_of(job).at("proof").is_null());
+  const Json decoys = json_of(job).at("proof").at("decoys");
+  CHECK(std::ranges::any_of(decoys, [](const Json& decoy) { return decoy.at("kind") == "other_position"; }));
+}
+
 TEST_CASE("partly right: the wrong hand, or a wrong screw axis, is not believed") {
   const auto [truth, given] = GENERATE(std::pair("P 41", "P 43"), std::pair("P 21 21 21", "P 21 21 2"));
   CrystalCase job(proof_recipe(truth));

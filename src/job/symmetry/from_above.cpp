@@ -5,9 +5,8 @@
 #include <fmt/format.h>
 
 #include "../cards.hpp"
+#include "../routes.hpp"
 #include "higher.hpp"
-#include "sixfold/mr/rigid_body/job_sizes.hpp"
-#include "sixfold/refine/bending/cross_validation.hpp"
 
 namespace sixfold {
 namespace {
@@ -78,11 +77,7 @@ std::vector<Pose> copies_found_in(const PointGroupSetting& setting, const Failed
   const Crystal crystal(dataset.data, dataset.observations, SpaceGroupChoice::All, failed.d_min,
                         failed.search_d_min);
   const refine::CrossValidation cross_validation(dataset.data, dataset.observations, crystal.groups());
-  const SizesOn sizes = [&](const Device& device) {
-    JobSizes needed = job_sizes(std::array{&crystal}, failed.bodies, JobKind::MolecularReplacement, device);
-    needed.working_set = std::max<Bytes>(needed.working_set, cross_validation.bytes_on(device));
-    return needed;
-  };
+  const SizesOn sizes = sizes_of_search(crystal, failed.bodies, cross_validation);
   SearchOptions options = failed.options;
   options.cross_validation = &cross_validation;
   options.anomalous_peak = {};

@@ -28,6 +28,16 @@ bool is_settled(const RigidResult& result) {
          (search == nullptr || search->evidence.log_odds_of_another_copy <= threshold::kLogOddsWorthASearch);
 }
 
+RigidResult in_doubt(RigidResult result) {
+  result.verdict = std::max(result.verdict, Verdict::Uncertain);
+  result.sure_model.reset();
+  for (PlacedCopy& copy : result.copies) {
+    copy.believed = false;
+    for (PlacedPart& part : copy.parts) part.believed = false;
+  }
+  return result;
+}
+
 class PointGroupSearch {
  public:
   PointGroupSearch(const Inputs& inputs, const Dataset& dataset, const JobContext& job,
@@ -268,7 +278,7 @@ class PointGroupSearch {
         result.verdict != Verdict::Solved)
       throw CellTooSmall(no_room_->what());
     if (finding.chosen > 0) result.route_reason = reason_for_search();
-    if (finding.rival || out_of_time_) result.verdict = std::max(result.verdict, Verdict::Uncertain);
+    if (finding.rival || out_of_time_) result = in_doubt(std::move(result));
     result.symmetry = std::make_shared<SymmetryFinding>(SymmetryFinding{std::move(finding)});
     return out_of_time_ ? as_cut_short(std::move(result)) : result;
   }

@@ -79,17 +79,17 @@ std::vector<Solution> Race::in_order_of_promise(std::span<const Solution> candid
   return ordered;
 }
 
-void Race::enter_new(std::span<const Solution> candidates, const BentTrial& incumbent,
+void Race::enter_new(std::span<const Solution> candidates, const BentTrial& best_so_far,
                      const ProofEffort& effort) {
   const double affordable =
-      effort.budget / trials_.cross_validation().cost(*incumbent.bent.model, kFirstHeat);
+      effort.budget / trials_.cross_validation().cost(*best_so_far.bent.model, kFirstHeat);
   const auto most = static_cast<std::size_t>(
       std::clamp(affordable, static_cast<double>(kFewestEntered), static_cast<double>(effort.entered)));
   std::size_t entered = 0;
   for (const Solution& solution : in_order_of_promise(candidates, effort.ranked * most / effort.entered)) {
     if (entered == most) break;
     if (trials_.find(solution) != nullptr) continue;
-    field_.push_back(trials_.enter(solution));
+    running_.push_back(trials_.enter(solution));
     ++entered;
   }
 }
@@ -98,29 +98,34 @@ double Race::added_llg(const BentTrial& trial, int stage) const {
   return trial.bent.llgs[stage] - (fixed_alone_ != nullptr ? fixed_alone_->bent.llgs[stage] : 0);
 }
 
-double Race::worth(const BentTrial& trial, int stage) const {
-  return added_llg(trial, stage) -
-         kChanceLlgOfABentCopy * static_cast<double>(trial.solution.copies.size() - 1);
+double Race::charged_llg(const BentTrial& trial, int stage) const {
+  // The proof corrects translational NCS away, so one copy of a set predicts as well as the whole set.
+  constexpr double kShareIfLone = 0.75;
+  const std::vector<ModelCopy>& copies = trial.solution.copies;
+  double sets = 0;
+  for (const ModelCopy& copy : copies) sets += 1.0 / copy.pose.tncs_order;
+  const bool is_lone = copies.size() == 1 && trials_.scorer().crystal().tncs() && fixed_alone_ == nullptr;
+  return (is_lone ? kShareIfLone : 1) * added_llg(trial, stage) - kChanceLlgOfABentCopy * (sets - 1);
 }
 
 void Race::rank(int stage) {
-  trials_.advance(field_, stage);
+  trials_.advance(running_, stage);
   if (fixed_alone_ != nullptr) trials_.advance({&fixed_alone_, 1}, stage);
-  std::ranges::stable_sort(field_, std::greater(),
-                           [&](const BentTrial* trial) { return worth(*trial, stage); });
+  std::ranges::stable_sort(running_, std::greater(),
+                           [&](const BentTrial* trial) { return charged_llg(*trial, stage); });
 }
 
 /// Near misses bend to the same placement.
-void Race::keep_distinct(std::size_t count, const BentTrial& incumbent) {
+void Race::keep_distinct(std::size_t count, const BentTrial& best_so_far) {
   std::vector<Solution> kept;
-  std::erase_if(field_, [&](const BentTrial* trial) {
+  std::erase_if(running_, [&](const BentTrial* trial) {
     if (std::ranges::count(decoys_, trial) > 0) return false;
-    if (kept.size() >= count) return trial != &incumbent;
+    if (kept.size() >= count) return trial != &best_so_far;
     Solution settled = trials_.settled(*trial);
     const auto is_same = [&](const Solution& better) {
       return is_same_placement(trials_.scorer(), better, settled);
     };
-    if (std::ranges::any_of(kept, is_same)) return trial != &incumbent;
+    if (std::ranges::any_of(kept, is_same)) return trial != &best_so_far;
     kept.push_back(std::move(settled));
     return false;
   });
@@ -130,8 +135,8 @@ void Race::keep_distinct(std::size_t count, const BentTrial& incumbent) {
 /// screw axes. Where the leader is only partly right, one of these is often the answer.
 void Race::add_decoys(const BentTrial& leader, std::size_t count) {
   const Scorer& scorer = trials_.scorer();
-  imitated_.push_back(&leader);
-  if (!scorer.fixed().empty() || scorer.crystal().operators() == 1) return;
+  given_decoys_.push_back(&leader);
+  if (scorer.fixed().empty() && scorer.crystal().operators() == 1) return;
   const Solution settled = trials_.settled(leader);
   std::vector<Solution> peaks = peaks_in_every_group(scorer, settled.whole_poses());
   std::erase_if(peaks, [&](const Solution& peak) {
@@ -152,12 +157,12 @@ void Race::add_decoys(const BentTrial& leader, std::size_t count) {
     if (decoy == nullptr || std::ranges::count(decoys_, decoy) > 0) continue;
     decoy->kind = peak.group == leader.solution.group ? Decoy::Kind::OtherPosition : Decoy::Kind::OtherGroup;
     decoys_.push_back(decoy);
-    if (std::ranges::count(field_, decoy) == 0) field_.push_back(decoy);
+    if (std::ranges::count(running_, decoy) == 0) running_.push_back(decoy);
   }
 }
 
 BentTrial* Race::best_searched() const {
-  return *std::ranges::find_if(field_, [&](const BentTrial* trial) {
+  return *std::ranges::find_if(running_, [&](const BentTrial* trial) {
     return trial->solution.group < trials_.scorer().crystal().groups_tried();
   });
 }
@@ -165,7 +170,7 @@ BentTrial* Race::best_searched() const {
 /// Whether the leader's only copy, or set of copies, is so far ahead that finer stages can change nothing.
 bool Race::is_decided(int stage) const {
   constexpr double kFarAhead = 3;
-  const BentTrial& leader = *field_.front();
+  const BentTrial& leader = *running_.front();
   const double llg = added_llg(leader, stage);
   const Solution settled = trials_.settled(leader);
   const auto is_left_behind = [&](const BentTrial* other) {
@@ -173,37 +178,37 @@ bool Race::is_decided(int stage) const {
            is_same_placement(trials_.scorer(), settled, trials_.settled(*other));
   };
   return static_cast<int>(leader.solution.copies.size()) == leader.solution.copies.front().pose.tncs_order &&
-         llg >= kFarAhead * llg_to_prove(chance_) && std::ranges::all_of(field_, is_left_behind);
+         llg >= kFarAhead * llg_to_prove(chance_) && std::ranges::all_of(running_, is_left_behind);
 }
 
-Standings Race::run(BentTrial& incumbent, std::span<const Solution> candidates, const ProofEffort& effort) {
-  constexpr std::size_t kMostImitations = 3;
+Standings Race::run(BentTrial& best_so_far, std::span<const Solution> candidates, const ProofEffort& effort) {
+  constexpr std::size_t kMostSetsOfDecoys = 3;
   if (!trials_.scorer().fixed().empty()) fixed_alone_ = trials_.enter_exactly({.group = 0});
-  if (std::ranges::count(field_, &incumbent) == 0) field_.push_back(&incumbent);
-  enter_new(candidates, incumbent, effort);
+  if (std::ranges::count(running_, &best_so_far) == 0) running_.push_back(&best_so_far);
+  enter_new(candidates, best_so_far, effort);
   const int last = trials_.cross_validation().stages();
-  const std::size_t most_imitated = imitated_.size() + kMostImitations;
+  const std::size_t most_given_decoys = given_decoys_.size() + kMostSetsOfDecoys;
   const auto stands_out = [&](int stage) {
-    return worth(*best_searched(), stage) >= llg_of_interest(chance_);
+    return charged_llg(*best_searched(), stage) >= llg_of_interest(chance_);
   };
   int stage = kFirstHeat;
   for (std::size_t width = std::max(effort.entered / 4, effort.rivals + 1);; ++stage) {
     rank(stage);
-    while (stands_out(stage) && std::ranges::count(imitated_, best_searched()) == 0 &&
-           imitated_.size() < most_imitated) {
+    while (stands_out(stage) && std::ranges::count(given_decoys_, best_searched()) == 0 &&
+           given_decoys_.size() < most_given_decoys) {
       add_decoys(*best_searched(), effort.decoys);
       rank(stage);
     }
-    keep_distinct(width, incumbent);
+    keep_distinct(width, best_so_far);
     width = std::max(width / 2, effort.rivals + 1);
     if (stage == last || is_decided(stage) || (stage >= kLastChance && !stands_out(stage))) break;
   }
-  for (const BentTrial* trial : field_) stage = std::max(stage, trial->bent.stages_done());
+  for (const BentTrial* trial : running_) stage = std::max(stage, trial->bent.stages_done());
   rank(stage);
 
-  const bool is_beaten =
-      stands_out(stage) && worth(*best_searched(), stage) >= worth(incumbent, stage) + threshold::kLeastLead;
-  Standings standings{is_beaten ? best_searched() : &incumbent, field_};
+  const bool is_beaten = stands_out(stage) && charged_llg(*best_searched(), stage) >=
+                                                  charged_llg(best_so_far, stage) + threshold::kLeastLead;
+  Standings standings{is_beaten ? best_searched() : &best_so_far, running_};
   std::erase(standings.others, standings.leader);
   return standings;
 }

@@ -35,26 +35,27 @@ class Race {
  public:
   Race(Trials& trials, double chance_llg) : trials_(trials), chance_(chance_llg) {}
 
-  /// `incumbent` is the leader unless another stands out, and clearly beats it. Those that finished earlier
+  /// `best_so_far` is the leader unless another stands out, and clearly beats it. Those that finished earlier
   /// races run again.
-  Standings run(BentTrial& incumbent, std::span<const Solution> candidates, const ProofEffort& effort);
+  Standings run(BentTrial& best_so_far, std::span<const Solution> candidates, const ProofEffort& effort);
 
  private:
   std::vector<Solution> in_order_of_promise(std::span<const Solution> candidates, std::size_t most) const;
-  void enter_new(std::span<const Solution> candidates, const BentTrial& incumbent, const ProofEffort& effort);
+  void enter_new(std::span<const Solution> candidates, const BentTrial& best_so_far,
+                 const ProofEffort& effort);
   void rank(int stage);
-  void keep_distinct(std::size_t count, const BentTrial& incumbent);
+  void keep_distinct(std::size_t count, const BentTrial& best_so_far);
   void add_decoys(const BentTrial& leader, std::size_t count);
   double added_llg(const BentTrial& trial, int stage) const;
-  double worth(const BentTrial& trial, int stage) const;
+  double charged_llg(const BentTrial& trial, int stage) const;
   BentTrial* best_searched() const;
   bool is_decided(int stage) const;
 
   Trials& trials_;
   double chance_;
-  std::vector<BentTrial*> field_;
-  std::vector<BentTrial*> decoys_;          ///< Among the field. They run to the end.
-  std::vector<const BentTrial*> imitated_;  ///< Those that decoys were made from.
+  std::vector<BentTrial*> running_;
+  std::vector<BentTrial*> decoys_;              ///< Among those running. They run to the end.
+  std::vector<const BentTrial*> given_decoys_;  ///< Those that decoys were made from.
   BentTrial* fixed_alone_ = nullptr;
 };
 

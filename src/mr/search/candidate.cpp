@@ -102,6 +102,16 @@ int copies_of_its_chain(const Bodies& bodies, const Solution& solution, int body
   return most;
 }
 
+int copies_wanted(const Scorer& scorer, const Solution& solution, const Component& component) {
+  constexpr double kUnmistakablePeak = 0.3;
+  if (component.copies) return *component.copies;
+  const std::optional<TranslationalNcs>& tncs = scorer.crystal().tncs();
+  const bool lacks_its_mate = tncs && tncs->peak_height >= kUnmistakablePeak && solution.copies.size() == 1 &&
+                              scorer.fixed().empty() && component.most_copies > 1 &&
+                              !scorer.bodies().has_several_chains(component.body);
+  return std::max(copies_of_its_chain(scorer.bodies(), solution, component.body), lacks_its_mate ? 2 : 1);
+}
+
 /// Sets what was placed beside what was looked for.
 void compare_with_contents(const Scorer& scorer, const Candidate& candidate, SearchEvidence& evidence) {
   const Contents& contents = *candidate.contents;
@@ -113,10 +123,8 @@ void compare_with_contents(const Scorer& scorer, const Candidate& candidate, Sea
   for (const Component& component : contents.components) {
     const Body& body = scorer.bodies()[component.body];
     const int count = candidate.solution.copies_of(component.body);
-    evidence.components.push_back(
-        {name_with_part(body),
-         component.copies.value_or(copies_of_its_chain(scorer.bodies(), candidate.solution, component.body)),
-         count, candidate.believed.copies_of(component.body)});
+    evidence.components.push_back({name_with_part(body), copies_wanted(scorer, candidate.solution, component),
+                                   count, candidate.believed.copies_of(component.body)});
     if (count < component.most_copies) {
       evidence.log_odds_of_another_copy =
           std::max(evidence.log_odds_of_another_copy, prior(placed + body.mass) - prior(placed));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "../proof/weigh_bent.hpp"
+#include "sixfold/mr/verdict/gather.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
 #include "surplus.hpp"
 
@@ -63,7 +64,12 @@ const Contents& Prover::contents_of(const Solution& solution) const {
 
 Candidate Prover::judged(Candidate candidate, const Standings& standings) const {
   candidate.trial = standings.leader;
+  const bool chains_were_moved = candidate.finding.evidence.believed.count > 0;
   candidate.finding = judge(with_proof(std::move(candidate.finding.evidence), standings, trials_));
+  if (has_a_proved_copy(candidate.finding) && !chains_were_moved) {
+    candidate.finding.evidence.moved_chains = move_chains(trials_.scorer(), candidate.solution);
+    candidate.finding = judge(std::move(candidate.finding.evidence));
+  }
   // A rigid body is pulled off its true place by the parts that fit worst, and the bent atoms are not.
   if (has_a_proved_copy(candidate.finding))
     candidate.solution.copies = trials_.settled(*standings.leader).copies;
@@ -88,14 +94,14 @@ std::optional<Candidate> Prover::promote(const Solution& solution, Standings& st
 
 Candidate Prover::prove(const Candidate& best, std::span<const Solution> others, const ProofEffort& effort,
                         const SearchSoFar& search) {
-  BentTrial* incumbent = best.trial != nullptr ? best.trial : trials_.enter_exactly(best.solution);
-  if (incumbent == nullptr) return best;
-  Standings standings = race_.run(*incumbent, others, effort);
-  Candidate candidate = standings.leader == incumbent
+  BentTrial* best_so_far = best.trial != nullptr ? best.trial : trials_.enter_exactly(best.solution);
+  if (best_so_far == nullptr) return best;
+  Standings standings = race_.run(*best_so_far, others, effort);
+  Candidate candidate = standings.leader == best_so_far
                             ? judged(best, standings)
                             : promote(standings.leader->solution, standings, search).value_or(best);
   if (has_unproved_extras(trials_.scorer(), candidate, best)) {
-    standings.lead_with(*incumbent);
+    standings.lead_with(*best_so_far);
     candidate = judged(best, standings);
   }
   const Solution fewer = with_only(trials_.scorer(), candidate.solution, candidate.finding,

@@ -83,12 +83,12 @@ class Search {
     if (options_.depth != Depth::Full) try_with(whole_, kQuick);
     if (split_ && (best_.finding.misplaced_chain || best_.finding.rule == SearchRule::PartUnsupported))
       try_with(*split_, kQuick);
-    if (split_ && may_be_out_of_register()) run_pass({*split_, kQuick, false, chance_}, root_);
-    // A deep pass may use up a time limit, so the quick one's best is then proved whatever it scored.
-    if (!is_auto || options_.deadline || best_.finding.rule != SearchRule::Chance) prove(kQuickProof, kQuick);
+    test_the_register();
+    if (!is_auto || best_.finding.rule != SearchRule::Chance) prove(kQuickProof, kQuick);
     if (is_auto) try_with(whole_, kDeep);
     if (is_auto && split_) try_with(*split_, kDeep);
     prove(kDeepProof, kDeep);
+    if (test_the_register()) prove(kQuickProof, kQuick);
     if (options_.depth == Depth::Quick || (is_auto && !options_.auto_goes_to_full)) return;
     if (!is_auto && coarse_pass_is_cheaper()) try_with(whole_, kCoarseFull);
     try_with(whole_, kFull);
@@ -191,6 +191,13 @@ class Search {
            evidence.rival->penalised_llg > kNearRival * evidence.penalised_llg;
   }
 
+  /// Returns whether it did so now.
+  bool test_the_register() {
+    if (!split_ || !may_be_out_of_register() || std::exchange(tested_register_, true)) return false;
+    run_pass({*split_, kQuick, false, chance_}, root_);
+    return true;
+  }
+
   /// Predictions get the domains right far more often than the angles between them.
   bool is_predicted() const {
     return std::ranges::any_of(whole_.components,
@@ -281,6 +288,10 @@ class Search {
   JudgedSolution conclude() {
     SearchEvidence evidence = best_.finding.evidence;
     evidence.searched_fully = searched_fully_;
+    // The proof might have refused it.
+    if (cut_short_ && prover_ && !evidence.proof && best_.finding.verdict <= Verdict::Partial &&
+        needs_proof(best_.finding))
+      evidence.out_of_time = evidence.has_placement = true;
     JudgedSolution judged{
         .fixed = scorer_.fixed(), .finding = judge(evidence), .time_limit_reached = cut_short_};
     if (best_.solution.copies.empty()) return judged;
@@ -318,6 +329,7 @@ class Search {
   bool searched_fully_ = false;
   bool cut_short_ = false;
   bool is_proving_ = false;
+  bool tested_register_ = false;
 };
 
 }  // namespace

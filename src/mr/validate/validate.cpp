@@ -66,10 +66,10 @@ std::vector<Solution> rivals_among(const Scorer& scorer, const Solution& own,
   return rivals;
 }
 
-/// Each test of the chains is dear, and is made only if no earlier rule has decided.
+/// Each test of the chains is dear, and is made only if the model as a whole is believed.
 ValidationFinding judge_with_chains(const Scorer& scorer, const Solution& own, ValidationEvidence evidence) {
   if (judge(evidence).verdict == Verdict::Solved) evidence.chains = weigh_chains(scorer, own);
-  if (judge(evidence).verdict == Verdict::Solved) evidence.moved_chains = move_chains(scorer, own);
+  if (judge(evidence).verdict <= Verdict::Partial) evidence.moved_chains = move_chains(scorer, own);
   return judge(std::move(evidence));
 }
 

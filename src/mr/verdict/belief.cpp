@@ -43,7 +43,9 @@ bool is_confirmed(const CopyEvidence& copy, double chance) {
 
 /// A peak speaks for the phases as a whole, and cannot tell one copy from another.
 bool has_an_anomalous_peak(const SearchEvidence& e) {
-  return e.anomalous && e.copies.size() == 1 &&
+  const std::optional<BentEvidence>& bent = e.copies.front().bent;
+  return e.anomalous && copies_placed(e) == 1 &&
+         !(bent && (bent->is_motif || bent->lead.value_or(0) < -threshold::kLeastLead)) &&
          e.copies.front().clash_share <= threshold::kMostClashIfProved &&
          e.anomalous->peak >=
              std::max(threshold::kAnomalousPeak, threshold::kAnomalousLead * e.anomalous->decoy_peak);

@@ -34,7 +34,11 @@ std::optional<SearchRule> why_not_proved(const SearchEvidence& e) {
     if (!do_all_mates_agree(*e.proof)) return SearchRule::HalfRight;
     if (e.copies.size() == 1 && e.copies.front().clash_share > threshold::kMostClashIfProved)
       return SearchRule::Clashes;
-    return e.proof->decoys.empty() ? SearchRule::Weak : SearchRule::DecoyAsGood;
+    const auto has_a_near_decoy = [&](const CopyEvidence& copy) {
+      const double needed = std::max(threshold::kLeadToProve * copy.bent->net_llg, threshold::kMarginToProve);
+      return would_do(copy) && copy.bent->lead.value_or(needed) < needed;
+    };
+    return std::ranges::any_of(e.copies, has_a_near_decoy) ? SearchRule::DecoyAsGood : SearchRule::Weak;
   }
   if (std::ranges::any_of(e.copies, &CopyEvidence::believed_as_rigid)) return SearchRule::Unconfirmed;
   const auto is_promising = [&](const CopyEvidence& copy) {

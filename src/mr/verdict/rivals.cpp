@@ -48,12 +48,14 @@ std::vector<Solution> peaks_in_every_group(const Scorer& scorer, std::span<const
   constexpr int kPeaks = 4;
   constexpr std::size_t kRefined = 6;
   const Crystal& crystal = scorer.crystal();
-  LikelihoodTarget base = crystal.target(crystal.search_limit({}, poses, kAmpleLlg));
-  base.groups = static_cast<int>(crystal.groups().size());
+  LikelihoodTarget base = crystal.target(crystal.search_limit(scorer.fixed(), poses, kAmpleLlg));
+  const bool has_fixed = !scorer.fixed().empty();
+  base.groups = has_fixed ? 1 : static_cast<int>(crystal.groups().size());
   const std::vector<TranslationPeakFound> peaks =
       LikelihoodCalls(scorer.scheduler())
           .translate(scorer.target(base, Solution::kAnyGroup, {}, poses),
-                     {crystal.map_grid(false, base.limit), static_cast<int>(poses.size()), kPeaks}, poses);
+                     {crystal.map_grid(has_fixed, base.limit), static_cast<int>(poses.size()), kPeaks},
+                     poses);
   std::vector<double> llgs(peaks.size());
   std::ranges::transform(peaks, llgs.begin(),
                          [](const auto& peak) { return peak.found() ? peak.llg : -INFINITY; });
