@@ -115,6 +115,8 @@ def units() -> list[Unit]:
     found = []
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         source = Path(entry["file"])
+        if source.is_relative_to(os.environ["CONDA_PREFIX"]):
+            continue  # nanobind is built from its sources.
         flags = host_flags(shlex.split(entry["command"])) + (cuda_flags() if source.suffix == ".cu" else [])
         found.append(Unit(source, flags, inputs.get(BUILD / entry["output"], [])))
     built = {member for unit in found for member in members_of(unit.source)}

@@ -75,6 +75,7 @@ std::optional<SearchRoute> SearchRoute::with_largest_models() const {
     return choice.row.obstacle.empty() ? extent.x * extent.y * extent.z : 0;
   };
   std::vector<std::size_t> ranks;
+  ranks.reserve(models_.components.size());
   for (const ModelChoices& choices : models_.components)
     ranks.push_back(std::ranges::max_element(choices, {}, box) - choices.begin());
   try {

@@ -89,6 +89,7 @@ std::string tncs_in_words(const std::optional<TranslationalNcs>& tncs) {
   if (tncs->sets.size() == 1 && tncs->sets.front().order() == 2) return text;
   for (const TncsSet& set : tncs->sets) {
     std::vector<std::string> shifts;
+    shifts.reserve(set.shifts.size());
     for (const gemmi::Fractional& shift : set.shifts) shifts.push_back(at(shift));
     text += fmt::format("; {} parallel copies, shifted by {}", set.order(), join(shifts, " and "));
   }

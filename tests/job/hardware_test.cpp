@@ -62,6 +62,7 @@ void check_same_bytes(const std::vector<HardwareOptions>& others, DeviceChoice d
   const bool on_gpu = device == DeviceChoice::Gpu;
   CrystalCase job(small_recipe(on_gpu ? "P 31 2 1" : "P 31", {{on_gpu ? 150 : 40, 2}}));
   if (on_gpu) job.request.settings.depth = Depth::Full;
+  if (on_gpu) job.request.settings.resolution = 3;
   const bool is_search = GENERATE(true, false);
   if (!is_search) job.use_model(*job.crystal.placed_model, Task::Validate);
   job.check_solved(job.run({device, {}, 1}));

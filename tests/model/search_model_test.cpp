@@ -311,6 +311,7 @@ TEST_CASE("a PAE gives domains that shape does not, and their parts hold all of 
   CHECK(whole.residues <= 130);
 
   std::vector<PlacedBody> placed;
+  placed.reserve(parts.size());
   for (const Body& part : parts) placed.push_back({{&part, part.to_body_frame.inverse()}});
   const gemmi::UnitCell cell(200, 200, 200, 90, 90, 90);
   const auto joined = [&](AtomSet atoms) {

@@ -84,6 +84,7 @@ std::vector<std::string> models_of(const RigidResult& result, std::span<const Ri
 RigidResult with_pieces_moved(RigidResult result, const TwinnedCrystal& fitted) {
   const std::vector<ChainNames> molecules = molecules_of(result);
   std::vector<gemmi::Transform> moves;
+  moves.reserve(fitted.pieces.size());
   for (const RigidPiece& piece : fitted.pieces) moves.push_back(piece.move());
   for (PlacedCopy& copy : result.copies) {
     const gemmi::Transform& move = moves[std::ranges::find(molecules, copy.chains) - molecules.begin()];

@@ -27,6 +27,7 @@ std::vector<gemmi::Vec3> central_positions(const gemmi::Model& model) {
 /// first lost.
 std::size_t trim_where_they_disagree(std::vector<gemmi::Model>& members) {
   std::vector<PointGrid> grids;
+  grids.reserve(members.size());
   for (const gemmi::Model& member : members) grids.emplace_back(central_positions(member), kAgreement);
   const auto is_disputed = [&](const gemmi::Vec3& position) {
     const auto agreeing =

@@ -18,7 +18,7 @@ constexpr double kChainContact = 10;
 ChainProfile without_tags(ChainProfile chain) {
   constexpr std::ptrdiff_t kLeastRun = 5;
   constexpr std::ptrdiff_t kLinker = 15;
-  const auto mask = [](auto begin, auto end) {
+  const auto mask = [](const auto& begin, const auto& end) {
     const auto reach = begin + std::min((end - begin) / 2, 2 * kLinker);
     const auto run = std::search_n(begin, reach, kLeastRun, letter_of("HIS"));
     if (run != reach) std::fill(begin, run + std::min(end - run, kLeastRun + kLinker), kUnknownLetter);

@@ -224,6 +224,7 @@ std::vector<Body> split_into_domains(const Body& body, std::size_t most) {
   });
   if (body.aligned_errors) {
     std::vector<gemmi::Vec3> centres;
+    centres.reserve(owners.size());
     for (const gemmi::Residue* owner : owners) centres.push_back(central_atom(*owner).pos);
     std::vector<Body> predicted =
         make_domains(body, owners, find_domains(*body.aligned_errors, centres, most));

@@ -128,6 +128,7 @@ SearchEvidence with_proof(SearchEvidence evidence, const Standings& standings, c
     const int end = leader.first_part[copy.first + copy.count];
     const auto weigh = [&](const ChangedPlacement& placement, double Decoy::* llg) {
       std::vector<double> llgs;
+      llgs.reserve(proof.decoys.size());
       for (const Decoy& decoy : proof.decoys) llgs.push_back(decoy.*llg);
       const std::optional<double> decoy = best_decoy_without(scorer, settled, copy, decoys, llgs);
       return BentEvidence{placement.net_llg(first, end),

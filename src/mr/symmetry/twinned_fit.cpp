@@ -204,6 +204,7 @@ TwinnedFit fit_twinned(const TwinnedCrystal& start, const ReflectionSample& samp
     const ScaledTwin twin = others.fitted(fit.crystal, kStepsOfAFold);
     const std::vector<float>& intensities = twin.intensities.values;
     std::vector<ShellScale> with_no_model;
+    with_no_model.reserve(sample.shells);
     for (int shell = 0; shell < sample.shells; ++shell)
       with_no_model.push_back(others.scale_at(0, shell, intensities));
     for (std::size_t i = 0; i < sample.rows.size(); ++i) {

@@ -11,7 +11,7 @@ constexpr double kHighestRung = (kernels::kRungs - 1) * kernels::kSigmaAStep;
 /// By a parabola in σA² through the three nearest rungs.
 double llg_between_rungs(const ShellProfile& profile, double sigma_a) {
   const double x = sigma_a / kernels::kSigmaAStep;
-  const int middle = std::clamp(static_cast<int>(x + 0.5), 1, kernels::kRungs - 2);
+  const int middle = std::clamp(static_cast<int>(std::lround(x)), 1, kernels::kRungs - 2);
   const double t = x * x, t0 = gemmi::sq(middle - 1.0), t1 = gemmi::sq(middle + 0.0),
                t2 = gemmi::sq(middle + 1.0);
   const double below = (profile[middle] - profile[middle - 1]) / (t1 - t0);

@@ -21,7 +21,7 @@ std::string id_with(fs::path path, int folders) {
   std::string id = path.stem();
   for (; folders > 0 && path.parent_path().has_filename(); --folders) {
     path = path.parent_path();
-    id = path.filename().string() + "_" + id;
+    id.insert(0, path.filename().string() + "_");
   }
   id = printable(id);
   std::ranges::replace(id, '\\', '_');

@@ -146,6 +146,7 @@ void gather_sites(const Series& series, const gemmi::Structure& model,
                   const std::vector<std::vector<MapFeature>>& excess, std::vector<DensitySite>& sites,
                   ThreadPool& threads) {
   std::vector<Marks> marks;
+  marks.reserve(series.members.size());
   for (std::size_t i = 0; i < series.members.size(); ++i)
     marks.push_back(marks_of(*series.members[i], excess.empty() ? std::span<const MapFeature>() : excess[i],
                              series.cell));

@@ -65,6 +65,7 @@ StoredTerms stored_terms(const Crystal& crystal) {
 StoredTerms coarse_terms(const Crystal& crystal) {
   StoredTerms stored = stored_terms(crystal);
   std::vector<std::pair<double, std::size_t>> order;
+  order.reserve(stored.terms.size());
   for (std::size_t i = 0; i < stored.terms.size(); ++i)
     order.emplace_back(stored.cell.calculate_1_d2(stored.terms[i].hkl), i);
   const std::size_t count = std::min(order.size(), kCoarseTerms);
