@@ -65,14 +65,15 @@ std::string failed_proof_in_words(const SearchEvidence& evidence) {
   if (!evidence.proof) return {};
   const CopyEvidence& least = *std::ranges::min_element(
       evidence.copies, {}, [](const CopyEvidence& copy) { return copy.bent->net_llg; });
-  if (least.bent->net_llg >= llg_to_prove(evidence.chance_llg)) {
+  const double needed = llg_to_prove(evidence.chance_llg, least.bent->modulation);
+  if (least.bent->net_llg >= needed) {
     return fmt::format(" Once let bend, {} has a cross-validated net LLG of {:.0f}, but that {}.",
                        evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,
                        why_not_enough(*least.bent, evidence.chance_llg));
   }
   return fmt::format(" Once let bend, {} has a cross-validated net LLG of {}, where proof needs {:.0f}.",
                      evidence.copies.size() == 1 ? "it" : "the weakest", std::lround(least.bent->net_llg),
-                     llg_to_prove(evidence.chance_llg));
+                     needed);
 }
 
 std::string reason_by_proof(const SearchFinding& finding, const std::string& group) {

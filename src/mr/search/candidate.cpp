@@ -178,6 +178,38 @@ void reconsider(const Scorer& scorer, Candidate& candidate, const SearchSoFar& s
   candidate.finding = judge(std::move(evidence));
 }
 
+std::vector<Alternative> alternatives_to(const Candidate& candidate, std::span<const Solution> seen,
+                                         const Crystal& crystal) {
+  const Solution& chosen = candidate.solution;
+  const SearchEvidence& evidence = candidate.finding.evidence;
+  const auto name = [&](int group) { return crystal.groups()[group]->xhm(); };
+  using enum Alternative::Kind;
+  std::vector<Alternative> all{
+      {.kind = BestPlacement, .space_group = name(chosen.group), .llg = chosen.llg, .chosen = true}};
+  if (candidate.finding.rule == SearchRule::UntriedGroup) {
+    all.push_back(
+        {.kind = RunnerUp, .space_group = evidence.untried_group->name, .llg = evidence.untried_group->llg});
+  } else if (evidence.rival && !evidence.rival->other_group) {
+    all.push_back({.kind = RunnerUp, .space_group = name(chosen.group), .llg = evidence.rival->llg});
+  }
+  for (int group = 0; group < crystal.groups_tried(); ++group) {
+    const Solution* best = nullptr;
+    for (const Solution& other : seen) {
+      const bool counts =
+          other.group == group && group != chosen.group && other.copies.size() <= chosen.copies.size();
+      if (counts && (best == nullptr || other.llg > best->llg)) best = &other;
+    }
+    if (best == nullptr) continue;
+    all.push_back({.kind = BestInSpaceGroup,
+                   .space_group = name(group),
+                   .llg = best->llg,
+                   .given_up_after = best->copies.size() < chosen.copies.size() ? best->copies.size() : 0,
+                   .lost_by_clashes = best->llg > chosen.llg && best->penalised_llg < chosen.penalised_llg});
+  }
+  std::ranges::stable_sort(all, std::greater(), &Alternative::llg);
+  return all;
+}
+
 Candidate examine(const Scorer& scorer, const Contents& contents, Solution solution,
                   const SearchSoFar& search, Surplus surplus) {
   Candidate candidate{&contents, std::move(solution)};

@@ -34,6 +34,9 @@ enum class Surplus { Drop, Keep };
 /// Bends hinges, and weighs the copies.
 Candidate examine(const Scorer& scorer, const Contents& contents, Solution solution,
                   const SearchSoFar& search, Surplus surplus = Surplus::Drop);
+/// It, its runner-up and the best of each other space group; best first.
+std::vector<Alternative> alternatives_to(const Candidate& candidate, std::span<const Solution> seen,
+                                         const Crystal& crystal);
 /// Judges it again, against solutions seen since. Uses no card.
 void reconsider(const Scorer& scorer, Candidate& candidate, const SearchSoFar& search);
 

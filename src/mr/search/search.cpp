@@ -251,40 +251,6 @@ class Search {
     if (candidate.is_better_than(best_)) best_ = std::move(candidate);
   }
 
-  std::vector<Alternative> alternatives() const {
-    const Crystal& crystal = scorer_.crystal();
-    const Solution& chosen = best_.solution;
-    const SearchEvidence& evidence = best_.finding.evidence;
-    const auto name = [&](int group) { return crystal.groups()[group]->xhm(); };
-    using enum Alternative::Kind;
-    std::vector<Alternative> all{
-        {.kind = BestPlacement, .space_group = name(chosen.group), .llg = chosen.llg, .chosen = true}};
-    if (best_.finding.rule == SearchRule::UntriedGroup) {
-      all.push_back({.kind = RunnerUp,
-                     .space_group = evidence.untried_group->name,
-                     .llg = evidence.untried_group->llg});
-    } else if (evidence.rival && !evidence.rival->other_group) {
-      all.push_back({.kind = RunnerUp, .space_group = name(chosen.group), .llg = evidence.rival->llg});
-    }
-    for (int group = 0; group < crystal.groups_tried(); ++group) {
-      const Solution* best = nullptr;
-      for (const Solution& other : seen_) {
-        const bool counts =
-            other.group == group && group != chosen.group && other.copies.size() <= chosen.copies.size();
-        if (counts && (best == nullptr || other.llg > best->llg)) best = &other;
-      }
-      if (best == nullptr) continue;
-      all.push_back(
-          {.kind = BestInSpaceGroup,
-           .space_group = name(group),
-           .llg = best->llg,
-           .given_up_after = best->copies.size() < chosen.copies.size() ? best->copies.size() : 0,
-           .lost_by_clashes = best->llg > chosen.llg && best->penalised_llg < chosen.penalised_llg});
-    }
-    std::ranges::stable_sort(all, std::greater(), &Alternative::llg);
-    return all;
-  }
-
   JudgedSolution conclude() {
     SearchEvidence evidence = best_.finding.evidence;
     evidence.searched_fully = searched_fully_;
@@ -295,7 +261,7 @@ class Search {
     JudgedSolution judged{
         .fixed = scorer_.fixed(), .finding = judge(evidence), .time_limit_reached = cut_short_};
     if (best_.solution.copies.empty()) return judged;
-    judged.alternatives = alternatives();
+    judged.alternatives = alternatives_to(best_, seen_, scorer_.crystal());
     judged.null_distribution = {evidence.llg, weakest(evidence.copies).null_llgs};
     judged.solution = best_.solution;
     if (prover_) judged.bent = prover_->bent_bodies(best_);

@@ -13,21 +13,19 @@ bool is_proved(const CopyEvidence& copy, const SearchEvidence& e) {
                llg * static_cast<double>(other.count);
   };
   return is_enough_to_prove(*copy.bent, e.chance_llg) &&
-         copy.bent->lead.value_or(llg) >=
-             std::max(threshold::kLeadToProve * llg, threshold::kMarginToProve) &&
+         copy.bent->lead.value_or(llg) >= lead_to_prove(llg) &&
          copy.clash_share <= threshold::kMostClashIfProved && std::ranges::none_of(e.copies, overshadows);
 }
 
 /// Copies of a molecule add much the same. A model also fits the repeats of its fold within one molecule, but
 /// less well, and only a count that was given tells the two apart.
 bool may_lie_on_a_repeat(const CopyEvidence& copy, const SearchEvidence& e) {
-  constexpr double kRigidShare = 0.5;
-  constexpr double kBentShare = 0.7;
   const ComponentCount& count = e.components[copy.component];
   const auto is_far_better = [&](const CopyEvidence& other) {
     const double scale = static_cast<double>(copy.count) / static_cast<double>(other.count);
-    return other.component == copy.component && copy.llg < kRigidShare * scale * other.llg &&
-           copy.bent->net_llg < kBentShare * scale * other.bent->net_llg;
+    return other.component == copy.component &&
+           copy.llg < threshold::kRigidShareOfARepeat * scale * other.llg &&
+           copy.bent->net_llg < threshold::kBentShareOfARepeat * scale * other.bent->net_llg;
   };
   return count.placed > count.wanted && !is_strong(copy.net_llg, e.chance_llg) &&
          std::ranges::any_of(e.copies, is_far_better);

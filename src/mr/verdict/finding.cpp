@@ -35,7 +35,7 @@ std::optional<SearchRule> why_not_proved(const SearchEvidence& e) {
     if (e.copies.size() == 1 && e.copies.front().clash_share > threshold::kMostClashIfProved)
       return SearchRule::Clashes;
     const auto has_a_near_decoy = [&](const CopyEvidence& copy) {
-      const double needed = std::max(threshold::kLeadToProve * copy.bent->net_llg, threshold::kMarginToProve);
+      const double needed = lead_to_prove(copy.bent->net_llg);
       return would_do(copy) && copy.bent->lead.value_or(needed) < needed;
     };
     return std::ranges::any_of(e.copies, has_a_near_decoy) ? SearchRule::DecoyAsGood : SearchRule::Weak;

@@ -179,6 +179,18 @@ double CrossValidation::d_min(int stages) const {
   return 1 / parts_->frame.edge_of(parts_->shells_of(stages - 1));
 }
 
+int CrossValidation::modulation() const {
+  constexpr int kMostModulation = 3;
+  // Only a modulation that was not found makes neighbouring intensities so unlike.
+  constexpr double kModulatedL = 0.54;
+  const auto& statistics = parts_->observations.statistics;
+  if (statistics.twinning.mean_abs_l > kModulatedL) return kMostModulation;
+  int order = 1;
+  for (const TncsSet& set : statistics.tncs ? statistics.tncs->sets : std::vector<TncsSet>())
+    order *= set.order();
+  return std::min(order, kMostModulation);
+}
+
 std::size_t CrossValidation::bytes_on(const Device& device) const {
   return stages() == 0 ? 0 : fold_bytes_wanted(parts_->most_sizes(), device);
 }

@@ -54,6 +54,14 @@ TEST_CASE("proof: an LLG that comes from an eighth of the model proves nothing")
   CHECK(rule_for(e) == SearchRule::Weak);
 }
 
+TEST_CASE("proof: the margin grows with the modulation of translational NCS") {
+  for (const double llg : {169, 171}) {
+    SearchEvidence e = proof_of({bent_copy(llg, 150)});
+    e.copies.front().bent.value().modulation = 3;
+    CHECK(rule_for(e) == (llg > 170 ? SearchRule::Solved : SearchRule::Weak));
+  }
+}
+
 TEST_CASE("proof: a lone helix is not proved by bending") {
   SearchEvidence e = proof_of({bent_copy(300, 280)});
   e.copies.front().bent.value().is_motif = true;

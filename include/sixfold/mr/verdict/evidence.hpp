@@ -26,6 +26,7 @@ struct BentEvidence {
   /// Its net LLG without the eighth of it that adds most. Measured only if the whole is enough for a proof.
   double spread_llg = 0;
   bool is_motif = false;  ///< Smaller than any fold, and a small part of the crystal.
+  int modulation = 1;     ///< Of the data, by translational NCS. It multiplies the margin of proof.
 };
 
 /// For one copy, or one set that translational NCS relates, with all the others fixed.

@@ -1,4 +1,4 @@
-// Every number that a verdict depends on. docs/verdicts.md gives the reasons.
+// The numbers that a verdict depends on. docs/verdicts.md and docs/proof.md give the reasons.
 #pragma once
 
 #include <algorithm>
@@ -53,6 +53,10 @@ constexpr double kChanceToConfirm = 0.75;
 constexpr double kLeadToProve = 0.35;
 /// Of what the best copy of its model adds. A wrong copy can bend into the density that right ones reveal.
 constexpr double kShareOfTheBestCopy = 0.4;
+/// A copy that `auto` added may lie on a repeat of the fold if it has less than both of these shares of the
+/// best.
+constexpr double kRigidShareOfARepeat = 0.5;
+constexpr double kBentShareOfARepeat = 0.7;
 /// Loops that clash do not matter to a model that predicts the data.
 constexpr double kMostClashIfProved = 0.3;
 /// A placement in which k symmetry mates agree scores about k² times its random translations. This fraction
@@ -94,7 +98,9 @@ constexpr double kTfzOfAFixedPart = 4;
 /// The net LLG that a copy needs.
 inline double llg_to_believe(double chance) { return chance + threshold::kMarginToBelieve; }
 inline double llg_of_interest(double chance) { return chance + threshold::kMarginOfInterest; }
-inline double llg_to_prove(double chance) { return chance + threshold::kMarginToProve; }
+inline double llg_to_prove(double chance, int modulation = 1) {
+  return chance + modulation * threshold::kMarginToProve;
+}
 inline double llg_to_confirm(double chance) { return threshold::kChanceToConfirm * chance; }
 inline bool is_strong(double llg, double chance) {
   return llg >= threshold::kStrong * llg_to_believe(chance);
@@ -104,6 +110,10 @@ inline bool is_strong(double llg, double chance) {
 inline double tfz_to_believe(double llg, double chance) {
   if (is_strong(llg, chance)) return threshold::kTfzOfAStrongCopy;
   return std::max(threshold::kTfz, std::sqrt(2 * (chance + threshold::kMarginOfThePosition)));
+}
+
+inline double lead_to_prove(double net_llg) {
+  return std::max(threshold::kLeadToProve * net_llg, threshold::kMarginToProve);
 }
 
 /// How far a solution must lead any other, given the least that one of its copies adds.
@@ -120,7 +130,7 @@ inline bool is_significant(const CopyEvidence& copy, double chance) {
 
 /// A lone helix or hairpin bends onto any other, and then predicts as well as it would in its own place.
 inline bool is_enough_to_prove(const BentEvidence& bent, double chance) {
-  return !bent.is_motif && bent.net_llg >= llg_to_prove(chance) &&
+  return !bent.is_motif && bent.net_llg >= llg_to_prove(chance, bent.modulation) &&
          bent.spread_llg >= chance + threshold::kMarginWithoutAnEighth;
 }
 

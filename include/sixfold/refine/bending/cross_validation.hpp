@@ -55,6 +55,9 @@ class CrossValidation {
   int stages() const;
   /// Once so many stages are done.
   double d_min(int stages) const;
+  /// From 1 to 3: how much more than elsewhere a wrong model can learn here, from the modulation of parallel
+  /// copies. Its correction is never complete, least of all for long runs.
+  int modulation() const;
   /// The room that is wanted for a slice on that device.
   std::size_t bytes_on(const Device& device) const;
   /// Whether a model is small enough for that room.
