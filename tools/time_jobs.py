@@ -21,6 +21,7 @@ from pathlib import Path
 from null_runs import split_options
 
 COLUMNS = ("process", "cpu", "search", "proof")
+VERDICT_CODES = (0, 3, 4)
 Times = dict[str, float]
 
 
@@ -42,7 +43,7 @@ def time_job(command: list[str], prefix: Path) -> Times:
     started, cpu = time.perf_counter(), cpu_seconds_of_children()
     done = subprocess.run([*command, "-o", str(prefix)], capture_output=True, text=True, check=False)
     times = {"process": time.perf_counter() - started, "cpu": cpu_seconds_of_children() - cpu}
-    if done.returncode not in (0, 3, 4):
+    if done.returncode not in VERDICT_CODES:
         sys.exit(f"{prefix.name}: {done.stderr.strip()}")
     stages = json.loads(Path(f"{prefix}_run.json").read_text(encoding="utf-8"))["seconds"]
     return {**times, "search": stages["search"], "proof": stages.get("proof", 0)}

@@ -13,13 +13,15 @@ import os
 import subprocess
 from pathlib import Path
 
-from time_jobs import cpu_seconds_of_children
+from time_jobs import VERDICT_CODES, cpu_seconds_of_children
 
 
 def cpu_seconds(command: list[str], folder: Path) -> float:
     before = cpu_seconds_of_children()
     one_thread = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    subprocess.run(command, cwd=folder, env=one_thread, stdout=subprocess.DEVNULL, check=True)
+    done = subprocess.run(command, cwd=folder, env=one_thread, stdout=subprocess.DEVNULL, check=False)
+    if done.returncode not in VERDICT_CODES:
+        done.check_returncode()
     return cpu_seconds_of_children() - before
 
 
