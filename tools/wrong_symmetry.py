@@ -23,6 +23,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from null_runs import split_options
+
 # The higher group, its subgroup, and the index. Where a subgroup has several settings, each is here.
 PAIRS = (
     ("P 1 21 1", "P 1", 2),
@@ -131,18 +133,17 @@ def run_case(case: Case, program: str, folder: Path, options: list[str]) -> dict
 
 
 def main() -> int:
-    words = sys.argv[1:]
-    cut = words.index("--") if "--" in words else len(words)
+    own, extra = split_options(sys.argv[1:])
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("program", help="the sixfold program")
     parser.add_argument("folder", type=Path, help="for the crystals and the runs")
     parser.add_argument("--only", default="", help="a regular expression for the runs' names")
     parser.add_argument("--seeds", type=int, default=1, help="crystals of each kind")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="runs at a time")
-    args = parser.parse_args(words[:cut])
+    args = parser.parse_args(own)
     cases = [case for case in list_cases(args.seeds) if re.search(args.only, case.name)]
     with ThreadPoolExecutor(args.jobs) as pool:
-        runs = list(pool.map(lambda case: run_case(case, args.program, args.folder, words[cut + 1 :]), cases))
+        runs = list(pool.map(lambda case: run_case(case, args.program, args.folder, extra), cases))
     right, misleading = sum(run["ends_true"] for run in runs), sum(run["misleads"] for run in runs)
     print(
         f"{right} of {len(runs)} are solved in the true group; {misleading} in a wrong one without naming it"

@@ -102,14 +102,13 @@ struct RefinementEnd {
 
 RefinementEnd refine_placement(const Result& result, const Twin& twin, const Inputs& inputs,
                                const JobContext& job) {
-  const std::optional<Scheduler::Clock::time_point> deadline = deadline_of(inputs.settings, job);
-  if (deadline && Scheduler::Clock::now() > *deadline) return {.cut_short = true};
+  if (is_past_deadline(inputs.settings, job)) return {.cut_short = true};
   job.monitor.progress("restraints", 0);
   const StartingModel start = starting_model(result, inputs, job.hardware.threads());
   const RefinementProblem problem = problem_of(*start.model, result.dataset, twin, inputs);
   Refinement refinement;
   with_scheduler(job, JobKind::Tasks, sizes_of(problem), [&](Scheduler& scheduler) {
-    scheduler.set_deadline(deadline);
+    scheduler.set_deadline(deadline_of(inputs.settings, job));
     refinement = problem.refine(scheduler, job.monitor);
   });
   const bool cut_short = refinement.cut_short;

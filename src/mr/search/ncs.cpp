@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sixfold/maps/sites.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/rotation/fast_rotation.hpp"
 
@@ -24,10 +25,8 @@ constexpr std::size_t kMostLendingContacts = 12;
 class NearbyMates {
  public:
   NearbyMates(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) : cell_(cell) {
-    for (const gemmi::Op& op : group.operations())
-      operators_.push_back(
-          cell.orth.combine(gemmi::Transform{gemmi::rot_as_mat33(op), gemmi::tran_as_vec3(op)})
-              .combine(cell.frac));
+    for (const gemmi::FTransform& op : symmetry_transforms(group.operations()))
+      operators_.push_back(cell.orth.combine(op).combine(cell.frac));
   }
 
   /// Those whose centre is within `reach` times the sum of the rms radii from that of `near`.

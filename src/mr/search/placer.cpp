@@ -31,13 +31,7 @@ constexpr double kClearRotationLlg = 18;
 constexpr Heats kCandidateHeats{3, 7, 5};
 constexpr Heats kFinalistHeats{2, 12, 8};
 
-}  // namespace
-
-double penalised_llg_of(double added_llg, double clash_share) {
-  return added_llg - std::max(added_llg, 0.0) *
-                         std::clamp((clash_share - kFreeClash) / (kMostClash - kFreeClash), 0.0, 1.0);
-}
-
+/// The error of a copy of `body` among `placed`, if they are strong enough to tell; or else `estimate`.
 double measured_rms(const Solution& placed, int body, double estimate) {
   for (const ModelCopy& copy : placed.copies) {
     if (copy.pose.body == body && placed.last_llg > kLlgThatMeasuresRms) estimate = copy.pose.rms;
@@ -45,18 +39,23 @@ double measured_rms(const Solution& placed, int body, double estimate) {
   return estimate;
 }
 
-double expected_llg_of(const Scorer& scorer, const Solution& beside, int body, double rms) {
-  std::vector<Pose> poses = beside.whole_poses();
-  poses.push_back({.rms = static_cast<float>(rms), .body = body});
+}  // namespace
+
+double penalised_llg_of(double added_llg, double clash_share) {
+  return added_llg - std::max(added_llg, 0.0) *
+                         std::clamp((clash_share - kFreeClash) / (kMostClash - kFreeClash), 0.0, 1.0);
+}
+
+double expected_llg_of(const Scorer& scorer, int body, double rms) {
+  std::vector<Pose> poses{{.rms = static_cast<float>(rms), .body = body}};
   scorer.set_scattering_fractions(poses);
-  return scorer.crystal().expected_llg(std::span(poses).first(beside.copies.size()), std::span(poses).last(1),
-                                       scorer.crystal().table().limits.back());
+  return scorer.crystal().expected_llg({}, poses, scorer.crystal().table().limits.back());
 }
 
 bool is_faint(const Scorer& scorer, const Solution& placed, const Component& component) {
   const double rms = measured_rms(placed, component.body, component.rms);
   // A model with no known error is taken to be good, and a weak copy shows that it is not.
-  const double alone = std::min(expected_llg_of(scorer, {}, component.body, rms), placed.last_llg);
+  const double alone = std::min(expected_llg_of(scorer, component.body, rms), placed.last_llg);
   return alone < kClearRotationLlg * scorer.crystal().operators();
 }
 

@@ -49,10 +49,8 @@ class Placer {
   std::vector<Solution> finalists_;
 };
 
-/// The error of a copy of `body` among `placed`, if they are strong enough to tell; or else `estimate`.
-double measured_rms(const Solution& placed, int body, double estimate);
-/// What one more copy is expected to add, with all reflections.
-double expected_llg_of(const Scorer& scorer, const Solution& beside, int body, double rms);
+/// The LLG expected of one copy alone, with all reflections.
+double expected_llg_of(const Scorer& scorer, int body, double rms);
 /// Whether a further copy of `component` is so small a part of the crystal that a rotation function may well
 /// miss it.
 bool is_faint(const Scorer& scorer, const Solution& placed, const Component& component);

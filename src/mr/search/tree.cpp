@@ -30,7 +30,7 @@ std::vector<const Component*> next_components(const Scorer& scorer, const Conten
                                         scorer.crystal().asu_volume()) >= kLeastLikelySolvent;
     if (!(any_due ? is_due(solution, component) : has_room)) continue;
     open.push_back(&component);
-    expected.push_back(expected_llg_of(scorer, {}, component.body, component.rms));
+    expected.push_back(expected_llg_of(scorer, component.body, component.rms));
   }
   std::vector<const Component*> ordered;
   for (const std::size_t i : best_first(expected, expected.size())) ordered.push_back(open[i]);
