@@ -79,13 +79,7 @@ void add_inspect_command(CLI::App& app, Invocation& invocation) {
   add_reading_options(command, request);
   command.callback([&] {
     ThreadPool threads(available_threads());
-    const ReflectionOptions options{.cell = request.cell,
-                                    .space_group = request.space_group,
-                                    .labels = request.labels,
-                                    .dataset = request.dataset,
-                                    .free_value = request.free_value,
-                                    .reindex = request.reindex};
-    const Inspection inspection = inspect_file(request.data, options, threads);
+    const Inspection inspection = inspect_file(request.data, reflection_options_of(request), threads);
     print_text(invocation.json ? inspection.json : inspection.text);
   });
 }

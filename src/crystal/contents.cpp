@@ -28,4 +28,9 @@ double matthews_log_probability(double solvent) {
   return -deviations * deviations / 2;
 }
 
+double log_odds_of_more(const Mass& placed, const Mass& more, double asu_volume) {
+  return matthews_log_probability(solvent_share(placed + more, asu_volume)) -
+         matthews_log_probability(solvent_share(placed, asu_volume));
+}
+
 }  // namespace sixfold

@@ -40,10 +40,7 @@ void add_beliefs(const SearchFinding& finding, std::span<PlacedCopy> fixed, std:
 /// Where one chain is wrong others may be, so each must have been weighed, and have done well.
 bool is_sure_of(const PlacedPart& part, const ValidationFinding& finding) {
   const ValidationEvidence& evidence = finding.evidence;
-  const auto is_better_elsewhere = [&](const MovedChain& chain) {
-    return chain.name == part.residues && chain.llg_change >= llg_to_believe(chain.chance_llg);
-  };
-  if (!part.llg || std::ranges::any_of(evidence.moved_chains, is_better_elsewhere)) return false;
+  if (!part.llg || is_misplaced(part.residues, evidence)) return false;
   const double best = std::ranges::max(evidence.chains, {}, &ChainSupport::llg).llg;
   return is_strong(*part.llg, evidence.chance_llg) ||
          *part.llg >= std::max(threshold::kLeastLlgOfAPart, threshold::kShareOfTheBestPart * best);

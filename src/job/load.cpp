@@ -9,7 +9,6 @@
 #include "sixfold/core/errors.hpp"
 #include "sixfold/crystal/indexing.hpp"
 #include "sixfold/io/read_pae.hpp"
-#include "sixfold/io/read_reflections.hpp"
 
 namespace sixfold {
 namespace {
@@ -44,9 +43,7 @@ class Loader {
 
   /// A `placed` model lends its cell and group to data that have none.
   ReflectionData data(const Request& request, const ModelFile* placed) {
-    ReflectionOptions options{request.cell, request.space_group, request.labels,    {},
-                              nullptr,      request.dataset,     request.free_value};
-    options.reindex = request.reindex;
+    ReflectionOptions options = reflection_options_of(request);
     if (placed != nullptr && placed->space_group != nullptr) {
       options.model_cell = placed->cell;
       options.model_space_group = placed->space_group;
@@ -163,6 +160,15 @@ Inputs load(const Request& request, const LoadWatcher& watcher) {
       inputs.dictionaries == request.restraints)
     inputs.remarks.add_warnings({"CLIBD_MON is not a folder, so no monomer library is taken from it."});
   return inputs;
+}
+
+ReflectionOptions reflection_options_of(const Request& request) {
+  return {.cell = request.cell,
+          .space_group = request.space_group,
+          .labels = request.labels,
+          .dataset = request.dataset,
+          .free_value = request.free_value,
+          .reindex = request.reindex};
 }
 
 std::vector<fs::path> dictionaries_of(const Request& request) {

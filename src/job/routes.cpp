@@ -13,7 +13,6 @@
 #include "sixfold/mr/rigid_body/job_sizes.hpp"
 #include "sixfold/mr/rigid_body/poses.hpp"
 #include "sixfold/mr/validate/validate.hpp"
-#include "sixfold/mr/verdict/thresholds.hpp"
 #include "symmetry/from_above.hpp"
 
 namespace sixfold {
@@ -132,8 +131,7 @@ JudgedSolution SearchRoute::search_with(const SearchOptions& options) {
 
 JudgedSolution SearchRoute::search_here_or_above(SearchOptions options) {
   const JobSettings& settings = inputs_.settings;
-  const bool keeps_group = fixed_ || settings.try_space_groups == SpaceGroupChoice::None ||
-                           settings.try_space_groups == SpaceGroupChoice::Hand;
+  const bool keeps_group = fixed_ || !allows_other_point_groups(settings.try_space_groups);
   const std::optional<PointGroupSetting> higher =
       keeps_group ? std::nullopt : higher_group_to_search(dataset_, contents_);
   if (!higher || options.depth == Depth::Full) return search_with(options);
@@ -141,9 +139,7 @@ JudgedSolution SearchRoute::search_here_or_above(SearchOptions options) {
   quick.depth = Depth::Quick;
   JudgedSolution first = search_with(quick);
   const SearchFinding& finding = std::get<SearchFinding>(first.finding);
-  const bool is_complete = finding.verdict == Verdict::Solved &&
-                           finding.evidence.log_odds_of_another_copy <= threshold::kLogOddsWorthASearch;
-  if (is_complete || first.time_limit_reached) return first;
+  if (is_complete(finding) || first.time_limit_reached) return first;
   if (finding.verdict > Verdict::Partial) {
     options.proposed = copies_found_in(
         *higher, {dataset_, bodies_, contents_, with_proof(options), d_min_, settings.resolution, job_});

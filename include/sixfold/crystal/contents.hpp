@@ -23,5 +23,7 @@ double asymmetric_unit_volume(const gemmi::UnitCell& cell, const gemmi::SpaceGro
 double solvent_share(const Mass& contents, double asu_volume);
 /// The logarithm of the prior for a solvent share; zero at the commonest.
 double matthews_log_probability(double solvent);
+/// By that prior, for a crystal that holds `more` beside `placed`, against one that holds only `placed`.
+double log_odds_of_more(const Mass& placed, const Mass& more, double asu_volume);
 
 }  // namespace sixfold

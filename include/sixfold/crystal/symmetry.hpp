@@ -11,6 +11,10 @@ namespace sixfold {
 /// Within one point group, `Subgroups` is `All`.
 enum class SpaceGroupChoice { All, Hand, None, Subgroups };
 
+inline bool allows_other_point_groups(SpaceGroupChoice choice) {
+  return choice == SpaceGroupChoice::All || choice == SpaceGroupChoice::Subgroups;
+}
+
 /// The chiral groups to try for data in `given`, with `given` first. All share its rotations and centring.
 std::vector<const gemmi::SpaceGroup*> candidate_space_groups(const gemmi::SpaceGroup& given,
                                                              SpaceGroupChoice choice);

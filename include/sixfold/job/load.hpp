@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "sixfold/io/read_reflections.hpp"
 #include "sixfold/job/inputs.hpp"
 #include "sixfold/job/request.hpp"
 
@@ -21,6 +22,9 @@ struct LoadWatcher {
 
 /// Throws InputError.
 Inputs load(const Request& request, const LoadWatcher& watcher = {});
+
+/// How the request's data are to be read.
+ReflectionOptions reflection_options_of(const Request& request);
 
 /// The request's own, and then $CLIBD_MON if that is a folder.
 std::vector<std::filesystem::path> dictionaries_of(const Request& request);

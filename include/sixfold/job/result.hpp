@@ -119,6 +119,11 @@ struct RigidResult {
   std::vector<SearchedModel> search_models;  ///< By component, and then best first.
 };
 
+/// Null unless it comes from a search.
+inline const SearchFinding* search_finding_of(const RigidResult& result) {
+  return result.finding ? std::get_if<SearchFinding>(&*result.finding) : nullptr;
+}
+
 struct RefinedModel;
 
 struct Result : RigidResult {

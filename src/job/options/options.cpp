@@ -86,14 +86,14 @@ void add_search_options(CLI::App& command, Request& request, const fs::path& bas
                    });
   add_value_option(
       command, "--depth", "auto|quick|full",
-      "How many orientations to translate; auto deepens while the verdict is open", [&](Text text) {
+      "How hard to search and prove; auto goes deeper while the verdict is open", [&](Text text) {
         request.settings.depth = static_cast<Depth>(parse_choice(text, {"auto", "quick", "full"}));
       });
   add_value_option(command, "--resolution", "D",
                    "The search's resolution in angstroms; by default, from the expected LLG",
                    [&](Text text) { request.settings.resolution = parse_number(text, 0.3, 100); });
   add_value_option(command, "--time-limit", "SECONDS",
-                   "Stop searching or refining after this long, and write the best so far",
+                   "Stop the search, proof or refinement after this long, and write the best so far",
                    [&](Text text) { request.settings.time_limit = parse_number(text, 0.001, 1e9); });
   add_value_option(command, "--transform", "fft|fp64|int8[:N]",
                    "How the molecular transform is computed; N is the number of moduli, from 2 to 20",

@@ -17,7 +17,7 @@ constexpr int kMostTwinDomains = 8;
 
 /// A search has seen every reflection, so a placement that chance could give would pass any cross-validation.
 bool has_a_believed_copy(const RigidResult& result) {
-  const auto* search = result.finding ? std::get_if<SearchFinding>(&*result.finding) : nullptr;
+  const SearchFinding* search = search_finding_of(result);
   return result.model &&
          (result.verdict <= Verdict::Partial || (search != nullptr && (search->evidence.believed.count > 0 ||
                                                                        search->rule == SearchRule::Clashes)));

@@ -88,12 +88,7 @@ std::vector<Pose> copies_found_in(const PointGroupSetting& setting, const Failed
     const Scorer scorer(crystal, failed.bodies, job.hardware, scheduler, contents.asu_mass);
     judged = search_crystal(scorer, contents, {}, options, job.monitor);
   });
-  const auto is_of_a_component = [&](const ModelCopy& copy) {
-    return std::ranges::count(contents.components, copy.pose.body, &Component::body) > 0;
-  };
-  if (verdict_of(judged.finding) != Verdict::Solved ||
-      !std::ranges::all_of(judged.solution.copies, is_of_a_component))
-    return {};
+  if (verdict_of(judged.finding) != Verdict::Solved || !contents.describes(judged.solution)) return {};
   return brought_down(judged.solution.whole_poses(), *crystal.groups()[judged.solution.group], crystal.cell(),
                       setting, failed.dataset.data);
 }

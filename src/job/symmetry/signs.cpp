@@ -71,7 +71,7 @@ bool is_nearly_believed(const RigidResult& result) {
 }
 
 bool may_hide_copies(const RigidResult& result) {
-  const auto* search = result.finding ? std::get_if<SearchFinding>(&*result.finding) : nullptr;
+  const SearchFinding* search = search_finding_of(result);
   if (search == nullptr || !looks_twinned(result.dataset) || result.time_limit_reached) return false;
   const SearchEvidence& evidence = search->evidence;
   if (evidence.believed.count == 0 || evidence.scattering_fraction < threshold::kSmallScatteringFraction)

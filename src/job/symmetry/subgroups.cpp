@@ -23,9 +23,8 @@ constexpr double kShareThatComesNear = 0.8;
 
 /// Whether a deeper search would leave it as it is.
 bool is_settled(const RigidResult& result) {
-  const auto* search = result.finding ? std::get_if<SearchFinding>(&*result.finding) : nullptr;
-  return result.verdict == Verdict::Solved &&
-         (search == nullptr || search->evidence.log_odds_of_another_copy <= threshold::kLogOddsWorthASearch);
+  const SearchFinding* search = search_finding_of(result);
+  return result.verdict == Verdict::Solved && (search == nullptr || is_complete(*search));
 }
 
 RigidResult in_doubt(RigidResult result) {
@@ -190,18 +189,22 @@ class PointGroupSearch {
     choose();
   }
 
+  /// Whether the data or the placement in that group point to a lower one.
+  bool points_lower(std::size_t i) const {
+    if (twinning_ == TwinLikeness::ManyDomains) return true;
+    if (!entry(i).has_room) return !leader_is_believed();
+    if (leader_may_hide_copies() && entry(i).result && may_hide_copies(*entry(i).result)) return true;
+    return finding_ && finding_->chosen == i &&
+           sign_in_placement(*entry(i).result) == SymmetrySign::ClashAcrossAxis;
+  }
+
   std::vector<std::size_t> lower_groups_in_question() const {
-    const auto has_trouble = [&](std::size_t i) {
-      if (!entry(i).has_room) return !leader_is_believed();
-      if (leader_may_hide_copies() && entry(i).result && may_hide_copies(*entry(i).result)) return true;
-      return finding_ && finding_->chosen == i &&
-             sign_in_placement(*entry(i).result) == SymmetrySign::ClashAcrossAxis;
-    };
     std::vector<std::size_t> wanted;
     for (std::size_t i = 0; i < comparison_->entries().size(); ++i) {
-      for (const std::size_t low : comparison_->next_below(i)) {
-        const bool is_in_question = has_trouble(i) || twinning_ == TwinLikeness::ManyDomains;
-        if (is_in_question && !entry(low).searched && comparison_->index_of(low) <= kMostLikelyDomains &&
+      const std::vector<std::size_t> below = comparison_->next_below(i);
+      if (below.empty() || !points_lower(i)) continue;
+      for (const std::size_t low : below) {
+        if (!entry(low).searched && comparison_->index_of(low) <= kMostLikelyDomains &&
             std::ranges::count(wanted, low) == 0)
           wanted.push_back(low);
       }
@@ -298,9 +301,7 @@ class PointGroupSearch {
 };
 
 bool keeps_its_point_group(const Inputs& inputs) {
-  const SpaceGroupChoice choice = inputs.settings.try_space_groups;
-  return choice == SpaceGroupChoice::None || choice == SpaceGroupChoice::Hand ||
-         inputs.data.space_group->number == 1;
+  return !allows_other_point_groups(inputs.settings.try_space_groups) || inputs.data.space_group->number == 1;
 }
 
 }  // namespace

@@ -24,6 +24,12 @@ kernels::FitOptions fit_options(const ResolutionCut& limit, int evaluations) {
   return options;
 }
 
+std::vector<std::size_t> best_first(std::span<const Fit> fits, std::size_t count) {
+  std::vector<double> llgs(fits.size());
+  std::ranges::transform(fits, llgs.begin(), &Fit::llg);
+  return best_first(llgs, count);
+}
+
 void fit_in_heats(Scheduler& scheduler, const LikelihoodTarget& target, const Heats& heats,
                   std::span<Fit> fits) {
   constexpr std::size_t kFewestGoingOn = 16;
@@ -31,12 +37,10 @@ void fit_in_heats(Scheduler& scheduler, const LikelihoodTarget& target, const He
   if (fits.size() <= 2 * kFewestGoingOn)
     return calls.fit(target, fit_options(target.limit, heats.first + heats.second), fits);
   calls.fit(target, fit_options(target.limit, heats.first), fits);
-  std::vector<double> llgs(fits.size());
-  std::ranges::transform(fits, llgs.begin(), &Fit::llg);
   const std::size_t count = std::max(kFewestGoingOn, fits.size() / heats.one_in);
   std::vector<std::size_t> places;
   std::vector<Fit> best;
-  for (const std::size_t i : best_first(llgs, llgs.size())) {
+  for (const std::size_t i : best_first(fits, fits.size())) {
     if (best.size() >= count && std::ranges::count(best, fits[i].group, &Fit::group) > 0) continue;
     places.push_back(i);
     best.push_back(fits[i]);

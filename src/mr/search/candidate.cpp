@@ -59,16 +59,12 @@ BelievedCopies describe_believed(const Solution& believed) {
 /// LLG.
 const Solution* find_rival(const Scorer& scorer, const Contents& contents, const Solution& solution,
                            std::span<const Solution> seen) {
-  const auto is_of_these_contents = [&](const ModelCopy& copy) {
-    return std::ranges::count(contents.components, copy.pose.body, &Component::body) > 0;
-  };
   const Solution* best = nullptr;
   for (const Solution& other : seen) {
     if (other.copies.size() > solution.copies.size() ||
         (best != nullptr && other.penalised_llg <= best->penalised_llg))
       continue;
-    if (!std::ranges::all_of(other.copies, is_of_these_contents) || is_twin_mate(scorer, solution, other))
-      continue;
+    if (!contents.describes(other) || is_twin_mate(scorer, solution, other)) continue;
     if (other.group != solution.group ||
         !scorer.packing().are_same(other.whole_poses(), solution.whole_poses(), other.group))
       best = &other;
@@ -117,17 +113,14 @@ void compare_with_contents(const Scorer& scorer, const Candidate& candidate, Sea
   const Contents& contents = *candidate.contents;
   const Crystal& crystal = scorer.crystal();
   const Mass placed = placed_mass(scorer.bodies(), contents, candidate.solution);
-  const auto prior = [&](const Mass& mass) {
-    return matthews_log_probability(solvent_share(mass, crystal.asu_volume()));
-  };
   for (const Component& component : contents.components) {
     const Body& body = scorer.bodies()[component.body];
     const int count = candidate.solution.copies_of(component.body);
     evidence.components.push_back({name_with_part(body), copies_wanted(scorer, candidate.solution, component),
                                    count, candidate.believed.copies_of(component.body)});
     if (count < component.most_copies) {
-      evidence.log_odds_of_another_copy =
-          std::max(evidence.log_odds_of_another_copy, prior(placed + body.mass) - prior(placed));
+      evidence.log_odds_of_another_copy = std::max(evidence.log_odds_of_another_copy,
+                                                   log_odds_of_more(placed, body.mass, crystal.asu_volume()));
     }
   }
   for (CopyEvidence& copy : evidence.copies) {

@@ -223,12 +223,11 @@ std::vector<Fit> Placer::proposed_by_ncs(const Step& step) const {
   for (const Pose& pose : poses_by_ncs(scorer_.crystal(), scorer_.bodies(), step.group, step.fixed, blurred))
     fits.push_back({{pose}, 0, -INFINITY});
   LikelihoodCalls(scorer_.scheduler()).fit(step.target, {}, fits);
-  std::vector<double> llgs(fits.size());
-  std::ranges::transform(fits, llgs.begin(), &Fit::llg);
   std::vector<Fit> kept;
-  for (const std::size_t i : best_first(llgs, 4 * kMostProposedByNcs)) {
+  for (const std::size_t i : best_first(fits, 4 * kMostProposedByNcs)) {
     fits[i].poses[0].rms = step.moving[0].rms;
-    if (kept.size() < kMostProposedByNcs && std::isfinite(llgs[i]) && clash_share(step, fits[i]) < kMostClash)
+    if (kept.size() < kMostProposedByNcs && std::isfinite(fits[i].llg) &&
+        clash_share(step, fits[i]) < kMostClash)
       kept.push_back(std::move(fits[i]));
   }
   return kept;
@@ -237,10 +236,8 @@ std::vector<Fit> Placer::proposed_by_ncs(const Step& step) const {
 std::vector<Fit> Placer::distinct_best(const Step& step, std::span<const Fit> fits, std::size_t count) const {
   const Body& body = scorer_.bodies()[step.moving[0].body];
   const double angle = 4 / std::max(body.spread.length(), 4.0);
-  std::vector<double> llgs(fits.size());
-  std::ranges::transform(fits, llgs.begin(), &Fit::llg);
   std::vector<Fit> kept;
-  for (const std::size_t i : best_first(llgs, fits.size())) {
+  for (const std::size_t i : best_first(fits, fits.size())) {
     if (kept.size() >= count && std::ranges::count(kept, fits[i].group, &Fit::group) > 0) continue;
     const auto is_same = [&](const Fit& better) {
       return better.group == fits[i].group &&

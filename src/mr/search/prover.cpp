@@ -57,9 +57,8 @@ bool has_unproved_extras(const Scorer& scorer, const Candidate& promoted, const 
 }  // namespace
 
 const Contents& Prover::contents_of(const Solution& solution) const {
-  return **std::ranges::find_if(contents_, [&](const Contents* one) {
-    return std::ranges::count(one->components, solution.copies.front().pose.body, &Component::body) > 0;
-  });
+  return **std::ranges::find_if(
+      contents_, [&](const Contents* one) { return one->has_body(solution.copies.front().pose.body); });
 }
 
 Candidate Prover::judged(Candidate candidate, const Standings& standings) const {

@@ -116,8 +116,8 @@ class Search {
   /// Each copy that the proof adds to those believed may show the way to another.
   void prove(const ProofEffort& proof, const Effort& search) {
     for (std::size_t before = best_.believed.copies.size(); prove_once(proof);) {
-      const bool has_room = is_open(best_.finding.rule) ||
-                            best_.finding.evidence.log_odds_of_another_copy > threshold::kLogOddsWorthASearch;
+      const bool has_room =
+          is_open(best_.finding.rule) || is_another_copy_worth_a_search(best_.finding.evidence);
       if (!has_room || !has_a_proved_copy(best_.finding) || best_.believed.copies.size() <= before) return;
       before = best_.believed.copies.size();
       const Solution believed = best_.believed;

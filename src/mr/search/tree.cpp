@@ -222,11 +222,9 @@ class Tree {
   /// Of several faint copies, those that the rotation function shows are found first.
   bool may_hide_a_copy() const {
     const Mass placed = placed_mass(scorer_.bodies(), pass_.contents, best());
-    const auto prior = [&](const Mass& mass) {
-      return matthews_log_probability(solvent_share(mass, scorer_.crystal().asu_volume()));
-    };
     return std::ranges::any_of(next_components(scorer_, pass_.contents, best()), [&](const Component* c) {
-      const double log_odds = prior(placed + scorer_.bodies()[c->body].mass) - prior(placed);
+      const double log_odds =
+          log_odds_of_more(placed, scorer_.bodies()[c->body].mass, scorer_.crystal().asu_volume());
       return best().copies_of(c->body) >= 2 && is_faint(scorer_, best(), *c) &&
              (c->copies || log_odds > threshold::kLogOddsWorthASearch);
     });

@@ -71,10 +71,7 @@ bool keeps_up(const PartEvidence& part, std::span<const PartEvidence> all, doubl
 }
 
 bool is_supported(const PartEvidence& part, std::span<const PartEvidence> all, const SearchEvidence& e) {
-  const auto is_better_elsewhere = [&](const MovedChain& chain) {
-    return chain.name == part.name && chain.llg_change >= llg_to_believe(chain.chance_llg);
-  };
-  if (std::ranges::any_of(e.moved_chains, is_better_elsewhere)) return false;
+  if (is_misplaced(part.name, e)) return false;
   // A mobile domain adds little for its size, but far more than a wrong one can.
   if (is_strong(part.llg, e.chance_llg)) return true;
   return keeps_up(part, all, threshold::kShareOfTheBestPart,

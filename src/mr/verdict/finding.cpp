@@ -12,7 +12,7 @@ namespace {
 const MovedChain* misplaced_chain_of(const Evidence& evidence) {
   const MovedChain* found = nullptr;
   for (const MovedChain& chain : evidence.moved_chains) {
-    if (chain.llg_change < llg_to_believe(chain.chance_llg)) continue;
+    if (!is_misplaced(chain)) continue;
     if (found == nullptr || chain.llg_change >= found->llg_change) found = &chain;
   }
   return found;
@@ -90,7 +90,7 @@ double least_best_llg(const SearchEvidence& e) {
 
 /// Strong copies show that one more would have been found by a deep search, were it there.
 bool may_hold_more(const SearchEvidence& e) {
-  if (!e.searched_deeply) return e.log_odds_of_another_copy > threshold::kLogOddsWorthASearch;
+  if (!e.searched_deeply) return is_another_copy_worth_a_search(e);
   return e.log_odds_of_another_copy > 0 && !is_strong(least_best_llg(e), e.chance_llg);
 }
 
@@ -260,6 +260,10 @@ bool needs_proof(const SearchFinding& finding) {
   };
   return !std::ranges::all_of(e.copies, is_clear) || finding.rule == SearchRule::Rival ||
          finding.rule == SearchRule::PartUnsupported;
+}
+
+bool is_complete(const SearchFinding& finding) {
+  return finding.verdict == Verdict::Solved && !is_another_copy_worth_a_search(finding.evidence);
 }
 
 bool is_open(SearchRule rule) {

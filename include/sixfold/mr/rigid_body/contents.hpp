@@ -41,6 +41,12 @@ struct Contents {
   bool are_all_counts_given() const {
     return std::ranges::all_of(components, [](const Component& c) { return c.copies.has_value(); });
   }
+  bool has_body(int body) const { return std::ranges::count(components, body, &Component::body) > 0; }
+  /// False for a solution of parts if these are whole models, and the reverse.
+  bool describes(const Solution& solution) const {
+    return std::ranges::all_of(solution.copies,
+                               [&](const ModelCopy& copy) { return has_body(copy.pose.body); });
+  }
 };
 
 /// The asymmetric unit cannot hold what is asked for. That of a subgroup may.

@@ -10,6 +10,9 @@ namespace sixfold {
 /// Options for a fit with reflections to `limit`.
 kernels::FitOptions fit_options(const ResolutionCut& limit, int evaluations);
 
+/// The places of at most `count`, by LLG.
+std::vector<std::size_t> best_first(std::span<const Fit> fits, std::size_t count);
+
 /// All fits get the first heat's evaluations, and only the best, and the best of each group, the second's.
 struct Heats {
   int first;

@@ -72,6 +72,8 @@ ValidationFinding judge(ValidationEvidence evidence);
 
 /// Whether a deeper search could change the verdict.
 bool is_open(SearchRule rule);
+/// Whether it is solved, with no likely room for another copy.
+bool is_complete(const SearchFinding& finding);
 
 inline bool has_a_proved_copy(const SearchFinding& finding) {
   return std::ranges::count(finding.beliefs, Grounds::Proved, &Belief::grounds) > 0;

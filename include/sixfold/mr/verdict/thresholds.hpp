@@ -140,6 +140,20 @@ inline bool is_believed(const CopyEvidence& copy, double chance) {
   return is_significant(copy, chance) && packs(copy);
 }
 
+/// Whether it gains enough by moving to be believed there.
+inline bool is_misplaced(const MovedChain& chain) {
+  return chain.llg_change >= llg_to_believe(chain.chance_llg);
+}
+inline bool is_misplaced(const std::string& chain, const Evidence& evidence) {
+  return std::ranges::any_of(evidence.moved_chains, [&](const MovedChain& moved) {
+    return moved.name == chain && is_misplaced(moved);
+  });
+}
+
+inline bool is_another_copy_worth_a_search(const SearchEvidence& evidence) {
+  return evidence.log_odds_of_another_copy > threshold::kLogOddsWorthASearch;
+}
+
 /// Whether it stands out from chance, though perhaps not enough to be believed.
 inline bool stands_out(const CopyEvidence& copy, double chance, double least_tfz) {
   return copy.net_llg >= llg_of_interest(chance) && copy.tfz.value_or(least_tfz) >= least_tfz;
