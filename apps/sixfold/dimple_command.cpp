@@ -170,6 +170,13 @@ void take_folder(DimpleRequest& request) {
   }
 }
 
+void warn_of_gzip_names(DimpleRequest& request) {
+  for (Text name : {request.hklout, request.xyzout}) {
+    if (gemmi::iends_with(name, ".gz"))
+      request.warnings.push_back(name + " is written without compression, whatever its name.");
+  }
+}
+
 void settle_columns(DimpleWords& given) {
   Request& job = given.request.job;
   if (given.amplitude.given()) job.labels = given.amplitude.labels("F");
@@ -242,6 +249,7 @@ void add_dimple_command(CLI::App& app, Invocation& invocation) {
   command.callback([given, &command, &invocation] {
     given->request.words.assign(invocation.words.begin() + 1, invocation.words.end());
     take_folder(given->request);
+    warn_of_gzip_names(given->request);
     settle_columns(*given);
     settle_effort(*given, command.count("--depth") > 0);
     run_as_dimple(given->request, invocation);

@@ -185,6 +185,18 @@ class Options(DimpleTest):
         self.dimple(*PLACED, "out", "--restr-cycles", "1")
         self.assertLessEqual(self.log().getint("refmac5 restr", "cycles"), 1)
 
+    def test_the_mates_of_a_named_mean_are_reindexed_with_it(self) -> None:
+        heights = []
+        for words in ([], ["-I", "IMEAN"]):
+            self.dimple(*PLACED, "out", "--anode", "--reindex=k,l,h", *words)
+            heights.append(json.loads(self.log()["anode"]["heights"]))
+        self.assertGreater(heights[0][0], 10)
+        self.assertEqual(heights[1], heights[0])
+
+    def test_a_gzip_name_keeps_its_format_and_gets_a_warning(self) -> None:
+        self.assertIn("without compression", self.dimple(*PLACED, "out", "--xyzout", "final.cif.gz"))
+        self.assertTrue((self.folder / "out/final.cif.gz").read_text().startswith("data_"))
+
     def test_what_would_mislead_is_refused(self) -> None:
         self.simulate("--residues=30", "--no-free-flags", prefix="bare")
         (self.folder / "bad.cif").write_text("no CIF")

@@ -52,7 +52,8 @@ std::string in_dimples_words(std::string message) {
 }
 
 Protection protection_of(const DimpleRequest& request) {
-  Protection protection{input_paths(request.job), request.job.overwrite, false, true};
+  Protection protection{
+      .inputs = input_paths(request.job), .overwrite = request.job.overwrite, .refining = true};
   protection.inputs.insert(protection.inputs.end(), request.files.begin(), request.files.end());
   return protection;
 }

@@ -76,7 +76,7 @@ void Files::remove_earlier() const {
 
 void Files::write_final(const Result& result, std::span<const MapFeature> blobs) {
   const std::string stem = dimple_prefix(request_).string() + "_refined";
-  const bool is_cif = gemmi::iends_with(request_.xyzout, "cif");
+  const bool is_cif = gemmi::giends_with(request_.xyzout, "cif");
   if (const std::string excess = beyond_pdb_format(*result.refined->model); !is_cif && !excess.empty()) {
     throw InputError(fmt::format("{} cannot hold {}; take {}.cif, or give --xyzout final.cif",
                                  request_.xyzout, excess, stem));

@@ -52,7 +52,8 @@ void add_bijvoet_pairs(const Request& job, ReflectionData& data) {
                                                            .space_group = job.space_group,
                                                            .model_cell = data.cell,
                                                            .model_space_group = data.space_group,
-                                                           .dataset = job.dataset});
+                                                           .dataset = job.dataset,
+                                                           .reindex = job.reindex});
   if (!whole.data.has_bijvoet_pairs || whole.columns.front() != job.labels.front()) return;
   const std::vector<Reflection>& paired = whole.data.reflections;
   for (Reflection& reflection : data.reflections) {
