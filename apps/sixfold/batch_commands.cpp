@@ -63,11 +63,15 @@ void add_options_for_every_job(CLI::App& command, BatchWords& given) {
 std::vector<std::string> words_for_every_job(const BatchWords& given) {
   std::vector<std::string> words;
   for (const CLI::Option* option : given.job_options) {
+    if (option->get_expected_min() == 0) {
+      // A switch may be turned off again, as in --no-maps=false.
+      if (option->count() > 0 && option->as<bool>()) words.push_back(option->get_name());
+      continue;
+    }
     const bool must_be_absolute = given.job.models.empty() && option->get_type_name().starts_with("FILE");
     for (Text value : option->results()) {
       words.push_back(option->get_name());
-      if (option->get_expected_min() > 0)
-        words.push_back(must_be_absolute ? std::filesystem::absolute(value).string() : value);
+      words.push_back(must_be_absolute ? std::filesystem::absolute(value).string() : value);
     }
   }
   return words;

@@ -86,6 +86,11 @@ class Files(CampaignTest):
             if not path.name.endswith("_run.json"):
                 self.assertEqual(path.read_bytes(), (self.folder / "out/run.1" / path.name).read_bytes())
 
+    def test_a_switch_that_is_turned_off_stays_off(self) -> None:
+        words = ("--model", "c_placed.pdb", "--refine", "none", "--no-maps=false", *CPU)
+        self.sixfold("batch", "c.mtz", *words, "-o", "out")
+        self.assertTrue((self.folder / "out/c/c_fofc.ccp4").exists())
+
     def test_mistakes_stop_it_before_it_starts(self) -> None:
         self.copy("c.hkl")
         for words, cause in (
