@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <gemmi/util.hpp>
 
 #include "sixfold/core/errors.hpp"
 #include "sixfold/job/options/values.hpp"
@@ -21,17 +22,12 @@ namespace {
 constexpr std::size_t kLongestId = 200;
 constexpr std::size_t kAbsent = std::string::npos;
 
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 struct Columns {
   explicit Columns(const Fields& header) : count(header.size()) {
     const std::map<std::string, std::size_t*> known{
         {"id", &id}, {"command", &command}, {"data", &data}, {"model", &model}, {"options", &options}};
     for (std::size_t i = 0; i < header.size(); ++i) {
-      const std::string name = lower_case(header[i]);
+      const std::string name = gemmi::to_lower(header[i]);
       const auto column = known.find(name);
       if (column != known.end() && std::exchange(*column->second, i) != kAbsent) repeated = name;
     }
@@ -76,7 +72,7 @@ ManifestRow read_row(const TableRow& source, const Columns& columns, char separa
   };
   ManifestRow row{.line = source.line,
                   .id = cell(columns.id),
-                  .command = lower_case(cell(columns.command)),
+                  .command = gemmi::to_lower(cell(columns.command)),
                   .data = cell(columns.data),
                   .model = cell(columns.model)};
   try {
@@ -109,7 +105,7 @@ const char* objection_to_id(const std::string& id) {
     return "has a control character";
   }
   if (printable(id) != id) return "is not plain UTF-8 text (save the table as CSV UTF-8)";
-  const std::string lower = lower_case(id);
+  const std::string lower = gemmi::to_lower(id);
   if (lower == "summary.tsv" || lower == "summary.html") return "is the name of the summary";
   return nullptr;
 }

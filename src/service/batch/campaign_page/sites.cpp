@@ -45,14 +45,14 @@ class Centres {
   /// The strongest marks become centres, each unless it is near an earlier one.
   Centres(const Series& series, const std::vector<Marks>& marks)
       : cell_(series.cell), symmetry_(symmetry_transforms(series.group->operations())) {
-    std::vector<const Mark*> founders;
+    std::vector<const Mark*> strongest;
     for (const Marks& own : marks) {
       std::array<std::size_t, 2> counts{};
       for (const Mark& mark : own)
-        if (counts[mark.blob != nullptr ? 1 : 0]++ < kMostSightings) founders.push_back(&mark);
+        if (counts[mark.blob != nullptr ? 1 : 0]++ < kMostSightings) strongest.push_back(&mark);
     }
-    std::ranges::stable_sort(founders, std::greater(), &Mark::score);
-    for (const Mark* mark : founders)
+    std::ranges::stable_sort(strongest, std::greater(), &Mark::score);
+    for (const Mark* mark : strongest)
       if (!nearest_to(mark->position)) centres_.push_back(mark);
   }
 
@@ -114,7 +114,7 @@ std::string residue_nearest_to(const gemmi::Position& position, const std::vecto
   return nearest == atoms.end() ? "" : residue_name(*nearest);
 }
 
-double standing_out_from(const Series& series) {
+double least_excess_to_stand_out(const Series& series) {
   std::vector<double> best;
   best.reserve(series.members.size());
   for (const Crystal* crystal : series.members) best.push_back(crystal->excess.value_or(0));
@@ -163,7 +163,7 @@ void gather_sites(const Series& series, const gemmi::Structure& model,
     crystal.sightings = sightings_of(crystal, marks[i], centres, first_site);
     if (!excess.empty()) crystal.excess = crystal.sightings.empty() ? 0 : crystal.sightings.front().excess;
   });
-  const double threshold = standing_out_from(series);
+  const double threshold = least_excess_to_stand_out(series);
   std::vector<std::vector<double>> blob_scores(centres.list().size());
   for (Crystal* crystal : series.members) {
     for (Sighting& sighting : crystal->sightings) {

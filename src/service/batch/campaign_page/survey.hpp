@@ -28,7 +28,7 @@ struct Sighting {
 struct Crystal {
   const BatchJob* job = nullptr;
   bool is_ranked = false;             ///< It is solved, and its maps were read.
-  std::optional<double> excess;       ///< Its greatest at any site. None if it has too few fellows.
+  std::optional<double> excess;       ///< Its greatest at any site. None if too few share its frame.
   std::vector<Sighting> sightings;    ///< The few that are most worth a look.
   std::optional<double> cell_change;  ///< From the model's, as a fraction, as is the next.
   std::optional<double> volume_change;
