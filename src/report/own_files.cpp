@@ -6,18 +6,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
-#include <fstream>
 #include <optional>
-#include <system_error>
 #include <vector>
 
 #include <fmt/format.h>
 #include <gemmi/mtz.hpp>
 #include <gemmi/util.hpp>
 #include <nlohmann/json.hpp>
-#include <zlib.h>
 
+#include "seals.hpp"
 #include "sixfold/report/ownership.hpp"
 
 namespace sixfold {
@@ -27,62 +24,9 @@ namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 constexpr std::size_t kHeadBytes = 1U << 16U;
-constexpr std::size_t kSealDigits = 8;
-constexpr std::size_t kTailBytes = 16;
 constexpr std::string_view kVerdictMark = "sixfold verdict: ";
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string::npos; }
-
-std::uintmax_t size_or_zero(const fs::path& path) {
-  std::error_code error;
-  const std::uintmax_t size = fs::file_size(path, error);
-  return error ? 0 : size;
-}
-
-uLong add_to_crc(uLong crc, std::string_view bytes) {
-  return crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-std::string read_end(const fs::path& path, std::size_t count) {
-  std::string bytes(std::min<std::uintmax_t>(count, size_or_zero(path)), '\0');
-  std::ifstream file(path, std::ios::binary);
-  file.seekg(-std::ssize(bytes), std::ios::end).read(bytes.data(), std::ssize(bytes));
-  return bytes;
-}
-
-std::string tail_checksum(const fs::path& path) {
-  return fmt::format("{:08x}", add_to_crc(0, read_end(path, kTailBytes)));
-}
-
-/// The CRC-32 of ever longer beginnings of a file that had `whole` bytes, as far as it still goes. Their
-/// lengths double until they grow by a 32nd of the whole.
-std::string running_checksums(const fs::path& path, std::uintmax_t whole) {
-  std::ifstream file(path, std::ios::binary);
-  std::string checksums;
-  std::string piece;
-  uLong crc = 0;
-  for (std::uintmax_t done = 0; done < whole; done += piece.size()) {
-    piece.resize(std::min({done + 1, whole / 32 + 1, whole - done}));
-    if (!file.read(piece.data(), std::ssize(piece))) break;
-    crc = add_to_crc(crc, piece);
-    checksums += fmt::format("{:08x}", crc);
-  }
-  return checksums;
-}
-
-/// A shorter file that ends as the sealed one did was edited, and not cut, unless that ending is only
-/// padding.
-bool fits_seal(const fs::path& path, const std::string& seal) {
-  const std::vector<std::string> parts = gemmi::split_str(seal, ':');
-  if (parts.size() != 3) return false;
-  const std::uintmax_t whole = std::strtoull(parts[0].c_str(), nullptr, 10);
-  const std::uintmax_t size = size_or_zero(path);
-  if (size > whole) return false;
-  const std::string checksums = running_checksums(path, whole);
-  if (size == whole) return checksums == parts[2];
-  return checksums.size() >= kSealDigits && parts[2].starts_with(checksums) &&
-         (tail_checksum(path) != parts[1] || read_end(path, kTailBytes) == std::string(kTailBytes, '\0'));
-}
 
 std::optional<gemmi::Mtz> read_mtz_titled(const fs::path& path, std::string_view title) try {
   if (read_start(path, 4) != "MTZ ") return std::nullopt;
@@ -103,8 +47,7 @@ bool has_only_columns(const gemmi::Mtz& mtz, std::string_view labels) {
 std::optional<gemmi::Mtz> read_result_mtz(const fs::path& prefix, bool refined = false) {
   constexpr std::string_view kColumnsWritten =
       " H K L FreeR_flag F SIGF I SIGI I(+) SIGI(+) I(-) SIGI(-) F(+) SIGF(+) F(-) SIGF(-) FC PHIC FOM FWT "
-      "PHWT "
-      "DELFWT PHDELWT FAN PHAN ";
+      "PHWT DELFWT PHDELWT FAN PHAN ";
   std::optional<gemmi::Mtz> mtz =
       read_mtz_titled(fs::path(prefix) += refined ? "_refined.mtz" : ".mtz", kVerdictMark);
   if (!mtz || mtz->history.empty() || !mtz->history[0].starts_with("From sixfold ") ||
@@ -121,7 +64,7 @@ struct Candidate {
   std::string head;
   bool is_listed = false;  ///< PREFIX_run.json names it among the outputs.
 
-  std::string whole() const { return read_start(path, size_or_zero(path)); }
+  std::string whole() const { return read_whole(path); }
 };
 
 /// The header is at the end, so only the record can speak for a file that was cut short.
@@ -266,23 +209,6 @@ bool looks_like_simulated_fasta(const std::vector<std::string>& lines) {
 
 }  // namespace
 
-std::string read_start(const fs::path& path, std::size_t count) {
-  // Its size is zero if it is a named pipe, which is then never opened.
-  std::string bytes(std::min<std::uintmax_t>(count, size_or_zero(path)), '\0');
-  if (!bytes.empty())
-    bytes.resize(std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)).gcount());
-  return bytes;
-}
-
-std::string seal_of(const fs::path& file) {
-  const std::uintmax_t size = size_or_zero(file);
-  return fmt::format("{}:{}:{}", size, tail_checksum(file), running_checksums(file, size));
-}
-
-std::string simulation_seal(std::string_view suffix, std::string_view content) {
-  return fmt::format("{}{} {:08x}", kSimulationSealMark, suffix, add_to_crc(0, content));
-}
-
 bool is_own_result(const fs::path& prefix, std::string_view suffix) {
   constexpr std::size_t kLongestRecord = 1U << 24U;
   Candidate file{.prefix = prefix, .path = fs::path(prefix) += suffix};
@@ -312,7 +238,7 @@ bool is_simulated(const fs::path& prefix, std::string_view suffix) {
   }
   const std::string content =
       is_mtz ? std::string(reinterpret_cast<const char*>(mtz->data.data()), mtz->data.size() * sizeof(float))
-             : read_start(path, size_or_zero(path));
+             : read_whole(path);
   const std::string seal = simulation_seal(suffix, content);
   for (const std::string& line : mtz->history)
     if (line.starts_with(seal.substr(0, seal.size() - kSealDigits))) return line == seal;

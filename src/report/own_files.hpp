@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
 #include <string_view>
 
 namespace sixfold {
@@ -12,12 +11,6 @@ inline constexpr std::string_view kRefinedMark = " Refined model.";
 
 inline constexpr std::string_view kCootOpening =
     "# -*- coding: utf-8 -*-\n# Written by sixfold. To use it: coot --script THIS_FILE\n";
-
-/// Begins the lines of a simulated MTZ's history that vouch for its files.
-inline constexpr std::string_view kSimulationSealMark = "sixfold checksum ";
-
-/// At most `count` bytes; none if the file cannot be read.
-std::string read_start(const std::filesystem::path& path, std::size_t count);
 
 /// Of the regular file PREFIX + `suffix`. A result that was cut short counts.
 bool is_own_result(const std::filesystem::path& prefix, std::string_view suffix);

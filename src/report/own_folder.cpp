@@ -1,12 +1,12 @@
 #include "sixfold/report/own_folder.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <system_error>
 #include <utility>
 
 #include <nlohmann/json.hpp>
 
+#include "seals.hpp"
 #include "sixfold/report/atomic_file.hpp"
 
 namespace sixfold {
@@ -19,7 +19,7 @@ constexpr const char* kSealsFile = ".sixfold-checksums.json";
 OwnFolder::OwnFolder(std::filesystem::path folder, const std::vector<std::string>& names,
                      Protection protection)
     : folder_(std::move(folder)), protection_(std::move(protection)) {
-  const auto record = nlohmann::json::parse(std::ifstream(folder_ / kSealsFile), nullptr, false);
+  const auto record = nlohmann::json::parse(read_whole(folder_ / kSealsFile), nullptr, false);
   for (const auto& [name, seal] : record.items())
     if (seal.is_string()) seals_[name] = seal;
   for (const std::string& name : names) check(name);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "own_files.hpp"
+#include "seals.hpp"
 #include "sixfold/core/errors.hpp"
 #include "sixfold/report/atomic_file.hpp"
 

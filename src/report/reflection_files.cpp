@@ -5,6 +5,7 @@
 #include <gemmi/mtz.hpp>
 
 #include "own_files.hpp"
+#include "seals.hpp"
 #include "writers.hpp"
 
 namespace sixfold {
