@@ -10,10 +10,6 @@
 namespace sixfold {
 namespace {
 
-std::string counted_copies(std::size_t copies) {
-  return fmt::format("{} {}", copies, copies == 1 ? "copy" : "copies");
-}
-
 std::string llg_and_tfz(double llg, std::optional<double> tfz) {
   return fmt::format("{:.0f}{}", llg, tfz ? fmt::format(" with a TFZ of {:.1f}", *tfz) : "");
 }
@@ -128,7 +124,7 @@ std::string next_step_by_rule(const SearchFinding& finding, bool refined) {
     return "Give the fixed part as a --model instead.";
   if (finding.fixed_part_rule == FixedPartRule::Unsupported)
     return "Give the fixed part as a --model instead, or leave it out.";
-  if (finding.evidence.out_of_time) return "Run again with a longer --time-limit, or on more cores or a GPU.";
+  if (finding.evidence.out_of_time) return kAllowMoreTime;
   const std::string deeper = finding.evidence.searched_fully ? "" : "Run again with --depth full. ";
   switch (finding.rule) {
     case SearchRule::NotWeighed:
@@ -226,6 +222,10 @@ std::string next_step_by_rule(const ValidationFinding& finding, bool refined) {
 }
 
 }  // namespace
+
+std::string counted_copies(std::size_t copies) {
+  return fmt::format("{} {}", copies, copies == 1 ? "copy" : "copies");
+}
 
 std::string reason_for(const Finding& finding, const std::string& space_group) {
   return std::visit([&](const auto& one) { return reason_by_rule(one, space_group); }, finding);

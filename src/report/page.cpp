@@ -83,8 +83,8 @@ std::string refinement_section(const Result& result, ThreadPool& /*threads*/) {
          folded("The cycles, as a table", render(cycles_table(result))) +
          row(titled(worst_residues_table(result)) +
              note("Each residue's own density is compared with 2mFo − DFc around its atoms. A low "
-                  "correlation marks a "
-                  "wrong rotamer, a loop that has moved, or disorder: look at these first."));
+                  "correlation marks a wrong rotamer, a loop that has moved, or disorder: look at these "
+                  "first."));
 }
 
 std::string agreement_section(const Result& result, ThreadPool& /*threads*/) {

@@ -36,6 +36,11 @@ Json coordinates(const gemmi::Vec3& v, int decimals) { return numbers(std::array
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+template <typename Kind>
+Json name_or_null(std::optional<Kind> kind) {
+  return kind ? Json(name_of(*kind)) : Json();
+}
+
 template <typename Item>
 Json list_of(const std::vector<Item>& items, Json (*describe)(const Item&), std::size_t most = SIZE_MAX) {
   Json list = Json::array();
@@ -87,7 +92,7 @@ Json describe_search_model(const SearchedModel& model) {
   json["rms"] = number(model.rms, 3);
   json["llg"] = number(model.llg, 3);
   json["tfz"] = number(model.tfz, 3);
-  json["verdict"] = model.verdict ? Json(name_of(*model.verdict)) : Json();
+  json["verdict"] = name_or_null(model.verdict);
   json["skipped"] = text_or_null(model.obstacle);
   json["chosen"] = model.chosen;
   return json;
@@ -301,6 +306,46 @@ Json describe_twin(const ModelFit& fit) {
   return json;
 }
 
+Json describe_trial(const PointGroupTrial& trial) {
+  Json json;
+  json["space_group"] = trial.group->xhm();
+  json["reindex"] = trial.indexing.name();
+  json["twin_domains"] = trial.domains;
+  json["has_room"] = trial.has_room;
+  json["verdict"] = name_or_null(trial.verdict);
+  json["copies"] = trial.copies;
+  json["cross_validated_llg"] = number(trial.llg, 3);
+  json["twin_llg"] = number(trial.twin_llg, 3);
+  return json;
+}
+
+Json describe_subgroups(const SubgroupFinding& finding) {
+  Json json;
+  json["sign"] = name_of(finding.sign);
+  json["trials"] = list_of(finding.trials, describe_trial);
+  for (std::size_t i = 0; i < finding.trials.size(); ++i) {
+    json["trials"][i]["chosen"] = i == finding.chosen;
+    json["trials"][i]["rival"] = i == finding.rival;
+  }
+  return json;
+}
+
+Json describe_pseudo_symmetry(const FurtherSymmetry& pseudo) {
+  Json json;
+  json["space_group"] = pseudo.group->xhm();
+  json["reindex"] = pseudo.indexing.name();
+  json["rmsd"] = number(pseudo.rmsd, 3);
+  json["correlation"] = number(pseudo.correlation, 3);
+  json["is_twin_law"] = pseudo.is_twin_law;
+  return json;
+}
+
+void add_symmetry(Json& json, const SymmetryFinding& symmetry) {
+  json["subgroups"] = symmetry.subgroups ? describe_subgroups(*symmetry.subgroups) : Json();
+  json["pseudo_symmetry"] = symmetry.pseudo ? describe_pseudo_symmetry(*symmetry.pseudo) : Json();
+  json["higher_symmetry"] = symmetry.higher ? Json(symmetry.higher->group->xhm()) : Json();
+}
+
 void add_headline(Json& json, const Result& result) {
   const gemmi::SpaceGroup* group = result.dataset.data.space_group;
   const gemmi::UnitCell& cell = result.dataset.data.cell;
@@ -308,7 +353,7 @@ void add_headline(Json& json, const Result& result) {
   json["verdict"] = name_of(result.verdict);
   json["reason"] = reason_of(result);
   json["next_step"] = text_or_null(next_step_of(result));
-  json["route"] = result.route ? Json(name_of(*result.route)) : Json();
+  json["route"] = name_or_null(result.route);
   json["route_reason"] = text_or_null(route_reason_of(result));
   json["space_group"] = group != nullptr ? Json(group->xhm()) : Json();
   json["cell"] = group != nullptr ? numbers(parameters, 4) : Json();
@@ -362,7 +407,7 @@ std::string result_json(const Result& result) {
   json["copies"] = list_of(result.copies, describe_copy);
   json["alternatives"] = list_of(result.alternatives, describe_alternative);
   json["search_models"] = list_of(result.search_models, describe_search_model);
-  add_symmetry(json, result);
+  add_symmetry(json, symmetry_of(result));
   json["warnings"] = warnings_of(result);
   json["blobs"] = result.fit ? list_of(best_fit(result)->blobs, describe_feature) : Json::array();
   add_maps(json, result.fit ? &*result.fit : nullptr);

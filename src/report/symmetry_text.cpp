@@ -1,13 +1,11 @@
 #include "symmetry_text.hpp"
 
 #include <array>
-#include <cmath>
 
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include "sixfold/core/shell.hpp"
-#include "sixfold/job/symmetry_finding.hpp"
+#include "sixfold/report/finding_text.hpp"
 #include "sixfold/report/text.hpp"
 #include "tables.hpp"
 
@@ -28,15 +26,6 @@ const SignText& text_of_sign(SymmetrySign sign) {
        {"poor_fit", "the placement fits much worse than expected"},
        {"half_empty", "the data look twinned, and the placement leaves room for more"}}};
   return kSigns.at(static_cast<std::size_t>(sign));
-}
-
-const SymmetryFinding& symmetry_of(const Result& result) {
-  static const SymmetryFinding nothing;
-  return result.symmetry ? *result.symmetry : nothing;
-}
-
-std::string on_axes(const gemmi::SpaceGroup& group, const Indexing& indexing) {
-  return group.xhm() + (indexing.name() == "h,k,l" ? "" : " (reindexed by " + indexing.name() + ")");
 }
 
 std::string parameters_of(const gemmi::UnitCell& c, int decimals) {
@@ -74,7 +63,7 @@ std::string reason_for_choice(const SubgroupFinding& finding) {
   if (finding.rival) {
     const PointGroupTrial& rival = finding.trials[*finding.rival];
     const auto name = [](const PointGroupTrial& trial) {
-      return on_axes(*trial.group, trial.indexing) + (trial.domains > 1 ? " as a twin" : "");
+      return group_and_indexing(*trial.group, trial.indexing) + (trial.domains > 1 ? " as a twin" : "");
     };
     return fmt::format("The space group is open between {} and {}, whose cross-validated LLGs are {} and {}.",
                        name(chosen), name(rival), format_number(chosen.llg, 0), format_number(rival.llg, 0));
@@ -90,7 +79,7 @@ std::string reason_for_choice(const SubgroupFinding& finding) {
 
 std::string pseudo_symmetry_warning(const FurtherSymmetry& pseudo) {
   const std::string start = fmt::format("Pseudo-symmetry: the chains obey {} within {:.1f} Å rms, but ",
-                                        on_axes(*pseudo.group, pseudo.indexing), pseudo.rmsd);
+                                        group_and_indexing(*pseudo.group, pseudo.indexing), pseudo.rmsd);
   if (pseudo.is_twin_law) return start + "the data obey it only through twinning.";
   if (!pseudo.correlation)
     return start + "too few of the reflections that it relates are measured to test it.";
@@ -99,38 +88,25 @@ std::string pseudo_symmetry_warning(const FurtherSymmetry& pseudo) {
                      *pseudo.correlation);
 }
 
-nlohmann::ordered_json rounded(std::optional<double> value) {
-  return value ? nlohmann::ordered_json(std::round(*value * 1000) / 1000 + 0.0) : nlohmann::ordered_json();
-}
-
-nlohmann::ordered_json describe_subgroups(const SubgroupFinding& finding) {
-  nlohmann::ordered_json json{{"sign", text_of_sign(finding.sign).name},
-                              {"trials", nlohmann::ordered_json::array()}};
-  for (std::size_t i = 0; i < finding.trials.size(); ++i) {
-    const PointGroupTrial& trial = finding.trials[i];
-    json["trials"].push_back(
-        {{"space_group", trial.group->xhm()},
-         {"reindex", trial.indexing.name()},
-         {"twin_domains", trial.domains},
-         {"has_room", trial.has_room},
-         {"verdict", trial.verdict ? nlohmann::ordered_json(name_of(*trial.verdict)) : nullptr},
-         {"copies", trial.copies},
-         {"cross_validated_llg", rounded(trial.llg)},
-         {"twin_llg", rounded(trial.twin_llg)},
-         {"chosen", i == finding.chosen},
-         {"rival", i == finding.rival}});
-  }
-  return json;
-}
-
 }  // namespace
+
+const char* name_of(SymmetrySign sign) { return text_of_sign(sign).name; }
+
+const SymmetryFinding& symmetry_of(const Result& result) {
+  static const SymmetryFinding nothing;
+  return result.symmetry ? *result.symmetry : nothing;
+}
+
+std::string group_and_indexing(const gemmi::SpaceGroup& group, const Indexing& indexing) {
+  return group.xhm() + (indexing.name() == "h,k,l" ? "" : " (reindexed by " + indexing.name() + ")");
+}
 
 std::string with_symmetry_reason(const std::string& reason, const Result& result) {
   const SymmetryFinding& symmetry = symmetry_of(result);
   const std::string choice = symmetry.subgroups ? reason_for_choice(*symmetry.subgroups) : "";
   if (symmetry.higher) {
     return fmt::format("{} The copies and the data both have the higher symmetry {}.", reason,
-                       on_axes(*symmetry.higher->group, symmetry.higher->indexing));
+                       group_and_indexing(*symmetry.higher->group, symmetry.higher->indexing));
   }
   if (choice.empty()) return reason;
   return symmetry.subgroups->rival ? choice + " " + reason : reason + " " + choice;
@@ -145,7 +121,7 @@ std::string with_symmetry_step(const std::string& step, const Result& result, co
   }
   if (!symmetry.subgroups) return step;
   const SubgroupFinding& finding = *symmetry.subgroups;
-  if (finding.out_of_time) return "Run again with a longer --time-limit, or on more cores or a GPU.";
+  if (finding.out_of_time) return kAllowMoreTime;
   if (finding.rival) {
     const PointGroupTrial& rival = finding.trials[*finding.rival];
     const PointGroupTrial& chosen = finding.trials[finding.chosen];
@@ -174,20 +150,6 @@ std::vector<std::string> symmetry_warnings_of(const Result& result) {
   }
   if (symmetry.pseudo) lines.push_back(pseudo_symmetry_warning(*symmetry.pseudo));
   return lines;
-}
-
-void add_symmetry(nlohmann::ordered_json& json, const Result& result) {
-  const SymmetryFinding& symmetry = symmetry_of(result);
-  json["higher_symmetry"] = json["pseudo_symmetry"] = json["subgroups"] = nullptr;
-  if (symmetry.higher) json["higher_symmetry"] = symmetry.higher->group->xhm();
-  if (const auto& pseudo = symmetry.pseudo) {
-    json["pseudo_symmetry"] = {{"space_group", pseudo->group->xhm()},
-                               {"reindex", pseudo->indexing.name()},
-                               {"rmsd", rounded(pseudo->rmsd)},
-                               {"correlation", rounded(pseudo->correlation)},
-                               {"is_twin_law", pseudo->is_twin_law}};
-  }
-  if (symmetry.subgroups) json["subgroups"] = describe_subgroups(*symmetry.subgroups);
 }
 
 ReportTable point_groups_table(const Result& result) {

@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 
 #include "proof_text.hpp"
+#include "sixfold/report/finding_text.hpp"
 #include "sixfold/report/text.hpp"
+#include "symmetry_text.hpp"
 #include "tables.hpp"
 #include "twin_text.hpp"
 #include "writers.hpp"
@@ -71,10 +73,8 @@ std::string render_search(const Result& result) {
 }
 
 std::string key_figure_lines(const Result& result) {
-  std::string line = result.dataset.data.space_group->xhm();
-  if (const std::string name = result.dataset.indexing.name(); name != "h,k,l")
-    line += " (reindexed by " + name + ")";
-  line += fmt::format(", {} {}", result.copies.size(), result.copies.size() == 1 ? "copy" : "copies");
+  std::string line = group_and_indexing(*result.dataset.data.space_group, result.dataset.indexing) + ", " +
+                     counted_copies(result.copies.size());
   const auto add = [&](const char* label, std::optional<double> value, int decimals) {
     if (value) line += fmt::format(", {} {}", label, format_number(value, decimals));
   };
@@ -108,8 +108,9 @@ std::string text_report(const Result& result) {
   std::string text = fmt::format("Verdict:   {}\n", verdict_title(result.verdict));
   text += paragraph("Reason:    ", reason_of(result));
   text += paragraph("Next step: ", next_step_of(result));
-  if (!warnings_of(result).empty()) text += heading("Warnings");
-  for (const std::string& warning : warnings_of(result)) text += paragraph("  - ", warning);
+  const std::vector<std::string> warning_lines = warnings_of(result);
+  if (!warning_lines.empty()) text += heading("Warnings");
+  for (const std::string& warning : warning_lines) text += paragraph("  - ", warning);
   for (const auto make_table :
        {solution_table, refinement_table, copies_table, proof_table, blobs_table, anomalous_table,
         worst_residues_table, chains_table, null_table, alternatives_table, point_groups_table,

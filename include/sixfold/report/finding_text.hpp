@@ -9,6 +9,11 @@ namespace sixfold {
 
 inline constexpr const char* kPlaceByMolecularReplacement =
     "Place the model by molecular replacement, with `sixfold mr` or `sixfold run`.";
+inline constexpr const char* kAllowMoreTime =
+    "Run again with a longer --time-limit, or on more cores or a GPU.";
+
+/// Like "1 copy" or "2 copies".
+std::string counted_copies(std::size_t copies);
 
 /// `space_group` is the solution's, on the axes that it is written on.
 std::string reason_for(const Finding& finding, const std::string& space_group);
