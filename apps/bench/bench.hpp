@@ -4,6 +4,7 @@
 //   });
 #pragma once
 
+#include <cmath>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -47,7 +48,14 @@ struct Registration {
   Registration(const char* name, const char* description, std::function<void(Context&)> run);
 };
 
-/// The least of `repeats` timings, in seconds.
+struct Times {
+  double seconds = INFINITY;
+  double cpu_seconds = INFINITY;  ///< Summed over threads. Other work on the machine disturbs it least.
+};
+
+/// The least of each over `repeats` runs.
+Times best_times(int repeats, const std::function<void()>& work);
+/// Only the seconds on the clock.
 double best_time(int repeats, const std::function<void()>& work);
 
 }  // namespace sixfold::bench

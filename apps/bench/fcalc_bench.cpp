@@ -1,6 +1,4 @@
 // Structure factors of a model and its solvent mask on one core, beside gemmi's.
-#include <ctime>
-
 #include <gemmi/dencalc.hpp>
 #include <gemmi/fourier.hpp>
 #include <gemmi/it92.hpp>
@@ -38,17 +36,6 @@ Factors factors_by_gemmi(const gemmi::Structure& model, double d_min, std::span<
   return factors;
 }
 
-/// CPU time, which other work on the machine disturbs least.
-double least_cpu_seconds(int repeats, const std::function<void()>& work) {
-  double least = INFINITY;
-  for (int i = 0; i < repeats; ++i) {
-    const std::clock_t start = std::clock();
-    work();
-    least = std::min(least, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
-  }
-  return least;
-}
-
 double percent_apart(std::span<const Complex> own, std::span<const Complex> other) {
   double error = 0;
   double size = 0;
@@ -74,13 +61,14 @@ void time_case(Context& context, const std::string& name) {
   const int repeats = context.small ? 1 : 7;
   Factors own;
   Factors other;
-  const double seconds = least_cpu_seconds(repeats, [&] {
+  const auto by_sixfold = [&] {
     const std::vector<Site> sites = list_sites(model, data.cell);
     own = {atomic_structure_factors(sites, data, d_min, terms, one_core),
            solvent_structure_factors(sites, data, d_min, terms, one_core)};
-  });
-  const double gemmi_seconds =
-      least_cpu_seconds(repeats, [&] { other = factors_by_gemmi(model, d_min, terms); });
+  };
+  const auto by_gemmi = [&] { other = factors_by_gemmi(model, d_min, terms); };
+  const double seconds = best_times(repeats, by_sixfold).cpu_seconds;
+  const double gemmi_seconds = best_times(repeats, by_gemmi).cpu_seconds;
   context.report(name + ": sixfold", seconds, "s");
   context.report(name + ": gemmi", gemmi_seconds, "s");
   context.report(name + ": against gemmi", gemmi_seconds / seconds, "times as fast");

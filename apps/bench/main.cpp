@@ -1,6 +1,7 @@
 // sixfold-bench: runs the registered benchmarks, and prints a table and JSON.
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <map>
 
@@ -136,15 +137,19 @@ double Context::run_program(const std::vector<std::string>& words) const {
   return watch.seconds();
 }
 
-double best_time(int repeats, const std::function<void()>& work) {
-  double best = INFINITY;
+Times best_times(int repeats, const std::function<void()>& work) {
+  Times best;
   for (int i = 0; i < repeats; ++i) {
+    const std::clock_t start = std::clock();
     const Stopwatch watch;
     work();
-    best = std::min(best, watch.seconds());
+    best.seconds = std::min(best.seconds, watch.seconds());
+    best.cpu_seconds = std::min(best.cpu_seconds, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
   }
   return best;
 }
+
+double best_time(int repeats, const std::function<void()>& work) { return best_times(repeats, work).seconds; }
 
 }  // namespace sixfold::bench
 

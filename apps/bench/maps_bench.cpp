@@ -1,7 +1,4 @@
 // Bulk solvent and scaling on one core, and the maps with their files on all cores.
-#include <algorithm>
-#include <ctime>
-
 #include "bench.hpp"
 #include "sixfold/crystal/free_flags.hpp"
 #include "sixfold/io/read_model.hpp"
@@ -25,16 +22,10 @@ Result placed_reference(const Context& context, const std::string& name, ThreadP
   return result;
 }
 
-/// Reports the least wall time and the least CPU time, summed over threads.
 void report_times(Context& context, const std::string& what, const std::function<void()>& work) {
-  double cpu_seconds = INFINITY;
-  const double seconds = best_time(context.small ? 1 : kRepeats, [&] {
-    const std::clock_t start = std::clock();
-    work();
-    cpu_seconds = std::min(cpu_seconds, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
-  });
-  context.report(what, seconds, "s");
-  context.report(what + ", CPU time", cpu_seconds, "s");
+  const Times times = best_times(context.small ? 1 : kRepeats, work);
+  context.report(what, times.seconds, "s");
+  context.report(what + ", CPU time", times.cpu_seconds, "s");
 }
 
 void run(Context& context) {

@@ -1,6 +1,4 @@
 // Restrained refinement: a real case from its placement, and simulated crystals of growing size.
-#include <ctime>
-
 #include <fmt/format.h>
 #include <gemmi/model.hpp>
 
@@ -16,8 +14,7 @@ namespace {
 
 struct TimedRefinement {
   Refinement result;
-  double seconds = 0;  ///< With making the restraints; as is the next.
-  double cpu_seconds = INFINITY;
+  Times times;  ///< With making the restraints.
   double bytes = 0;
 };
 
@@ -27,16 +24,13 @@ TimedRefinement time_refinement(const gemmi::Structure& model, const ReflectionD
   const Monitor monitor;
   hardware.cards();
   TimedRefinement timed;
-  timed.seconds = best_time(repeats, [&] {
-    const std::clock_t start = std::clock();
+  timed.times = best_times(repeats, [&] {
     const RefinementProblem problem(model, data, observations, options);
     const std::size_t bytes = problem.bytes();
     Scheduler scheduler(
         hardware, JobKind::Tasks, [&](const Device&) { return JobSizes{.engine = bytes}; }, monitor);
     timed.result = problem.refine(scheduler, monitor);
     timed.bytes = bytes;
-    timed.cpu_seconds =
-        std::min(timed.cpu_seconds, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
   });
   return timed;
 }
@@ -49,8 +43,8 @@ void refine_real_case(Context& context) {
   const TimedRefinement timed = time_refinement(*read_model(context.scratch / "placed_model.cif").structure,
                                                 read_reflections(context.scratch / "placed.mtz").data, {},
                                                 context.small ? 1 : 3, hardware);
-  context.report("rnase_sa3: standard refinement", timed.seconds, "s");
-  context.report("rnase_sa3: standard refinement, CPU time", timed.cpu_seconds, "s");
+  context.report("rnase_sa3: standard refinement", timed.times.seconds, "s");
+  context.report("rnase_sa3: standard refinement, CPU time", timed.times.cpu_seconds, "s");
   context.report("rnase_sa3: cycles kept", timed.result.cycles.size() - 1, "");
   context.report("rnase_sa3: R-free", timed.result.cycles.back().r_free.value_or(NAN), "");
 }
@@ -67,7 +61,7 @@ void refine_growing_crystals(Context& context) {
                         copies == 1 ? 2 : 1, hardware);
     const std::string name =
         fmt::format("{} atoms at 2.5 Å: ", refine::sites_of(*crystal.placed_model).size());
-    context.report(name + "five cycles", timed.seconds, "s");
+    context.report(name + "five cycles", timed.times.seconds, "s");
     context.report(name + "planned memory", timed.bytes / 1e6, "MB");
   }
 }
