@@ -24,12 +24,6 @@ class NullRun:
     sequence: Path | None
 
 
-def split_options(words: list[str]) -> tuple[list[str], list[str]]:
-    """A script's own words, and those after `--`."""
-    cut = words.index("--") if "--" in words else len(words)
-    return words[:cut], words[cut + 1 :]
-
-
 def search(program: str, folder: Path, runs: list[NullRun], jobs: int, options: list[str]) -> None:
     hardware: list[str] = []
     job: list[str] = []

@@ -21,12 +21,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-EXIT_CODES_WITH_A_VERDICT = (0, 3, 4)
+from jobs import VERDICT_CODES, case_words, read_case, split_options
+
 # The sign of each stage in PREFIX.json, in the order in which they run.
 STAGES_OF_A_STEP = {"rotation scores": "rotation_peaks", "translation peaks": "translation_peaks"}
 LATER_STAGES = {
     "poses": ("verdict", "space_group", "llg", "tfz", "copies", "alternatives", "null_distribution"),
-    "finish": ("r_work", "r_free", "shells", "scaling", "blobs"),
+    "maps": ("r_work", "r_free", "shells", "scaling", "blobs"),
 }
 
 
@@ -68,16 +69,11 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def job_words(case: Path) -> list[str]:
-    described = read_json(case / "case.json")
-    if not described:
-        words = ["mr", f"{case}.mtz"]
-        for path in sorted(case.parent.glob(f"{case.name}_search*.pdb")):
-            words += ["--model", str(path)]
-        return words
-    words = ["run" if described["kind"] == "validation" else "mr", str(case / described["data"])]
-    for model in described["models"]:
-        settings = [f"{key}={model[key]}" for key in ("copies", "identity", "rms") if model.get(key)]
-        words += ["--model", ",".join([str(case / model["file"]), *settings])]
+    if (case / "case.json").exists():
+        return ["run" if read_case(case)["kind"] == "validation" else "mr", *case_words(case)]
+    words = ["mr", f"{case}.mtz"]
+    for path in sorted(case.parent.glob(f"{case.name}_search*.pdb")):
+        words += ["--model", str(path)]
     return words
 
 
@@ -130,7 +126,7 @@ def compare(first: Path, folder: Path, exit_code: int, may_differ: bool) -> Row:
         first_stage_that_differs=first_stage_that_differs(first, folder) if differing else "",
         cards_over_plan=over,
         cards_that_failed=sum(card["fault"] is not None for card in cards),
-        passed=exit_code in EXIT_CODES_WITH_A_VERDICT and not over and (may_differ or not differing),
+        passed=exit_code in VERDICT_CODES and not over and (may_differ or not differing),
     )
 
 
@@ -169,11 +165,10 @@ def parse_options(words: list[str]) -> argparse.Namespace:
 
 
 def main() -> int:
-    words = sys.argv[1:]
-    cut = words.index("--") if "--" in words else len(words)
-    options = parse_options(words[:cut])
+    own, extra = split_options(sys.argv[1:])
+    options = parse_options(own)
     with ThreadPoolExecutor(options.jobs) as pool:
-        cases = list(pool.map(lambda case: check_case(options, case, words[cut + 1 :]), options.cases))
+        cases = list(pool.map(lambda case: check_case(options, case, extra), options.cases))
     rows = [row for case in cases for row in case]
     text = json.dumps([asdict(row) for row in rows], indent=1)
     (options.folder / "same_bytes.json").write_text(text + "\n", encoding="utf-8")

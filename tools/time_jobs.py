@@ -11,32 +11,16 @@ FOLDER/times.json.
 import argparse
 import fnmatch
 import json
-import resource
 import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-from null_runs import split_options
+from jobs import VERDICT_CODES, case_words, cpu_seconds_of_children, split_options
 
 COLUMNS = ("process", "cpu", "search", "proof")
-VERDICT_CODES = (0, 3, 4)
 Times = dict[str, float]
-
-
-def job_words(case: Path) -> list[str]:
-    description = json.loads((case / "case.json").read_text(encoding="utf-8"))
-    words = ["mr", str(case / description["data"])]
-    for model in description["models"]:
-        error = [f"{key}={model[key]}" for key in ("rms", "identity") if model.get(key)][:1]
-        words += ["--model", ",".join([str(case / model["file"]), f"copies={model['copies']}", *error])]
-    return words
-
-
-def cpu_seconds_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def time_job(command: list[str], prefix: Path) -> Times:
@@ -63,15 +47,18 @@ def main() -> None:
     own, extra = split_options(sys.argv[1:])
     options = parser.parse_args(own)
     programs = [options.program, *([options.against] if options.against else [])]
+    cases = sorted(path.parent for path in options.corpus.glob("*/case.json"))
+    cases = [case for case in cases if any(fnmatch.fnmatch(case.name, pattern) for pattern in options.only)]
+    if not cases:
+        parser.error(f"no case of {options.corpus} matches {' '.join(options.only)}")
     print(f"{'':24}", *(f"{key:>8}" for key in COLUMNS * len(programs)))
     rows: dict[str, list[Times]] = {}
-    for case in sorted(path.parent for path in options.corpus.glob("*/case.json")):
-        if any(fnmatch.fnmatch(case.name, pattern) for pattern in options.only):
-            rows[case.name] = [
-                time_job([program, *job_words(case), *extra], options.folder / str(index) / case.name)
-                for index, program in enumerate(programs)
-            ]
-            print_row(case.name, rows[case.name])
+    for case in cases:
+        rows[case.name] = [
+            time_job([program, "mr", *case_words(case), *extra], options.folder / str(index) / case.name)
+            for index, program in enumerate(programs)
+        ]
+        print_row(case.name, rows[case.name])
     columns = [[{key: row[i][key] for key in COLUMNS} for row in rows.values()] for i in range(len(programs))]
     print_row("sum", [{key: sum(times[key] for times in column) for key in COLUMNS} for column in columns])
     print_row(

@@ -13,7 +13,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from time_jobs import VERDICT_CODES, cpu_seconds_of_children
+from jobs import VERDICT_CODES, cpu_seconds_of_children
 
 
 def cpu_seconds(command: list[str], folder: Path) -> float:

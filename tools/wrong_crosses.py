@@ -10,14 +10,14 @@ partial, and with 2 if any gave no verdict.
 """
 
 import argparse
-import json
 import os
 import random
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from null_runs import NullRun, run_and_report, split_options
+from jobs import read_case, split_options
+from null_runs import NullRun, run_and_report
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Case:
     model_residues: int
 
 
-def read_case(word: str) -> Case:
+def parse_case(word: str) -> Case:
     name, _, fold = word.rpartition("=")
     folder = Path(name)
-    case = json.loads((folder / "case.json").read_text(encoding="utf-8"))
+    case = read_case(folder)
     model = case["models"][0]
     return Case(
         folder,
@@ -57,6 +57,8 @@ def models_for(crystal: Case, cases: list[Case]) -> list[Case]:
 
 def draw_runs(cases: list[Case], count: int, draw: random.Random) -> list[NullRun]:
     pairs = [(crystal, model) for crystal in cases for model in models_for(crystal, cases)]
+    if not 0 < count <= len(pairs):
+        raise ValueError(f"--count is {count}, but these cases give {len(pairs)} crosses")
     runs = []
     for index, (crystal, model) in enumerate(draw.sample(pairs, count)):
         others = [case for case in models_for(crystal, cases) if case != model and index % 4 == 3]
@@ -74,14 +76,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("program", help="the sixfold program")
     parser.add_argument("folder", type=Path, help="for the runs")
-    parser.add_argument("cases", type=read_case, nargs="+", metavar="CASE=FOLD")
+    parser.add_argument("cases", type=parse_case, nargs="+", metavar="CASE=FOLD")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="runs at a time")
     own, extra = split_options(sys.argv[1:])
     options = parser.parse_args(own)
+    try:
+        runs = draw_runs(options.cases, options.count, random.Random(options.seed))
+    except ValueError as error:
+        parser.error(str(error))
     options.folder.mkdir(parents=True, exist_ok=True)
-    runs = draw_runs(options.cases, options.count, random.Random(options.seed))
     return run_and_report(options.program, options.folder, runs, options.jobs, extra)
 
 

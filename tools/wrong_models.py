@@ -18,7 +18,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from null_runs import NullRun, run_and_report, split_options
+from jobs import split_options
+from null_runs import NullRun, run_and_report
 
 # The common groups of proteins, with P1, polar groups and a few of high symmetry.
 GROUPS = "P212121 P1 P21 C2 P43212 P3121 C2221 P61 P21212 I222 P41 H3 P6122 I4 P32 H32 P213".split()

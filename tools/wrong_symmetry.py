@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Solve simulated crystals that are merged in too high or too low a point group.
 
-usage: wrong_symmetry.py PROGRAM FOLDER [--only TEXT] [--seeds N] [--jobs N] [-- OPTIONS]
+usage: wrong_symmetry.py PROGRAM FOLDER [--only REGEX] [--seeds N] [--jobs N] [-- OPTIONS]
 
 Each pair of a chiral point group and a maximal subgroup is tried three ways: a perfect twin merged too high
 (`twin`), the same with NCS near the twin axis (`ncs`), and a crystal merged too low (`low`), for which the
@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from null_runs import split_options
+from jobs import split_options
 
 # The higher group, its subgroup, and the index. Where a subgroup has several settings, each is here.
 PAIRS = (
@@ -142,6 +142,8 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="runs at a time")
     args = parser.parse_args(own)
     cases = [case for case in list_cases(args.seeds) if re.search(args.only, case.name)]
+    if not cases:
+        parser.error("--only and --seeds leave no run")
     with ThreadPoolExecutor(args.jobs) as pool:
         runs = list(pool.map(lambda case: run_case(case, args.program, args.folder, extra), cases))
     right, misleading = sum(run["ends_true"] for run in runs), sum(run["misleads"] for run in runs)
