@@ -1,13 +1,14 @@
 # These tests run the program as users do.
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
-# program_test(SUITE CLASS): the unittest class CLASS of SUITE_test.py.
+# program_test(SUITE CLASS [RELEASE]): the unittest class CLASS of SUITE_test.py.
 function(program_test suite class)
-  add_test(NAME "${suite}: ${class}"
+  string(JOIN " " name "${suite}:" ${class} ${ARGN})
+  add_test(NAME "${name}"
     COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py -v ${class})
-  set_tests_properties("${suite}: ${class}" PROPERTIES
+  set_tests_properties("${name}" PROPERTIES
     SKIP_REGULAR_EXPRESSION "OK \\(skipped"
-    ENVIRONMENT "SIXFOLD_BUILD=${PROJECT_BINARY_DIR};CMAKE_COMMAND=${CMAKE_COMMAND}")
+    ENVIRONMENT "SIXFOLD_BUILD=${PROJECT_BINARY_DIR};CMAKE_COMMAND=${CMAKE_COMMAND};SIXFOLD_RELEASE=${ARGN}")
 endfunction()
 
 foreach(class IN ITEMS Usage Jobs Queries Interruption Manual Completions)
@@ -26,10 +27,15 @@ program_test(descriptions Descriptions)
 program_test(cards Cards)
 program_test(refine Refinement)
 program_test(symmetry Symmetry)
-add_executable(released_api ${PROJECT_SOURCE_DIR}/tests/released/0.1/api.cpp)
-target_link_libraries(released_api PRIVATE sixfold::sixfold sixfold_flags)
-foreach(class IN ITEMS Names Api Results Batch Queue)
-  program_test(released ${class})
+foreach(release IN ITEMS 0.1 0.2)
+  add_executable(released_api_${release} ${PROJECT_SOURCE_DIR}/tests/released/${release}/api.cpp)
+  target_link_libraries(released_api_${release} PRIVATE sixfold::sixfold sixfold_flags)
+  foreach(class IN ITEMS Names Api Results Batch Queue)
+    program_test(released ${class} ${release})
+  endforeach()
+  if(release VERSION_GREATER 0.1)
+    program_test(released Refined ${release})
+  endif()
 endforeach()
 if(SIXFOLD_PYTHON)
   set(python_tests ${PROJECT_SOURCE_DIR}/tests/python)

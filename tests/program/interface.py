@@ -1,5 +1,6 @@
 """The names that a build of the program shows to its users, found by running it."""
 
+import configparser
 import http.client
 import json
 import re
@@ -82,6 +83,12 @@ def key_paths(value: object, above: str = "") -> set[str]:
     return set()
 
 
+def mtz_columns(path: Path) -> set[str]:
+    """Each label, with its type."""
+    columns = re.findall(rb"COLUMN (\S+) +(\w) ", path.read_bytes())
+    return {f"{label.decode()} {kind.decode()}" for label, kind in columns}
+
+
 def command_names(program: Path, folder: Path) -> dict[str, set[str]]:
     """Each option, and as "--depth=quick" each of its choices."""
     overview = output_of(folder, program, "--help")
@@ -122,8 +129,7 @@ def job_names(program: Path, folder: Path) -> dict[str, set[str]]:
             )
         contents = output_of(folder, "h5dump", "--contents=1", f"{command}/p.h5")
         names[f"HDF5 paths of {command}"] = set(re.findall(r" (/\S*)", contents))
-    columns = re.findall(rb"COLUMN (\S+) +(\w) ", (folder / "mr/p.mtz").read_bytes())
-    names["MTZ columns"] = {f"{label.decode()} {kind.decode()}" for label, kind in columns}
+    names["MTZ columns"] = mtz_columns(folder / "mr/p.mtz")
     return names
 
 
@@ -132,6 +138,31 @@ def hinge_names(program: Path, folder: Path) -> dict[str, set[str]]:
     output_of(folder, program, "simulate", "--residues=140", "--space-group=P 21", "--hinge=12", "-o", "bent")
     output_of(folder, program, "run", "bent.mtz", "--model", "bent_search.pdb", *CPU, "-o", "hinge/p")
     return {"keys of a hinged copy": key_paths(json.loads((folder / "hinge/p.json").read_bytes())["copies"])}
+
+
+def refinement_names(program: Path, folder: Path) -> dict[str, set[str]]:
+    """Poor models, so that the placement is put to the proof."""
+    for name, error in (("poor", 1.2), ("poorer", 1.4)):
+        words = ["--residues=60", "--space-group=P 21", "--resolution=2.8", f"--model-error={error}"]
+        output_of(folder, program, "simulate", *words, "-o", name)
+    job = ["poor.mtz", "--model", "poor_search.pdb,or=poorer_search.pdb", "--sequence", "poor.fasta"]
+    output_of(folder, program, "run", *job, "--depth", "quick", *CPU, "-o", "run/p")
+    return {
+        "files of run": {path.name for path in (folder / "run").iterdir()},
+        "keys of run's p.json": key_paths(json.loads((folder / "run/p.json").read_bytes())),
+        "MTZ columns when refined": mtz_columns(folder / "run/p_refined.mtz"),
+    }
+
+
+def dimple_names(program: Path, folder: Path) -> dict[str, set[str]]:
+    output_of(folder, program, "dimple", "c.mtz", "c_placed.pdb", "dimple", "-f", "png", "--anode", *CPU)
+    log = configparser.RawConfigParser()
+    log.read(folder / "dimple/dimple.log")
+    return {
+        "files of dimple": {path.name for path in (folder / "dimple").iterdir()},
+        "keys of dimple.log": {f"{section}: {key}" for section in log for key in log[section]},
+        "MTZ columns of dimple": mtz_columns(folder / "dimple/final.mtz"),
+    }
 
 
 def batch_names(program: Path, folder: Path) -> dict[str, set[str]]:
@@ -147,6 +178,15 @@ def batch_names(program: Path, folder: Path) -> dict[str, set[str]]:
         "manifest columns": {column for column, seen in read.items() if seen} | (roles & {"data", "model"}),
         "summary columns": set((folder / "batch/summary.tsv").read_text().splitlines()[0].split("\t")),
         "files of a batch": {path.name for path in (folder / "batch").iterdir()},
+    }
+
+
+def campaign_names(program: Path, folder: Path) -> dict[str, set[str]]:
+    (folder / "second.mtz").write_bytes((folder / "c.mtz").read_bytes())
+    output_of(folder, program, "batch", "c.mtz", "second.mtz", "--model", "c_placed.pdb", "-o", "soaks", *CPU)
+    return {
+        "files of a campaign": {path.name for path in (folder / "soaks").iterdir()},
+        "campaign columns": set((folder / "soaks/campaign.csv").read_text().splitlines()[0].split(",")),
     }
 
 
@@ -177,6 +217,15 @@ def names_shown(program: Path, folder: Path) -> dict[str, list[str]]:
     """Works in `folder`, which must be empty."""
     output_of(folder, program, "simulate", *CRYSTAL, "-o", "c")
     names = {"files of simulate": {path.name for path in folder.iterdir()}}
-    for find in (command_names, job_names, hinge_names, batch_names, server_names):
+    for find in (
+        command_names,
+        job_names,
+        hinge_names,
+        refinement_names,
+        dimple_names,
+        batch_names,
+        campaign_names,
+        server_names,
+    ):
         names |= find(program, folder)
     return {kind: sorted(found) for kind, found in names.items()}

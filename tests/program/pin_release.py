@@ -4,6 +4,8 @@ interface.json lists the names that PROGRAM shows. files.tar.xz holds, as PROGRA
 
     c*                a simulated crystal
     result/p*         a screen's result, which has every kind of output file
+    refined/p*        a refined result
+    dimple/           the same, in DIMPLE's layout
     refused/p*        the result of a command that could not be parsed
     jobs.csv, batch/  a killed batch: `done` is solved, `bad` failed, `cut` had begun, `left` is pending
     state/, served/   a stopped server: job 1 is done, 2 failed, 3 and 4 are queued, and 5 is cancelled
@@ -24,7 +26,7 @@ from interface import CPU, CRYSTAL, names_shown, output_of, serving
 WORK = Path("/tmp/sixfold-released")
 
 MANIFEST = """id,command,data,model,options
-done,mr,c.mtz,c_search.pdb,
+done,mr,c.mtz,c_search.pdb,--refine standard
 bad,run,absent.mtz,c_placed.pdb,
 cut,mr,c.mtz,"c_search.pdb,copies=1",--depth quick
 left,run,c.mtz,c_placed.pdb,
@@ -36,6 +38,8 @@ def write_results(program: Path) -> None:
     (WORK / "library").mkdir()
     shutil.copy(WORK / "c_search.pdb", WORK / "library")
     output_of(WORK, program, "screen", "c.mtz", "--library", "library", *CPU, "-o", "result/p")
+    output_of(WORK, program, "run", "c.mtz", "--model", "c_placed.pdb", "--no-maps", *CPU, "-o", "refined/p")
+    output_of(WORK, program, "dimple", "c.mtz", "c_placed.pdb", "dimple", *CPU)
     output_of(WORK, program, "run", "c.mtz", "--modle", "c_placed.pdb", "-o", "refused/p", code=2)
 
 

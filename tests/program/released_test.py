@@ -1,4 +1,4 @@
-"""What release 0.1 showed and wrote keeps working. pin_release.py describes the files."""
+"""What the release SIXFOLD_RELEASE showed and wrote keeps working. pin_release.py describes the files."""
 
 import csv
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import BUILD, PROGRAM, ROOT, ProgramTest
 from interface import CPU, key_paths, names_shown, serving
 
-RELEASE = ROOT / "tests/released/0.1"
+RELEASE = ROOT / "tests/released" / os.environ["SIXFOLD_RELEASE"]
 WRITTEN_IN = "/tmp/sixfold-released"
 
 
@@ -44,7 +44,8 @@ class Names(ProgramTest):
 
 class Api(ReleasedTest):
     def test_a_program_written_for_it_builds_and_solves(self) -> None:
-        self.call(BUILD / "bin/released_api", "c.mtz", "c_search.pdb", "c_placed.pdb", "result/p")
+        program = BUILD / f"bin/released_api_{RELEASE.name}"
+        self.call(program, "c.mtz", "c_search.pdb", "c_placed.pdb", "result/p")
         self.assert_written_again("result")
 
 
@@ -76,6 +77,23 @@ class Results(ReleasedTest):
     def test_another_simulation_replaces_its_crystal(self) -> None:
         self.simulate("--seed=2")
         self.assert_written_again(".", "c[._]*")
+
+
+class Refined(ReleasedTest):
+    def test_its_models_open_with_their_r_factors(self) -> None:
+        for data, model, result in (
+            ("refined/p_refined.mtz", "refined/p_refined.cif", "refined/p.json"),
+            ("dimple/final.mtz", "dimple/final.pdb", "dimple/sixfold.json"),
+        ):
+            self.sixfold("validate", data, "--model", model, *CPU, "-o", "again")
+            stored = self.read_json(result)["refined"]
+            self.assertAlmostEqual(self.read_json("again.json")["r_work"], stored["r_work"], delta=0.02)
+
+    def test_a_rerun_replaces_them(self) -> None:
+        self.sixfold("run", "c.mtz", "--model", "c_placed.pdb", *CPU, "-o", "refined/p")
+        self.assert_written_again("refined")
+        self.sixfold("dimple", "c.mtz", "c_placed.pdb", "dimple", *CPU)
+        self.assert_written_again("dimple")
 
 
 class Batch(ReleasedTest):
