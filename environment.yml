@@ -13,7 +13,6 @@ dependencies:
   # Libraries
   - cuda-cudart-dev
   - cuda-cudart-static
-  - libcufft-dev
   - libcublas-dev
   - gemmi=0.7.5
   - eigen=3.4

@@ -50,7 +50,7 @@ std::vector<Slice> cut_slices(std::size_t count, std::size_t batch, std::span<co
 }
 
 std::vector<double> revised_rates(std::span<const TimedSlice> slices) {
-  // A list of this length is half believed. Shorter ones mostly show uploads and the making of FFT plans.
+  // A list of this length is half believed. Shorter ones mostly show uploads.
   constexpr double kHalfBelievedSeconds = 0.1;
   const auto shown = [](const TimedSlice& slice) {
     return static_cast<double>(slice.items) / std::max(slice.seconds, 1e-6);

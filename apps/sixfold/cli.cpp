@@ -113,6 +113,12 @@ ExitCode run_and_report(const Words& words, CLI::App& app, Invocation& invocatio
 
 }  // namespace
 
+Hardware& cli::Invocation::start_hardware() {
+  // One job keeps a card busy through one queue. CUDA's usual eight take 0.08 s more to open and close.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+  return hardware.emplace(hardware_options);
+}
+
 void run_command_line(const Words& words) {
   // A file that outgrows `ulimit -f` is then an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);

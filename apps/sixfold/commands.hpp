@@ -27,7 +27,8 @@ struct Invocation {
   bool job_started = false;  ///< From then on, PREFIX.json is the job's to write.
   ExitCode exit_code = ExitCode::Solved;
 
-  Hardware& start_hardware() { return hardware.emplace(hardware_options); }
+  /// For a command that runs one job at most.
+  Hardware& start_hardware();
 };
 
 /// run, mr, validate, refine and screen.

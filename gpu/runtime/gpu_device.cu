@@ -55,11 +55,6 @@ class GpuDevice final : public Device {
     check(cudaStreamSynchronize(nullptr), "a kernel");
   }
 
-  /// cuFFT asks for one copy of the coefficients at sizes with small factors. This allows for two, and each
-  /// plan's real need is checked against it.
-  std::size_t fft_work_bytes(const FftShape& shape) const override {
-    return 2 * sizeof(float2) * shape.batch * shape.coefficients() + (1 << 20);
-  }
   double look_ups_per_second() const override { return 1.5e9 * multiprocessors_; }
 
  private:

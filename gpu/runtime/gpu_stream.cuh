@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <optional>
-#include <shared_mutex>
 
 #include "launch.cuh"
 #include "separate_context.cuh"
@@ -14,9 +13,6 @@ namespace sixfold::gpu {
 struct CardStreams {
   int ordinal = 0;
   std::optional<SeparateContext> context;
-  /// The plans of a context share cuFFT's loaded kernels and tables, so none of a card's is made or destroyed
-  /// while another is being launched.
-  std::shared_mutex plans;
 };
 
 /// `card` must outlive it.

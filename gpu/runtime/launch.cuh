@@ -9,21 +9,11 @@
 
 namespace sixfold {
 
-/// cuFFT's transform, unnormalised. Its last bits depend on the batch.
-struct InverseFft {
-  FftShape shape;
-  void* coefficients;  ///< Complex floats, which it destroys.
-  float* maps;
-  void* work = nullptr;  ///< Of Device::fft_work_bytes.
-  std::size_t work_bytes = 0;
-};
-
-/// A CUDA stream and its FFT plans.
+/// A CUDA stream.
 class GpuStream : public Stream {
  public:
   /// Throws std::logic_error unless its card is current.
   virtual cudaStream_t handle() const = 0;
-  virtual void inverse_fft(const InverseFft& fft) = 0;
 
   GpuStream* on_gpu() final { return this; }
 };

@@ -58,7 +58,6 @@ requirements:
         - cuda-version ${{ cuda }}.*
         - cuda-cudart-dev
         - cuda-cudart-static
-        - libcufft-dev
         - libcublas-dev
   run:
     - python >=3.12

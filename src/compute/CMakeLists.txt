@@ -1,5 +1,5 @@
 sixfold_module(compute TWIN runtime PUBLIC sixfold_core sixfold_planner PRIVATE hwy::hwy fmt::fmt)
 if(SIXFOLD_CUDA)
   target_compile_definitions(sixfold_compute PUBLIC SIXFOLD_CUDA)
-  target_link_libraries(sixfold_compute PRIVATE CUDA::cudart_static CUDA::cufft ${CMAKE_DL_LIBS})
+  target_link_libraries(sixfold_compute PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()

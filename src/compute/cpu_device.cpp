@@ -76,7 +76,6 @@ class CpuDevice final : public Device {
   void release(void* memory) noexcept override { std::free(memory); }
   std::unique_ptr<Stream> new_stream() override { return std::make_unique<CpuStream>(threads_, set_); }
 
-  std::size_t fft_work_bytes(const FftShape& /*shape*/) const override { return 0; }
   double look_ups_per_second() const override {
     return threads_->size() * (set_ == InstructionSet::Scalar ? 3e7 : 3e8);
   }

@@ -7,8 +7,9 @@ namespace sixfold::kernels {
 namespace {
 
 template <int Radix, typename R>
-SIXFOLD_HD void run_stage(const FourierPlan& plan, int span, Complex<R>* work) {
-  const int blocks = plan.length / (Radix * span);
+SIXFOLD_HD void run_stage(const FourierPlan& plan, const FourierStage& stage, Complex<R>* work) {
+  const int span = stage.span;
+  const int blocks = stage.blocks;
   for (int j = 0; j < span; ++j) {
     for (int block = 0; block < blocks; ++block)
       butterfly<Radix>(work + block * Radix * span + j, span, plan.roots, j * blocks);
@@ -27,11 +28,11 @@ void FourierLines::simd(int begin, int end) const {
     const int row = line / lines_per_row % rows;
     Line<R>(from, copy, row, line % lines_per_row).fetch(own, 0, 1, work, 1);
     for (int s = 0; s < own.stages; ++s) {
-      const auto [radix, span] = own.stage[s];
-      if (radix == 2) run_stage<2>(own, span, work);
-      if (radix == 3) run_stage<3>(own, span, work);
-      if (radix == 4) run_stage<4>(own, span, work);
-      if (radix == 5) run_stage<5>(own, span, work);
+      const FourierStage stage = own.stage[s];
+      if (stage.radix == 2) run_stage<2>(own, stage, work);
+      if (stage.radix == 3) run_stage<3>(own, stage, work);
+      if (stage.radix == 4) run_stage<4>(own, stage, work);
+      if (stage.radix == 5) run_stage<5>(own, stage, work);
     }
     Line<R>(to, copy, row, line % lines_per_row).deliver(own.length, 0, 1, work, 1);
   }

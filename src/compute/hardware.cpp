@@ -124,9 +124,6 @@ CardSet start_cards(Hardware::State& state) {
   if (set.cards.empty()) set.cards = state.spare_card().cards;
 
   const bool on_gpu = set.cards.front()->device().is_gpu();
-  // compute-sanitizer can hang if cuFFT loads on one thread while another starts work.
-  if (on_gpu && !set.cards.front()->separates_buffers())
-    state.fft_warmer = std::jthread(warm_fft_library, devices[set.cards.front()->index()]);
   if (options.device != DeviceChoice::Auto) {
     trouble.insert(trouble.begin(), "as --device asks");
   } else if (on_gpu) {

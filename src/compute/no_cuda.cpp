@@ -11,7 +11,5 @@ GpuCensus count_gpus() { return {0, kNoCuda}; }
 
 std::shared_ptr<Device> make_gpu_device(int /*ordinal*/, bool /*own_context*/) { throw CardFault(kNoCuda); }
 
-void warm_fft_library(const std::shared_ptr<Device>& /*device*/) noexcept {}
-
 }  // namespace sixfold
 #endif

@@ -25,16 +25,6 @@ int last_lines(const RealFftShape& shape) {
   return whole_vectors((shape.reach[1] + 1) * (2 * shape.reach[2] + 1));
 }
 
-FourierPlan plan_lines(int length, MemoryLayout& layout) {
-  FourierPlan plan{.length = length,
-                   .places = layout.take<int>(length),
-                   .roots = layout.take<kernels::Complex<float>>(length)};
-  int span = 1;
-  for (const int radix : {5, 4, 3, 2})
-    for (; length % (span * radix) == 0; span *= radix) plan.stage[plan.stages++] = {radix, span};
-  return plan;
-}
-
 void run_pass(Stream& stream, const FourierLines& pass, int copies) {
   launch(stream, pass, pass.lines_per_row * pass.rows * copies);
 }
@@ -50,6 +40,30 @@ int fft_length(double least) {
     if (rest == 1) return length;
   }
   throw ResourceError("the cell is too long for a grid at this resolution; cut the data file");
+}
+
+FourierPlan plan_lines(int length, MemoryLayout& layout) {
+  FourierPlan plan{.length = length,
+                   .places = layout.take<int>(length),
+                   .roots = layout.take<kernels::Complex<float>>(length)};
+  int span = 1;
+  for (const int radix : {5, 4, 3, 2})
+    for (; length % (span * radix) == 0; span *= radix)
+      plan.stage[plan.stages++] = {radix, span, length / (span * radix), 1.0F / static_cast<float>(span)};
+  return plan;
+}
+
+void upload_tables(Stream& stream, const FourierPlan& plan) {
+  std::vector<int> places(plan.length);
+  std::vector<kernels::Complex<float>> roots(plan.length);
+  for (int j = 0; j < plan.length; ++j) {
+    for (int s = plan.stages - 1, rest = j; s >= 0; rest /= plan.stage[s--].radix)
+      places[j] += rest % plan.stage[s].radix * plan.stage[s].span;
+    const double angle = 2 * std::numbers::pi * j / plan.length;
+    roots[j] = {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
+  }
+  upload(stream, plan.places, places);
+  upload(stream, plan.roots, roots);
 }
 
 std::size_t RealFftShape::grid_floats() const {
@@ -88,19 +102,7 @@ RealFft::RealFft(const RealFftShape& shape, float* grid, float* spectrum, Memory
 }
 
 void RealFft::upload_tables(Stream& stream) const {
-  for (const FourierLines& pass : passes_) {
-    const FourierPlan& plan = pass.plan;
-    std::vector<int> places(plan.length);
-    std::vector<kernels::Complex<float>> roots(plan.length);
-    for (int j = 0; j < plan.length; ++j) {
-      for (int s = plan.stages - 1, rest = j; s >= 0; rest /= plan.stage[s--].radix)
-        places[j] += rest % plan.stage[s].radix * plan.stage[s].span;
-      const double angle = 2 * std::numbers::pi * j / plan.length;
-      roots[j] = {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
-    }
-    upload(stream, plan.places, places);
-    upload(stream, plan.roots, roots);
-  }
+  for (const FourierLines& pass : passes_) sixfold::upload_tables(stream, pass.plan);
 }
 
 void RealFft::clear_grid(Stream& stream) const {

@@ -38,7 +38,6 @@ class WatchedDevice final : public Device {
     use();
     return cpu_->new_stream();
   }
-  std::size_t fft_work_bytes(const FftShape& /*shape*/) const override { return 0; }
   double look_ups_per_second() const override { return rate; }
 
  private:

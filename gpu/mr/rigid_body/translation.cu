@@ -1,6 +1,8 @@
 // The kernels around the translation function's FFT. In each grid, the last index is the slot.
 #include "runtime/launch.cuh"
+#include "sixfold/compute/real_fft.hpp"
 #include "sixfold/mr/rigid_body/kernels/steps.hpp"
+#include "translation_maps.cuh"
 
 namespace sixfold::kernels {
 
@@ -53,16 +55,6 @@ __global__ void __launch_bounds__(kBlock) scatter(Scene scene, Translations work
 }
 
 constexpr int kWideBlock = 256;
-
-__global__ void finish(Translations work) {
-  constexpr int kPerThread = 4;
-  Sum* coefficients = work.coefficients + static_cast<std::ptrdiff_t>(blockIdx.y) * work.grid.coefficients();
-  for (int step = 0; step < kPerThread; ++step) {
-    const int i = (blockIdx.x + step * gridDim.x) * kWideBlock + threadIdx.x;
-    if (i >= work.grid.coefficients()) return;
-    finish_coefficient(work.grid, coefficients, i / work.grid.half_row(), i % work.grid.half_row());
-  }
-}
 
 __device__ MapPoint highest_in_warp(MapPoint point) {
   for (int apart = kWarp / 2; apart > 0; apart /= 2) {
@@ -144,14 +136,11 @@ void launch_amplitudes(cudaStream_t stream, const Scene& scene, const Translatio
 
 void launch_coefficients(cudaStream_t stream, const Scene& scene, const Translations& work, Batch batch,
                          int group) {
-  // Slots past the batch's count are cleared too: they are the FFT's padding.
-  check(cudaMemsetAsync(work.coefficients, 0, sizeof(Sum) * work.slots * work.grid.coefficients(), stream),
+  check(cudaMemsetAsync(work.coefficients, 0, sizeof(Sum) * batch.count * work.grid.coefficients(), stream),
         "clearing");
   const std::size_t scratch = sizeof(Complex<float>) * kBlock * (scene.operators + 1);
   scatter<<<dim3(blocks_for(scene.reflections.count, kBlock), batch.count), kBlock, scratch, stream>>>(
       scene, work, group);
-  finish<<<dim3(blocks_for(work.grid.coefficients(), 4 * kWideBlock), batch.count), kWideBlock, 0, stream>>>(
-      work);
   check_launch("translation coefficients");
 }
 
@@ -175,6 +164,7 @@ void launch_shifted_llgs(cudaStream_t stream, const Scene& scene, const Translat
 }  // namespace
 
 void PrepareTranslations::on_gpu(GpuStream& stream, int count) const {
+  for (const FourierPlan& axis : work.axes) upload_tables(stream, axis);
   targets<<<blocks_for(count, kBlock), kBlock, 0, stream.handle()>>>(scene, work);
   check_launch("translation targets");
 }
@@ -186,8 +176,7 @@ void Translate::on_gpu(GpuStream& queue, int count) const {
     launch_amplitudes(stream, scene, work, batch);
     for (int group = 0; work.with_map && group < work.groups; ++group) {
       launch_coefficients(stream, scene, work, batch, group);
-      queue.inverse_fft({fft_shape(work.grid, work.slots), work.coefficients, work.maps, work.fft_work,
-                         work.fft_work_bytes});
+      launch_maps(stream, work, batch.count);
       launch_peaks(stream, work, batch, group);
     }
     launch_shifted_llgs(stream, scene, work, batch);

@@ -66,7 +66,7 @@ class Card {
   /// nothing else would show a missing cudaSetDevice.
   void require_current() const;
 
-  /// Streams are kept between jobs, for their FFT plans. Each may be used only while this card is current.
+  /// Streams are kept between jobs. Each may be used only while this card is current.
   std::unique_ptr<Stream> take_stream();
   void return_stream(std::unique_ptr<Stream> stream);
 

@@ -22,16 +22,6 @@ class CardFault : public ResourceError {
   using ResourceError::ResourceError;
 };
 
-/// A batch of real maps, with the last index fastest.
-struct FftShape {
-  int size[3];
-  int batch;
-
-  std::size_t points() const { return static_cast<std::size_t>(size[0]) * size[1] * size[2]; }
-  std::size_t coefficients() const { return static_cast<std::size_t>(size[0]) * size[1] * (size[2] / 2 + 1); }
-  bool operator==(const FftShape&) const = default;
-};
-
 /// Work runs in the order given, and may still be running when a call returns.
 class Stream {
  public:
@@ -82,8 +72,6 @@ class Device {
   /// Null for a GPU.
   virtual ThreadPool* threads() const = 0;
   bool is_gpu() const { return threads() == nullptr; }
-  /// The most that a plan of that shape may ask as its work area.
-  virtual std::size_t fft_work_bytes(const FftShape& shape) const = 0;
   /// Of scattered 16-byte cells in a table, roughly: the unit in which callers give the cost of their work.
   /// It sets how often progress is reported, and time estimates; never a result.
   virtual double look_ups_per_second() const = 0;

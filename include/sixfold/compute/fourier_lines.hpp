@@ -39,6 +39,8 @@ struct LineView {
 struct FourierStage {
   int radix;
   int span;
+  int blocks;      ///< The transforms that it leaves.
+  float per_span;  ///< 1/span
 };
 
 struct FourierPlan {

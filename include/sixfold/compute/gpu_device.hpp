@@ -21,7 +21,4 @@ GpuCensus count_gpus();
 /// the same GPU. Throws CardFault.
 std::shared_ptr<Device> make_gpu_device(int ordinal, bool own_context = separation_asked_for().contexts);
 
-/// Loads cuFFT's code on a GPU, so that a later plan need not wait for it. Never throws.
-void warm_fft_library(const std::shared_ptr<Device>& device) noexcept;
-
 }  // namespace sixfold

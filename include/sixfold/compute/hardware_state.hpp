@@ -7,7 +7,6 @@
 #include <list>
 #include <map>
 #include <mutex>
-#include <thread>
 
 #include "sixfold/compute/card.hpp"
 #include "sixfold/compute/job_plan.hpp"
@@ -79,7 +78,6 @@ struct Hardware::State {
   std::once_flag loss_reported;
   std::once_flag spare_made;
   CardSet spare;
-  std::jthread fft_warmer;
   std::shared_future<CardSet> starting;  ///< Last, since its thread uses the rest.
 };
 

@@ -47,6 +47,10 @@ struct Spectrum {
 /// long.
 int fft_length(double least);
 
+/// Takes room for its tables from `layout`.
+kernels::FourierPlan plan_lines(int length, MemoryLayout& layout);
+void upload_tables(Stream& stream, const kernels::FourierPlan& plan);
+
 struct RealFftShape {
   std::array<int, 3> size{};   ///< Each from fft_length.
   std::array<int, 3> reach{};  ///< The highest frequencies wanted: below half of the size.

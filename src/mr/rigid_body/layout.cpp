@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "sixfold/compute/real_fft.hpp"
 #include "sixfold/core/thread_pool.hpp"
 #include "sixfold/mr/rigid_body/kernels/steps.hpp"
 
@@ -14,9 +15,9 @@ using kernels::SymmetryMate;
 
 namespace {
 
-/// `amplitude_floats` is what each needs beside its map. The CPU works on a map for each thread. cuFFT's bits
-/// may depend on the batch, so a GPU's follows from the problem alone; with a smaller one, the kernels that
-/// have a thread for each reflection would leave most of a large card idle.
+/// `amplitude_floats` is what each needs beside its map. The CPU works on a map for each thread. With a
+/// smaller batch than a GPU's, the kernels that have a thread for each reflection would leave most of a large
+/// card idle.
 int maps_at_once(const Device& device, const MapGrid& grid, std::size_t amplitude_floats) {
   constexpr std::size_t kMostHostBytes = 1'500'000'000;
   constexpr std::size_t kBatchPoints = 16 << 20;
@@ -91,7 +92,7 @@ void lay_out(MemoryLayout& layout, const SceneShape& shape, kernels::Translation
   work.coefficients = layout.take<Sum>(slots * work.grid.coefficients());
   work.maps = layout.take<float>(slots * work.grid.points());
   work.segments = layout.take<kernels::MapPoint>(slots * kernels::kMapSegments);
-  work.fft_work = layout.take<std::byte>(work.fft_work_bytes);
+  for (int axis = 0; axis < 3; ++axis) work.axes[axis] = plan_lines(work.grid.size[axis], layout);
 }
 
 void lay_out(MemoryLayout& layout, const SceneShape& shape, kernels::Fits& work) {
@@ -134,7 +135,6 @@ kernels::Translations translation_shape(const Device& device, const SceneShape& 
   work.count = static_cast<int>(std::min<std::size_t>(count, kMostItemsPerRound));
   work.slots =
       maps_at_once(device, work.grid, static_cast<std::size_t>(scene.rows) * (2 * scene.operators + 2));
-  work.fft_work_bytes = work.with_map ? device.fft_work_bytes(fft_shape(work.grid, work.slots)) : 0;
   return work;
 }
 

@@ -41,7 +41,7 @@ std::vector<TranslationPeakFound> LikelihoodCalls::translate(const LikelihoodTar
     return translation_shape(device, shape, search, target.groups, count);
   };
   const auto bytes_on = [&](const Device& device) { return bytes_of_call(shape, call_on(device)); };
-  // Whole batches, and enough of them to be worth another card's FFT plan.
+  // Whole batches, and enough of them to be worth setting another card up.
   const auto batch_on = [&](const Device& device) {
     const auto slots = static_cast<std::size_t>(call_on(device).slots);
     const double worthwhile = (device.is_gpu() ? 5e-3 : 0) * device.look_ups_per_second();

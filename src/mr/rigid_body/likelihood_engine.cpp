@@ -128,7 +128,6 @@ void LikelihoodEngine::translate(const LikelihoodTarget& target, const Translati
   const kernels::Scene scene = begin_call(target, items, work);
   if (work.with_map) launch(stream(), kernels::PrepareTranslations{scene, work}, shape.rows);
 
-  // Rounds are whole batches, so that each map's fellows depend on its place in the list alone.
   const std::size_t round =
       engine_.round_size(translation_cost(shape, search, target.groups), work.slots, 4, kMostItemsPerRound);
   const std::size_t per_item = static_cast<std::size_t>(work.groups) * work.peaks;

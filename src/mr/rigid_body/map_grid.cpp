@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sixfold/compute/real_fft.hpp"
+
 namespace sixfold {
 namespace {
 
@@ -60,16 +62,6 @@ std::vector<Vec3> fractional_edges(const gemmi::UnitCell& cell, const std::vecto
   return edges;
 }
 
-int good_fft_size(double least) {
-  for (int size = std::max(2 * static_cast<int>(std::ceil(least / 2)), 4);; size += 2) {
-    int rest = size;
-    for (const int factor : {2, 3, 5}) {
-      while (rest % factor == 0) rest /= factor;
-    }
-    if (rest == 1) return size;
-  }
-}
-
 }  // namespace
 
 MapGrids::MapGrids(const gemmi::UnitCell& cell, const gemmi::SpaceGroup& group) : cell_(cell) {
@@ -99,7 +91,7 @@ MapGrid MapGrids::grid(bool with_fixed, double spacing) const {
   const std::vector<Vec3>& edges = edges_[with_fixed ? 1 : 0];
   int axis = 3 - static_cast<int>(edges.size());
   for (const Vec3& edge : edges) {
-    grid.size[axis] = good_fft_size(cell_.orth.mat.multiply(edge).length() / spacing);
+    grid.size[axis] = fft_length(std::max(cell_.orth.mat.multiply(edge).length() / spacing, 4.0));
     for (int row = 0; row < 3; ++row) grid.basis[3 * row + axis] = static_cast<float>(edge.at(row));
     ++axis;
   }

@@ -111,15 +111,15 @@ struct LoopBodies {
       Scatter add{work.targets + i, scene.reflections.count, sums};
       coefficient_terms<R>(scene, work, slot, group, i, mates, add);
     }
-    const int inner_end = (grid.size[2] + 1) / 2;
+    const int nyquist = grid.size[2] / 2;
     for (int row = 0; row < grid.size[0] * grid.size[1]; ++row) {
       Sum* line = sums + static_cast<std::ptrdiff_t>(row) * grid.half_row();
-      for (int column = 1; column < inner_end; ++column) {
+      for (int column = 1; column < nyquist; ++column) {
         const Complex<float> c = unpack_coefficient(line[column]);
         line[column] = as_complex_float(c.re, c.im);
       }
-      finish_coefficient(grid, sums, row, 0);
-      if (grid.size[2] % 2 == 0) finish_coefficient(grid, sums, row, grid.size[2] / 2);
+      add_conjugate(grid, sums, row, 0);
+      add_conjugate(grid, sums, row, nyquist);
     }
   }
 

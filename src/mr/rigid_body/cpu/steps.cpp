@@ -23,11 +23,11 @@ void search_map(const CpuStream& stream, const Scene& scene, const Translations&
   Shift* shifts = work.shifts + static_cast<std::ptrdiff_t>(map) * work.peaks;
   Sum* sums = work.sums + static_cast<std::ptrdiff_t>(map) * work.peaks;
   if (work.with_map) {
-    const FftShape shape = fft_shape(work.grid, 1);
+    const auto place = static_cast<std::ptrdiff_t>(slot);
     loops.coefficients(scene, work, slot, group);
-    fft::grid_to_real(shape.size, fft::Sign::Plus,
-                      reinterpret_cast<fft::Complex*>(work.coefficients + slot * shape.coefficients()),
-                      work.maps + slot * shape.points());
+    fft::grid_to_real(work.grid.size, fft::Sign::Plus,
+                      reinterpret_cast<fft::Complex*>(work.coefficients + place * work.grid.coefficients()),
+                      work.maps + place * work.grid.points());
     loops.pick_peaks(work, slot, shifts);
   }
   stream.over(work.peaks, kMostPeaks, [&](int begin, int end) {

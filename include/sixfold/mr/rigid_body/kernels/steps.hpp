@@ -65,8 +65,4 @@ struct RunFits {
   void on_gpu(GpuStream& stream, int count) const;
 };
 
-inline FftShape fft_shape(const MapGrid& grid, int maps) {
-  return {{grid.size[0], grid.size[1], grid.size[2]}, maps};
-}
-
 }  // namespace sixfold::kernels

@@ -2,6 +2,7 @@
 // LLGs.
 #pragma once
 
+#include "sixfold/compute/fourier_lines.hpp"
 #include "sixfold/mr/rigid_body/kernels/fit.hpp"
 #include "sixfold/mr/rigid_body/kernels/geometry.hpp"
 
@@ -49,8 +50,7 @@ struct Translations {
   Sum* coefficients;   ///< [slot][coefficient]: two 32-bit sums, which become a complex float in place.
   float* maps;         ///< [slot][point]
   MapPoint* segments;  ///< [slot][segment]: the highest point of each.
-  void* fft_work;
-  std::size_t fft_work_bytes;
+  FourierPlan axes[3];
 
   int count;
   const Pose* items;
@@ -173,16 +173,14 @@ SIXFOLD_HD Sum as_complex_float(float re, float im) {
   return static_cast<Sum>(bits_of(im)) * (Sum{1} << 32) + static_cast<std::uint32_t>(bits_of(re));
 }
 
-/// Turns a coefficient into floats. The zero and Nyquist planes hold both a term and its conjugate, so there
-/// the first of each pair does both.
-SIXFOLD_HD void finish_coefficient(const MapGrid& grid, Sum* coefficients, int row, int column) {
+SIXFOLD_HD Complex<float> from_complex_float(Sum both) {
+  return {from_bits(static_cast<std::int32_t>(both)), from_bits(static_cast<std::int32_t>(both >> 32))};
+}
+
+/// The zero and Nyquist planes must hold both a term and its conjugate for the host's FFT. The first of each
+/// pair turns both into floats.
+SIXFOLD_HD void add_conjugate(const MapGrid& grid, Sum* coefficients, int row, int column) {
   const int place = row * grid.half_row() + column;
-  if (column != 0 && 2 * column != grid.size[2]) {
-    if (coefficients[place] == 0) return;
-    const Complex<float> c = unpack_coefficient(coefficients[place]);
-    coefficients[place] = as_complex_float(c.re, c.im);
-    return;
-  }
   const int mate_row = (grid.size[0] - row / grid.size[1]) % grid.size[0] * grid.size[1] +
                        (grid.size[1] - row % grid.size[1]) % grid.size[1];
   if (mate_row < row) return;
