@@ -55,17 +55,15 @@ std::filesystem::path prefix_among(const Words& words) {
   return prefix;
 }
 
-/// Whatever might name an input: each word or its value, up to each comma in it, and a library's files.
+/// Whatever might name an input: parts of the words, and a library's files.
 std::vector<std::filesystem::path> possible_inputs(const Words& words) {
   std::vector<std::filesystem::path> paths;
-  for (std::string word : words) {
-    if (word.starts_with("--")) word.erase(0, word.find('=') + 1);
-    paths.emplace_back(word);
+  for (const std::string& word : words) {
+    const std::vector<std::string> parts = possible_paths(word);
+    paths.insert(paths.end(), parts.begin(), parts.end());
     std::error_code not_a_folder;
-    for (const auto& entry : std::filesystem::directory_iterator(word, not_a_folder))
+    for (const auto& entry : std::filesystem::directory_iterator(parts.front(), not_a_folder))
       paths.push_back(entry.path());
-    for (auto comma = word.find(','); comma != std::string::npos; comma = word.find(',', comma + 1))
-      paths.emplace_back(word.substr(0, comma));
   }
   // A value such as "P 21/c" is no path, and must stay whole in the reason.
   std::erase_if(paths, [](const std::filesystem::path& path) {

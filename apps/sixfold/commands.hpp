@@ -1,10 +1,14 @@
 // The program's commands. Each is declared on the parser, and runs as its callback.
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "console.hpp"
 #include "sixfold/compute/hardware.hpp"
 #include "sixfold/core/exit_code.hpp"
 #include "sixfold/job/request.hpp"
@@ -30,6 +34,11 @@ struct Invocation {
   /// For a command that runs one job at most.
   Hardware& start_hardware();
 };
+
+/// Starts the hardware and calls `job`. An interrupt ends the process, and leaves no staged file at `prefix`.
+void run_one_job(Invocation& invocation, const std::shared_ptr<Console>& console,
+                 const std::filesystem::path& prefix,
+                 const std::function<void(Hardware&, const Monitor&)>& job);
 
 /// run, mr, validate, refine and screen.
 void add_job_commands(CLI::App& app, Invocation& invocation);

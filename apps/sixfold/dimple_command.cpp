@@ -1,6 +1,5 @@
 // DIMPLE's command line.
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <memory>
 
@@ -10,7 +9,6 @@
 
 #include "commands.hpp"
 #include "console.hpp"
-#include "interrupt.hpp"
 #include "sixfold/job/options/options.hpp"
 #include "sixfold/job/options/values.hpp"
 #include "sixfold/report/outputs.hpp"
@@ -201,29 +199,16 @@ void settle_effort(DimpleWords& given, bool has_depth) {
 }
 
 void run_as_dimple(const DimpleRequest& request, Invocation& invocation) {
-  std::signal(SIGPIPE, SIG_IGN);
   const auto console = std::make_shared<Console>(false);
-  Monitor monitor = console->monitor();
-  monitor.on_message = [console](std::string_view line) {
+  const auto print_message = [console](std::string_view line) {
     console->erase_bar();
     print_text(line);
     std::fflush(stdout);
   };
-  monitor.cancel = &watch_for_interrupt([console, prefix = dimple_prefix(request)] {
-    console->erase_bar();
-    print_error("interrupted");
-    remove_staged_outputs(prefix);
-  });
-  Hardware& hardware = invocation.start_hardware();
-  invocation.job_started = true;
-  try {
+  run_one_job(invocation, console, dimple_prefix(request), [&](Hardware& hardware, Monitor monitor) {
+    monitor.on_message = print_message;
     run_dimple(request, hardware, monitor);
-  } catch (const Cancelled&) {
-    yield_to_interrupt();
-  } catch (...) {
-    console->erase_bar();
-    throw;
-  }
+  });
   console->erase_bar();
 }
 

@@ -33,28 +33,13 @@ void report(const Result& result, const Invocation& invocation, Console& console
 
 void run_task(Invocation& invocation, Task task) {
   invocation.request.settings.task = task;
-  // A reader that leaves early, such as `head`, must not cost the user the result.
-  std::signal(SIGPIPE, SIG_IGN);
   const auto console = std::make_shared<Console>(invocation.quiet);
-  Monitor monitor = console->monitor();
-  monitor.cancel = &watch_for_interrupt([console, prefix = invocation.request.prefix] {
-    console->erase_bar();
-    print_error("interrupted");
-    remove_staged_outputs(prefix);
-  });
-  // The CUDA contexts start here, in the background, while the job reads its files.
-  Hardware& hardware = invocation.start_hardware();
-  invocation.job_started = true;
-  try {
-    const Result result = run_request(invocation.request, hardware, monitor);
-    report(result, invocation, *console);
-    invocation.exit_code = exit_code_of(result);
-  } catch (const Cancelled&) {
-    yield_to_interrupt();
-  } catch (...) {
-    console->erase_bar();
-    throw;
-  }
+  run_one_job(invocation, console, invocation.request.prefix,
+              [&](Hardware& hardware, const Monitor& monitor) {
+                const Result result = run_request(invocation.request, hardware, monitor);
+                report(result, invocation, *console);
+                invocation.exit_code = exit_code_of(result);
+              });
 }
 
 void add_shared_options(CLI::App& command, Invocation& invocation) {
@@ -83,6 +68,30 @@ void add_screen_command(CLI::App& app, Invocation& invocation) {
 }
 
 }  // namespace
+
+void run_one_job(Invocation& invocation, const std::shared_ptr<Console>& console,
+                 const std::filesystem::path& prefix,
+                 const std::function<void(Hardware&, const Monitor&)>& job) {
+  // A reader that leaves early, such as `head`, must not cost the user the result.
+  std::signal(SIGPIPE, SIG_IGN);
+  Monitor monitor = console->monitor();
+  monitor.cancel = &watch_for_interrupt([console, prefix] {
+    console->erase_bar();
+    print_error("interrupted");
+    remove_staged_outputs(prefix);
+  });
+  // The CUDA contexts start here, in the background, while the job reads its files.
+  Hardware& hardware = invocation.start_hardware();
+  invocation.job_started = true;
+  try {
+    job(hardware, monitor);
+  } catch (const Cancelled&) {
+    yield_to_interrupt();
+  } catch (...) {
+    console->erase_bar();
+    throw;
+  }
+}
 
 void add_job_commands(CLI::App& app, Invocation& invocation) {
   add_task_command(

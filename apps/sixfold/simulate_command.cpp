@@ -129,10 +129,9 @@ void simulate(const SimulationRecipe& recipe, const std::filesystem::path& prefi
   const SimulatedCrystal crystal = simulate_crystal(recipe);
   const SimulatedFiles files = write_simulation(crystal, prefix, overwrite);
   const gemmi::UnitCell& cell = crystal.data.cell;
-  print_text(
-      fmt::format("Simulated {} reflections to {} Å in {}, cell {}", crystal.data.reflections.size(),
-                  recipe.d_min, crystal.data.space_group->xhm(),
-                  fmt::join(std::array{cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma}, " ")));
+  print_text(fmt::format("Simulated {} reflections to {} Å in {}, cell {}", crystal.data.reflections.size(),
+                         recipe.d_min, crystal.data.space_group->xhm(),
+                         fmt::join(cell_parameters(cell), " ")));
   const auto list = [](const char* role, const std::filesystem::path& path) {
     print_text(fmt::format("  {:14}{}", role, printable(path.string())));
   };

@@ -64,7 +64,7 @@ Answer answer_of(const Result& result, Status status) {
   if (result.dataset.data.space_group != nullptr) {
     const gemmi::UnitCell& cell = result.dataset.data.cell;
     answer.space_group = result.dataset.data.space_group->xhm();
-    answer.cell = {cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma};
+    answer.cell = cell_parameters(cell);
   }
   if (result.fit) {
     answer.r_work = result.fit->r_work;

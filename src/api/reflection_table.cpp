@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 #include <gemmi/mtz.hpp>
 
+#include "sixfold/crystal/reflection_data.hpp"
 #include "sixfold/io/limits.hpp"
 #include "sixfold/report/text.hpp"
 
@@ -68,7 +69,7 @@ ReflectionTable table_of_mtz(std::string_view content) {
   gemmi::MemoryStream stream(content.data(), content.size());
   mtz.read_stream(stream, true);
   const gemmi::UnitCell& cell = mtz.cell;
-  ReflectionTable table{.cell = {cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma},
+  ReflectionTable table{.cell = cell_parameters(cell),
                         .space_group = mtz.spacegroup->xhm(),
                         .wavelength = mtz.datasets.back().wavelength};
   for (std::size_t start = 0; start < mtz.data.size(); start += mtz.columns.size())

@@ -30,7 +30,7 @@ const gemmi::SpaceGroup* group_by_symbol(std::string_view text) {
 
 std::optional<CellParameters> stated_cell(const gemmi::UnitCell& cell) {
   if (cell.a == cell.b && cell.b == cell.c && (cell.a == 0 || cell.a == 1)) return std::nullopt;
-  return CellParameters{cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma};
+  return cell_parameters(cell);
 }
 
 std::optional<CellParameters> take_cell(std::string_view& text) {

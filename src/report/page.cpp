@@ -198,8 +198,8 @@ std::string key_figures(const Result& result) {
     html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", label, value);
   };
   add("Space group", escape_html(result.dataset.data.space_group->xhm()));
-  if (const std::string name = result.dataset.indexing.name(); name != "h,k,l")
-    add("Reindexed by", escape_html(name));
+  if (const Indexing& indexing = result.dataset.indexing; !indexing.is_identity())
+    add("Reindexed by", escape_html(indexing.name()));
   add("Copies", std::to_string(result.copies.size()));
   add("LLG", format_number(result.llg, 0));
   add("TFZ", format_number(result.tfz, 1));

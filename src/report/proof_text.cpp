@@ -38,7 +38,7 @@ const char* why_not_enough(const BentEvidence& bent, double chance) {
 }  // namespace
 
 const Proof* proof_of(const Result& result) {
-  const auto* search = result.finding ? std::get_if<SearchFinding>(&*result.finding) : nullptr;
+  const SearchFinding* search = search_finding_of(result);
   return search != nullptr && search->evidence.proof ? &*search->evidence.proof : nullptr;
 }
 

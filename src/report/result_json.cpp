@@ -349,7 +349,7 @@ void add_symmetry(Json& json, const SymmetryFinding& symmetry) {
 void add_headline(Json& json, const Result& result) {
   const gemmi::SpaceGroup* group = result.dataset.data.space_group;
   const gemmi::UnitCell& cell = result.dataset.data.cell;
-  const std::array parameters{cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma};
+  const std::array parameters = cell_parameters(cell);
   json["verdict"] = name_of(result.verdict);
   json["reason"] = reason_of(result);
   json["next_step"] = text_or_null(next_step_of(result));

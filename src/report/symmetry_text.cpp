@@ -28,9 +28,8 @@ const SignText& text_of_sign(SymmetrySign sign) {
   return kSigns.at(static_cast<std::size_t>(sign));
 }
 
-std::string parameters_of(const gemmi::UnitCell& c, int decimals) {
-  return fmt::format("{:.{}f}", fmt::join(std::array{c.a, c.b, c.c, c.alpha, c.beta, c.gamma}, " "),
-                     decimals);
+std::string parameters_of(const gemmi::UnitCell& cell, int decimals) {
+  return fmt::format("{:.{}f}", fmt::join(cell_parameters(cell), " "), decimals);
 }
 
 std::string with_cell(const gemmi::SpaceGroup& group, const gemmi::UnitCell& cell) {
@@ -38,7 +37,7 @@ std::string with_cell(const gemmi::SpaceGroup& group, const gemmi::UnitCell& cel
 }
 
 std::string options_for(const gemmi::SpaceGroup& group, const Indexing& indexing) {
-  return (indexing.name() == "h,k,l" ? "" : shell_quoted("--reindex=" + indexing.name()) + " ") +
+  return (indexing.is_identity() ? "" : shell_quoted("--reindex=" + indexing.name()) + " ") +
          "--space-group " + shell_quoted(group.xhm());
 }
 
@@ -98,7 +97,7 @@ const SymmetryFinding& symmetry_of(const Result& result) {
 }
 
 std::string group_and_indexing(const gemmi::SpaceGroup& group, const Indexing& indexing) {
-  return group.xhm() + (indexing.name() == "h,k,l" ? "" : " (reindexed by " + indexing.name() + ")");
+  return group.xhm() + (indexing.is_identity() ? "" : " (reindexed by " + indexing.name() + ")");
 }
 
 std::string with_symmetry_reason(const std::string& reason, const Result& result) {

@@ -115,8 +115,8 @@ ReportTable solution_table(const Result& result) {
     add_fact(table, "Cell",
              fmt::format("{:.2f} {:.2f} {:.2f} Å, {:.2f} {:.2f} {:.2f}°", cell.a, cell.b, cell.c, cell.alpha,
                          cell.beta, cell.gamma));
-    const std::string indexing = result.dataset.indexing.name();
-    add_fact(table, "Indexing", indexing == "h,k,l" ? "as given" : "changed by " + indexing);
+    const Indexing& indexing = result.dataset.indexing;
+    add_fact(table, "Indexing", indexing.is_identity() ? "as given" : "changed by " + indexing.name());
   }
   if (result.llg) add_fact(table, "LLG", describe_llg(result));
   if (const Proof* proof = proof_of(result))

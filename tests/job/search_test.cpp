@@ -212,6 +212,7 @@ TEST_CASE("a time limit ends the search with the best so far") {
   CHECK(result.time_limit_reached);
   CHECK(result.verdict != Verdict::Solved);
   CHECK(any_contains(warnings_of(result), "time limit"));
+  CHECK(contains(next_step_of(result), "--time-limit"));
   CHECK(exists(job.output("_model.cif")));
 }
 

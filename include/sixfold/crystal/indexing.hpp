@@ -16,6 +16,7 @@ struct Indexing {
 
   /// Like "k,h,-l".
   std::string name() const;
+  bool is_identity() const { return op.rot == gemmi::Op::identity().rot; }
 };
 
 /// Every indexing, distinct under the point group, that gives the data the rotations and centring of

@@ -1,6 +1,7 @@
 // Merged diffraction data, as every reader delivers them.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <string>
@@ -10,6 +11,10 @@
 #include <gemmi/unitcell.hpp>
 
 namespace sixfold {
+
+inline std::array<double, 6> cell_parameters(const gemmi::UnitCell& cell) {
+  return {cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma};
+}
 
 struct Measurement {
   float value = NAN;

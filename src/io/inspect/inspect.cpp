@@ -73,10 +73,6 @@ void describe_crystal(Sheet& sheet, const std::optional<std::array<double, 6>>& 
     sheet.add("space_group", nullptr, "Space group", "none");
 }
 
-std::array<double, 6> parameters(const gemmi::UnitCell& cell) {
-  return {cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma};
-}
-
 void describe_reflections(Sheet& sheet, const ReflectionFile& file) {
   const ReflectionData& data = file.data;
   const auto& all = data.reflections;
@@ -163,7 +159,7 @@ Inspection inspect_data(const std::filesystem::path& path, const ReflectionOptio
   sheet.set("quantity", quantity);
   sheet.add("columns", file.columns, "Columns",
             fmt::format("{} ({})", fmt::join(file.columns, ", "), quantity));
-  describe_crystal(sheet, parameters(data.cell), data.space_group);
+  describe_crystal(sheet, cell_parameters(data.cell), data.space_group);
   describe_reflections(sheet, file);
   if (!data.space_group->is_sohncke())
     file.warnings.push_back(
@@ -242,7 +238,7 @@ Inspection inspect_model(const std::filesystem::path& path) {
   const gemmi::Model& first = structure.models[0];
   Sheet sheet(path, "model");
   sheet.add("format", file.format, "Format", file.format);
-  describe_crystal(sheet, file.cell.is_crystal() ? std::optional(parameters(file.cell)) : std::nullopt,
+  describe_crystal(sheet, file.cell.is_crystal() ? std::optional(cell_parameters(file.cell)) : std::nullopt,
                    file.space_group);
   const std::size_t models = structure.models.size();
   sheet.add("models", models, "Models",

@@ -278,4 +278,16 @@ std::vector<std::uint64_t> parse_virtual_cards(std::string_view text) {
   return cards;
 }
 
+std::vector<std::string> possible_paths(std::string word) {
+  if (word.starts_with("--")) word.erase(0, word.find('=') + 1);
+  std::vector<std::string> paths{word};
+  // A name may hold commas. After a model's name come settings, such as or=FILE.
+  for (auto comma = word.find(','); comma != std::string::npos; comma = word.find(',', comma + 1)) {
+    paths.push_back(word.substr(0, comma));
+    const std::string setting = word.substr(comma + 1, word.find(',', comma + 1) - comma - 1);
+    paths.push_back(setting.substr(setting.find('=') + 1));
+  }
+  return paths;
+}
+
 }  // namespace sixfold

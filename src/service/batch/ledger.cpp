@@ -3,6 +3,7 @@
 #include <system_error>
 #include <utility>
 
+#include "sixfold/job/options/values.hpp"
 #include "sixfold/report/atomic_file.hpp"
 #include "sixfold/report/outputs.hpp"
 #include "sixfold/service/batch/system.hpp"
@@ -30,9 +31,7 @@ std::string stamps_of(const std::vector<fs::path>& inputs) {
 std::vector<fs::path> possible_inputs(const JobWords& job) {
   std::vector<fs::path> paths;
   for (const std::string& word : job.words) {
-    const std::string value = word.starts_with("--") ? word.substr(word.find('=') + 1) : word;
-    paths.push_back(job.folder / value);
-    paths.push_back(job.folder / value.substr(0, value.rfind(',', value.find('='))));
+    for (const std::string& path : possible_paths(word)) paths.push_back(job.folder / path);
   }
   return paths;
 }

@@ -48,12 +48,11 @@ void cut_at(double d_min, Inputs& inputs) {
 
 /// A named mean is read without its Bijvoet pairs. They come along if the reader would choose it anyway.
 void add_bijvoet_pairs(const Request& job, ReflectionData& data) {
-  const ReflectionFile whole = read_reflections(job.data, {.cell = job.cell,
-                                                           .space_group = job.space_group,
-                                                           .model_cell = data.cell,
-                                                           .model_space_group = data.space_group,
-                                                           .dataset = job.dataset,
-                                                           .reindex = job.reindex});
+  ReflectionOptions options = reflection_options_of(job);
+  options.labels.clear();
+  options.model_cell = data.cell;
+  options.model_space_group = data.space_group;
+  const ReflectionFile whole = read_reflections(job.data, options);
   if (!whole.data.has_bijvoet_pairs || whole.columns.front() != job.labels.front()) return;
   const std::vector<Reflection>& paired = whole.data.reflections;
   for (Reflection& reflection : data.reflections) {

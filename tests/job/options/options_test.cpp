@@ -171,3 +171,9 @@ TEST_CASE("hardware options survive a trip through words") {
     CHECK_THROWS_AS(parse_virtual_cards(bad), InputError);
   CHECK_THROWS_AS(parse_hardware_words({"--cards", "0,0"}), InputError);
 }
+
+TEST_CASE("every file in a word that cannot be parsed is among its possible paths") {
+  const Words paths = possible_paths("--model=a,b.pdb,cpies=2,or=c.pdb,pae=p.json");
+  for (const char* file : {"a,b.pdb", "c.pdb", "p.json"}) CHECK(std::ranges::count(paths, file) == 1);
+  CHECK(possible_paths("data.mtz") == Words{"data.mtz"});
+}

@@ -229,13 +229,11 @@ class DirectMap {
   std::vector<double> heights_;
 };
 
-void check_translation(const Devices& devices, const ToyCrystal& crystal, const LikelihoodTarget& target) {
+void check_translation(const Devices& devices, const ToyCrystal& crystal, const LikelihoodTarget& target,
+                       const MapGrid& grid) {
   constexpr int kItems = 37;
   const int per_item = target.fixed.empty() ? 2 : 1;
-  // The coarser grid folds the highest terms back, onto its Nyquist planes too.
-  const double spacing = target.fixed.empty() ? 1.3 : crystal.cell.b / 11;
-  const TranslationSearch search{MapGrids(crystal.cell, crystal.group).grid(!target.fixed.empty(), spacing),
-                                 per_item, 3};
+  const TranslationSearch search{grid, per_item, 3};
   std::vector<Pose> items;
   for (int i = kItems - 1; i >= 0; --i) {
     for (Pose pose : displaced(crystal, per_item, 0.1 * i, i)) {
@@ -273,8 +271,22 @@ void check_translation_function(const Devices& devices) {
   for (const ToyCrystal& crystal : crystals()) {
     for (const LikelihoodTarget& target : {crystal.target, with_fixed(crystal, {crystal.truth[1]})}) {
       INFO(crystal.group.xhm() << ", fixed poses: " << target.fixed.size());
-      check_translation(devices, crystal, target);
+      // The coarser grid folds the highest terms back, onto its Nyquist planes too.
+      const double spacing = target.fixed.empty() ? 1.3 : crystal.cell.b / 11;
+      check_translation(devices, crystal, target,
+                        MapGrids(crystal.cell, crystal.group).grid(!target.fixed.empty(), spacing));
     }
+  }
+}
+
+/// A GPU takes fewer lines at a time as they grow.
+void check_long_lines(const Devices& devices) {
+  const ToyCrystal& crystal = crystals().front();
+  for (const auto& size : {std::array{180, 4, 6}, {4, 400, 4}, {4, 4, 1080}}) {
+    CAPTURE(size);
+    MapGrid grid = MapGrids(crystal.cell, crystal.group).grid(true, 1);
+    std::ranges::copy(size, grid.size);
+    check_translation(devices, crystal, with_fixed(crystal, {crystal.truth[1]}), grid);
   }
 }
 
@@ -366,6 +378,7 @@ TEST_CASE("rotation scores are direct sums on the CPU") { check_rotation_functio
 TEST_CASE("LLGs are direct sums on the CPU") { check_llgs(cpus()); }
 TEST_CASE("shifted LLGs are direct sums on the CPU") { check_shifted_llgs(cpus()); }
 TEST_CASE("translation peaks are a direct map's on the CPU") { check_translation_function(cpus()); }
+TEST_CASE("the peaks of long maps are a direct map's on the CPU") { check_long_lines(cpus()); }
 TEST_CASE("gradients are finite differences on the CPU") { check_gradients(cpus()); }
 TEST_CASE("fits converge on the CPU") { check_fits(cpus()); }
 
@@ -373,6 +386,7 @@ TEST_CASE("rotation scores are direct sums on the GPU", "[gpu]") { check_rotatio
 TEST_CASE("LLGs are direct sums on the GPU", "[gpu]") { check_llgs(gpus()); }
 TEST_CASE("shifted LLGs are direct sums on the GPU", "[gpu]") { check_shifted_llgs(gpus()); }
 TEST_CASE("translation peaks are a direct map's on the GPU", "[gpu]") { check_translation_function(gpus()); }
+TEST_CASE("the peaks of long maps are a direct map's on the GPU", "[gpu]") { check_long_lines(gpus()); }
 TEST_CASE("gradients are finite differences on the GPU", "[gpu]") { check_gradients(gpus()); }
 TEST_CASE("fits converge on the GPU", "[gpu]") { check_fits(gpus()); }
 TEST_CASE("every way to the table gives the same bits on the GPU", "[gpu]") {

@@ -59,4 +59,7 @@ std::vector<std::string> split_at(std::string_view text, char separator);
 /// Empty if none is near enough to be what was meant.
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
 
+/// For a word that could not be parsed: whatever part of it might name a file.
+std::vector<std::string> possible_paths(std::string word);
+
 }  // namespace sixfold
