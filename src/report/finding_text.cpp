@@ -30,7 +30,7 @@ std::string missing_copies(const SearchEvidence& e) {
 
 std::string what_is_needed(const SearchEvidence& e) {
   return fmt::format("chance gives about {:.0f}, and a solution needs {:.0f} with a TFZ of {:.1f}",
-                     e.chance_llg, llg_to_believe(e.chance_llg),
+                     e.chance_llg, llg_to_believe(e.chance_llg) + (e.proof ? 0 : llg_from_modulation(e)),
                      tfz_to_believe(weakest(e.copies).net_llg, e.chance_llg));
 }
 

@@ -29,10 +29,12 @@ std::vector<std::string> unsupported_parts(const SearchFinding& finding) {
   return names;
 }
 
-const char* why_not_enough(const BentEvidence& bent, double chance) {
-  if (bent.is_motif) return "proves nothing for so small a fragment, which can bend onto any helix or strand";
-  return is_enough_to_prove(bent, chance) ? "does not stand out from its decoys and fellow copies"
-                                          : "rests on a few atoms, as on a metal site";
+const char* why_not_enough(const CopyEvidence& copy, const SearchEvidence& evidence) {
+  if (copy.believed_as_rigid || is_enough_to_prove(*copy.bent, evidence))
+    return "does not stand out from its decoys and fellow copies";
+  if (copy.bent->is_motif)
+    return "proves nothing for so small a fragment, which can bend onto any helix or strand";
+  return "rests on a few atoms, as on a metal site";
 }
 
 }  // namespace
@@ -65,11 +67,11 @@ std::string failed_proof_in_words(const SearchEvidence& evidence) {
   if (!evidence.proof) return {};
   const CopyEvidence& least = *std::ranges::min_element(
       evidence.copies, {}, [](const CopyEvidence& copy) { return copy.bent->net_llg; });
-  const double needed = llg_to_prove(evidence.chance_llg, least.bent->modulation);
+  const double needed = least.believed_as_rigid ? llg_to_confirm(least, evidence) : llg_to_prove(evidence);
   if (least.bent->net_llg >= needed) {
     return fmt::format(" Once let bend, {} has a cross-validated net LLG of {:.0f}, but that {}.",
                        evidence.copies.size() == 1 ? "it" : "the weakest", least.bent->net_llg,
-                       why_not_enough(*least.bent, evidence.chance_llg));
+                       why_not_enough(least, evidence));
   }
   return fmt::format(" Once let bend, {} has a cross-validated net LLG of {}, where proof needs {:.0f}.",
                      evidence.copies.size() == 1 ? "it" : "the weakest", std::lround(least.bent->net_llg),
@@ -93,10 +95,14 @@ std::string reason_by_proof(const SearchFinding& finding, const std::string& gro
         "The best placement has a cross-validated LLG of {:.0f} in {}, but a different one has {:.0f} in {}.",
         proof.llg, group, proof.decoys.front().llg, proof.decoys.front().space_group);
   }
+  const SearchEvidence& evidence = finding.evidence;
+  const CopyEvidence& copy = *unconfirmed_copy(evidence);
   return fmt::format(
-      "The best placement has an LLG of {:.0f} as a rigid body, but that comes from its outline: it does not "
-      "predict finer reflections that it has not seen, where its LLG is {:.0f}.",
-      finding.evidence.llg, proof.llg);
+      "A copy passes as a rigid body, with a net LLG of {:.0f}, but predicts too little of what it has not "
+      "seen: "
+      "its cross-validated net LLG is {}, where {:.0f} is needed{}.",
+      copy.net_llg, std::lround(copy.bent->net_llg), llg_to_confirm(copy, evidence),
+      evidence.modulation > 1 ? " under translational NCS" : "");
 }
 
 const char* name_of(Decoy::Kind kind) {

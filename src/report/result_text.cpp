@@ -118,7 +118,12 @@ std::string next_step_of(const Result& result, const std::string& prefix) {
   if (!result.finding) return kPlaceByMolecularReplacement;
   if (const auto* impossible = std::get_if<why::SearchImpossible>(&result.route_reason))
     return "Molecular replacement cannot be tried: " + impossible->obstacle + ".";
-  if (result.time_limit_reached && result.verdict != Verdict::Solved) return kAllowMoreTime;
+  const auto is_of_refinement = [](const Warning& warning) {
+    return std::holds_alternative<warnings::RefinementCutShort>(warning);
+  };
+  if (result.time_limit_reached && result.verdict != Verdict::Solved &&
+      std::ranges::none_of(result.remarks.warnings, is_of_refinement))
+    return kAllowMoreTime;
   // Validation's own advice would be to search, which has been done.
   const auto* searched = std::get_if<why::SearchFoundNoBetter>(&result.route_reason);
   const std::string step = next_step_for(

@@ -41,7 +41,8 @@ if(SIXFOLD_PYTHON)
   set(python_tests ${PROJECT_SOURCE_DIR}/tests/python)
   add_test(NAME "python: pytest" COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider ${python_tests})
   # The tests stand for a user's code, checked against the package as it is built.
-  add_test(NAME "python: mypy" COMMAND Python3::Interpreter -m mypy --strict ${python_tests})
+  # mypy can crash if it opens a cache at the same moment as stubtest.
+  add_test(NAME "python: mypy" COMMAND Python3::Interpreter -m mypy --strict --cache-dir=mypy_cache ${python_tests})
   add_test(NAME "python: stubs" COMMAND Python3::Interpreter -m mypy.stubtest sixfold
     --allowlist ${python_tests}/stubtest_allowlist.txt)
   set_tests_properties("python: pytest" "python: mypy" "python: stubs" PROPERTIES

@@ -9,7 +9,8 @@ import pytest
 
 import sixfold
 
-PINNED = sorted((Path(__file__).parents[1] / "released").glob("*/python.json"))
+RELEASES = sorted((Path(__file__).parents[1] / "released").iterdir())
+PINNED = [release / "python.json" for release in RELEASES if release.name != "0.1"]
 
 
 def parameters_of(name: str, function: typing.Callable[..., object]) -> set[str]:

@@ -41,6 +41,7 @@ TEST_CASE("every rule has a reason of its own, and a next step") {
     SearchFinding finding = two_copies(static_cast<SearchRule>(rule));
     finding.evidence.proof = Proof{.displaced_llg = 30, .decoys = {{.space_group = "P 1"}}};
     for (CopyEvidence& copy : finding.evidence.copies) copy.bent.emplace();
+    finding.evidence.copies.front().believed_as_rigid = true;
     findings.emplace_back(finding);
   }
   for (const FixedPartRule rule : {FixedPartRule::BetterElsewhere, FixedPartRule::Unsupported}) {

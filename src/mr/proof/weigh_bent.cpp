@@ -135,7 +135,6 @@ SearchEvidence with_proof(SearchEvidence evidence, const Standings& standings, c
                           decoy ? std::optional(placement.llg() - *decoy) : std::nullopt};
     };
     BentEvidence& own = copy.bent.emplace(weigh(bent, &Decoy::llg));
-    own.modulation = trials.cross_validation().modulation();
     own.is_motif = is_motif(scorer, settled.copies[copy.first].pose);
     if (own.net_llg >= llg_to_prove(evidence.chance_llg))
       own.spread_llg = own.net_llg - bent.most_from_an_eighth(first, end);

@@ -210,6 +210,7 @@ Candidate examine(const Scorer& scorer, const Contents& contents, Solution solut
   scorer.scheduler().set_step("verdict");
   SearchEvidence& evidence = candidate.finding.evidence;
   evidence.chance_llg = search.chance_llg;
+  evidence.modulation = search.modulation;
   evidence.copies = settle_copies(scorer, contents, candidate.solution, search, surplus);
   evidence.llg = candidate.solution.llg;
   evidence.penalised_llg = candidate.solution.penalised_llg;

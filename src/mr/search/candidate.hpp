@@ -26,6 +26,7 @@ struct SearchSoFar {
   bool searched_deeply;  ///< Or as deeply as was asked for.
   std::span<const Solution> seen;
   bool tests_untried_groups = true;
+  int modulation = 1;
 };
 
 /// The copies that `auto` added to no purpose, as far as rigid bodies can tell.

@@ -32,11 +32,15 @@ bool is_disproved_surplus(const Candidate& candidate, std::size_t index) {
   const SearchFinding& finding = candidate.finding;
   const CopyEvidence& copy = finding.evidence.copies[index];
   if (finding.beliefs[index] || candidate.contents->components[copy.component].copies) return false;
+  // Only the further margin for translational NCS keeps it from being believed.
+  if (finding.evidence.modulation > 1 && copy.believed_as_rigid &&
+      copy.bent->net_llg >= llg_of_interest(finding.evidence.chance_llg))
+    return false;
   for (std::size_t i = 0; i < finding.beliefs.size(); ++i) {
     const CopyEvidence& other = finding.evidence.copies[i];
     if (other.component != copy.component || finding.beliefs[i].grounds != Grounds::Proved) continue;
     // One that is only in doubt stays, or a solution that lacks it would pass for whole.
-    if (!is_enough_to_prove(*copy.bent, finding.evidence.chance_llg) ||
+    if (!is_enough_to_prove(*copy.bent, finding.evidence) ||
         copy.bent->net_llg < threshold::kShareOfTheBestCopy * other.bent->net_llg)
       return true;
   }

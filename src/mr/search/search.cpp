@@ -205,8 +205,8 @@ class Search {
   }
 
   SearchSoFar so_far() const {
-    return {chance_, searched_deeply_ || options_.depth == Depth::Quick, seen_,
-            options_.tests_untried_groups};
+    return {chance_, searched_deeply_ || options_.depth == Depth::Quick, seen_, options_.tests_untried_groups,
+            options_.cross_validation != nullptr ? options_.cross_validation->modulation() : 1};
   }
 
   /// Builds on what is believed so far. If that leads nowhere it may itself be at fault, so the search starts
@@ -218,7 +218,7 @@ class Search {
     const Solution believed = believed_in(contents);
     for (const bool from_believed : {true, false}) {
       if (from_believed && (believed.copies.empty() || best_.finding.rule == SearchRule::Rival)) continue;
-      if (!from_believed && !believed.copies.empty() && is_beyond_doubt(believed)) continue;
+      if (!from_believed && !believed.copies.empty() && is_sure_of(believed)) continue;
       for (const bool paired : {true, false}) {
         if ((may_pair || !paired) && should_go_on()) {
           run_pass({contents, effort, paired, chance_}, from_believed ? believed : root_);
@@ -232,7 +232,7 @@ class Search {
     return best_.contents == &contents ? best_.believed : Solution{};
   }
 
-  bool is_beyond_doubt(const Solution& believed) const {
+  bool is_sure_of(const Solution& believed) const {
     const auto rivals_it = [&](const Solution& other) {
       return other.group != believed.group && other.copies.size() <= believed.copies.size() &&
              other.penalised_llg > kNearRival * believed.penalised_llg;
@@ -258,8 +258,9 @@ class Search {
     if (cut_short_ && prover_ && !evidence.proof && best_.finding.verdict <= Verdict::Partial &&
         needs_proof(best_.finding))
       evidence.out_of_time = evidence.has_placement = true;
-    JudgedSolution judged{
-        .fixed = scorer_.fixed(), .finding = judge(evidence), .time_limit_reached = cut_short_};
+    JudgedSolution judged{.fixed = scorer_.fixed(),
+                          .finding = evidence.proof ? judge(evidence) : judge_without_proof(evidence),
+                          .time_limit_reached = cut_short_};
     if (best_.solution.copies.empty()) return judged;
     judged.alternatives = alternatives_to(best_, seen_, scorer_.crystal());
     judged.null_distribution = {evidence.llg, weakest(evidence.copies).null_llgs};

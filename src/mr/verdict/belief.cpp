@@ -12,8 +12,7 @@ bool is_proved(const CopyEvidence& copy, const SearchEvidence& e) {
            threshold::kShareOfTheBestCopy * other.bent->net_llg * static_cast<double>(copy.count) >
                llg * static_cast<double>(other.count);
   };
-  return is_enough_to_prove(*copy.bent, e.chance_llg) &&
-         copy.bent->lead.value_or(llg) >= lead_to_prove(llg) &&
+  return is_enough_to_prove(*copy.bent, e) && copy.bent->lead.value_or(llg) >= lead_to_prove(llg) &&
          copy.clash_share <= threshold::kMostClashIfProved && std::ranges::none_of(e.copies, overshadows);
 }
 
@@ -32,11 +31,12 @@ bool may_lie_on_a_repeat(const CopyEvidence& copy, const SearchEvidence& e) {
 }
 
 /// A small fragment that is nearly exact only loses by bending, so either will do.
-bool is_confirmed(const CopyEvidence& copy, double chance) {
-  const auto reaches = [](const std::optional<BentEvidence>& one, double llg) {
-    return one && one->net_llg >= llg && one->lead.value_or(one->net_llg) >= threshold::kLeastLead;
+bool is_confirmed(const CopyEvidence& copy, const SearchEvidence& e) {
+  const auto confirms = [&](const std::optional<BentEvidence>& one) {
+    return one && one->net_llg >= llg_to_confirm(copy, e) &&
+           one->lead.value_or(one->net_llg) >= threshold::kLeastLead;
   };
-  return reaches(copy.bent, llg_to_confirm(chance)) || reaches(copy.unbent, llg_of_interest(chance));
+  return confirms(copy.bent) || confirms(copy.unbent);
 }
 
 /// A peak speaks for the phases as a whole, and cannot tell one copy from another.
@@ -54,7 +54,7 @@ Grounds grounds_for(const CopyEvidence& copy, const SearchEvidence& e) {
   if (e.proof && !do_all_mates_agree(*e.proof)) return Grounds::None;
   if (copy.bent && may_lie_on_a_repeat(copy, e)) return Grounds::None;
   if (copy.bent && is_proved(copy, e)) return Grounds::Proved;
-  if (copy.believed_as_rigid && is_confirmed(copy, e.chance_llg)) return Grounds::Rigid;
+  if (copy.believed_as_rigid && is_confirmed(copy, e)) return Grounds::Rigid;
   return has_an_anomalous_peak(e) ? Grounds::AnomalousPeak : Grounds::None;
 }
 

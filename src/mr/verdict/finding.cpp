@@ -27,8 +27,8 @@ bool is_beaten(double llg, const std::optional<Rival>& rival, double chance) {
 /// Nothing if the proof has no more to say than the rigid bodies.
 std::optional<SearchRule> why_not_proved(const SearchEvidence& e) {
   const auto would_do = [&](const CopyEvidence& copy) {
-    return copy.believed_as_rigid ? copy.bent->net_llg >= llg_to_confirm(e.chance_llg)
-                                  : is_enough_to_prove(*copy.bent, e.chance_llg);
+    return copy.believed_as_rigid ? copy.bent->net_llg >= llg_of_interest(e.chance_llg)
+                                  : is_enough_to_prove(*copy.bent, e);
   };
   if (std::ranges::any_of(e.copies, would_do)) {
     if (!do_all_mates_agree(*e.proof)) return SearchRule::HalfRight;
@@ -38,18 +38,19 @@ std::optional<SearchRule> why_not_proved(const SearchEvidence& e) {
       const double needed = lead_to_prove(copy.bent->net_llg);
       return would_do(copy) && copy.bent->lead.value_or(needed) < needed;
     };
-    return std::ranges::any_of(e.copies, has_a_near_decoy) ? SearchRule::DecoyAsGood : SearchRule::Weak;
+    if (std::ranges::any_of(e.copies, has_a_near_decoy)) return SearchRule::DecoyAsGood;
   }
-  if (std::ranges::any_of(e.copies, &CopyEvidence::believed_as_rigid)) return SearchRule::Unconfirmed;
+  if (unconfirmed_copy(e) != nullptr) return SearchRule::Unconfirmed;
   const auto is_promising = [&](const CopyEvidence& copy) {
-    return copy.bent->net_llg >= llg_to_believe(e.chance_llg);
+    return copy.believed_as_rigid || copy.bent->net_llg >= llg_to_believe(e.chance_llg);
   };
   return std::ranges::any_of(e.copies, is_promising) ? std::optional(SearchRule::Weak) : std::nullopt;
 }
 
 SearchRule rule_with_none_believed(const SearchEvidence& e) {
   if (const std::optional<SearchRule> rule = e.proof ? why_not_proved(e) : std::nullopt) return *rule;
-  if (e.copies.size() == 1 && is_significant(e.copies.front(), e.chance_llg)) return SearchRule::Clashes;
+  if (e.copies.size() == 1 && is_significant(e.copies.front(), e.chance_llg) && !packs(e.copies.front()))
+    return SearchRule::Clashes;
   // Copies that were each chosen to suit the others score more than chance between them.
   const double bar = llg_of_interest(e.chance_llg);
   const bool is_of_interest =
@@ -242,6 +243,15 @@ SearchFinding judge(SearchEvidence evidence) {
   return finding;
 }
 
+SearchFinding judge_without_proof(SearchEvidence evidence) {
+  if (evidence.modulation == 1) return judge(std::move(evidence));
+  const double needed = llg_to_believe(evidence.chance_llg) + llg_from_modulation(evidence);
+  for (CopyEvidence& copy : evidence.copies)
+    copy.believed_as_rigid = copy.believed_as_rigid && copy.net_llg >= needed;
+  count_believed(beliefs_in(evidence), evidence);
+  return judge(std::move(evidence));
+}
+
 ValidationFinding judge(ValidationEvidence evidence) {
   ValidationFinding finding;
   finding.rule = first_rule(evidence);
@@ -255,9 +265,7 @@ ValidationFinding judge(ValidationEvidence evidence) {
 bool needs_proof(const SearchFinding& finding) {
   const SearchEvidence& e = finding.evidence;
   if (finding.rule == SearchRule::UntriedGroup || finding.rule == SearchRule::SymmetryTooHigh) return false;
-  const auto is_clear = [&](const CopyEvidence& copy) {
-    return copy.believed_as_rigid && is_strong(copy.net_llg, e.chance_llg);
-  };
+  const auto is_clear = [&](const CopyEvidence& copy) { return is_beyond_doubt(copy, e); };
   return !std::ranges::all_of(e.copies, is_clear) || finding.rule == SearchRule::Rival ||
          finding.rule == SearchRule::PartUnsupported;
 }

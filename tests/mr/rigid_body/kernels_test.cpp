@@ -282,7 +282,7 @@ void check_translation_function(const Devices& devices) {
 /// A GPU takes fewer lines at a time as they grow.
 void check_long_lines(const Devices& devices) {
   const ToyCrystal& crystal = crystals().front();
-  for (const auto& size : {std::array{180, 4, 6}, {4, 400, 4}, {4, 4, 1080}}) {
+  for (const auto& size : {std::array{180, 4, 6}, {4, 400, 4}, {4, 4, 1250}, {4, 2160, 4}}) {
     CAPTURE(size);
     MapGrid grid = MapGrids(crystal.cell, crystal.group).grid(true, 1);
     std::ranges::copy(size, grid.size);

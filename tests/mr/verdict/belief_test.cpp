@@ -7,7 +7,7 @@ using namespace sixfold;
 
 namespace {
 
-/// Too weak to believe as a rigid body. With a chance of 20, proof needs 70 and confirmation 15.
+/// Too weak to believe as a rigid body. With a chance of 20, proof needs 70 and confirmation 28.
 CopyEvidence bent_copy(double llg, double lead, bool believed_as_rigid = false) {
   const double rigid = believed_as_rigid ? 60 : 24;
   return {.llg = rigid,
@@ -57,8 +57,42 @@ TEST_CASE("proof: an LLG that comes from an eighth of the model proves nothing")
 TEST_CASE("proof: the margin grows with the modulation of translational NCS") {
   for (const double llg : {169, 171}) {
     SearchEvidence e = proof_of({bent_copy(llg, 150)});
-    e.copies.front().bent.value().modulation = 3;
+    e.modulation = 3;
     CHECK(rule_for(e) == (llg > 170 ? SearchRule::Solved : SearchRule::Weak));
+  }
+}
+
+TEST_CASE("proof: under translational NCS, a copy that passes as a rigid body needs the LLG of a proof") {
+  SearchEvidence e = proof_of({bent_copy(110, 24, true)});
+  CopyEvidence& copy = e.copies.front();
+  copy.unbent = BentEvidence{90, 24};
+  CHECK(rule_for(e) == SearchRule::Solved);
+  e.modulation = 3;
+  CHECK(judge(e).verdict == Verdict::Uncertain);
+  copy.bent.value().lead = 60;
+  CHECK(rule_for(e) == SearchRule::Unconfirmed);
+  copy.bent.value().lead = 24;
+  copy.bent.value().net_llg = 171;
+  CHECK(rule_for(e) == SearchRule::Solved);
+
+  copy.bent.value().net_llg = 110;
+  for (const double rigid : {219, 221}) {
+    copy.llg = copy.net_llg = e.llg = rigid;
+    CHECK(needs_proof(judge(e)) == (rigid < 220));
+    CHECK(judge(e).verdict == (rigid < 220 ? Verdict::Uncertain : Verdict::Solved));
+  }
+}
+
+TEST_CASE("proof: where there can be none, rigid bodies bear the margin of translational NCS") {
+  SearchEvidence e = proof_of({bent_copy(0, 0, true)});
+  e.proof.reset();
+  e.copies.front().bent.reset();
+  e.believed.count = 1;
+  CHECK(judge_without_proof(e).rule == SearchRule::Solved);
+  e.modulation = 2;
+  for (const double rigid : {89, 91}) {
+    e.copies.front().net_llg = rigid;
+    CHECK(judge_without_proof(e).rule == (rigid < 90 ? SearchRule::Weak : SearchRule::Solved));
   }
 }
 
@@ -96,8 +130,8 @@ TEST_CASE("proof: a placement in which half of the symmetry mates agree is not b
 }
 
 TEST_CASE("proof: belief in a rigid body is withdrawn if it predicts nothing, or no more than a decoy") {
-  CHECK(judge(proof_of({bent_copy(16, 13, true)})).beliefs.front().grounds == Grounds::Rigid);
-  CHECK(rule_for(proof_of({bent_copy(14, 13, true)})) == SearchRule::Unconfirmed);
+  CHECK(judge(proof_of({bent_copy(29, 13, true)})).beliefs.front().grounds == Grounds::Rigid);
+  CHECK(rule_for(proof_of({bent_copy(27, 13, true)})) == SearchRule::Unconfirmed);
   CHECK(rule_for(proof_of({bent_copy(30, 11, true)})) == SearchRule::DecoyAsGood);
   SearchEvidence e = proof_of({bent_copy(14, 0, true)});
   e.copies.front().unbent = {29, 13};

@@ -26,7 +26,6 @@ struct BentEvidence {
   /// Its net LLG without the eighth of it that adds most. Measured only if the whole is enough for a proof.
   double spread_llg = 0;
   bool is_motif = false;  ///< Smaller than any fold, and a small part of the crystal.
-  int modulation = 1;     ///< Of the data, by translational NCS. It multiplies the margin of proof.
 };
 
 /// For one copy, or one set that translational NCS relates, with all the others fixed.
@@ -155,6 +154,7 @@ struct SearchEvidence : Evidence {
   double log_odds_of_another_copy = -std::numeric_limits<double>::infinity();
   std::optional<UntriedGroup> untried_group;
   std::optional<FixedPartEvidence> fixed_part;
+  int modulation = 1;  ///< Of the data, by translational NCS. It multiplies the margin of proof.
   bool twinned_without_a_law = false;
   bool searched_deeply = false;  ///< Or as deeply as was asked for.
   bool searched_fully = false;

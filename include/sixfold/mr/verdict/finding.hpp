@@ -68,6 +68,8 @@ struct ValidationFinding {
 using Finding = std::variant<SearchFinding, ValidationFinding>;
 
 SearchFinding judge(SearchEvidence evidence);
+/// When no proof is to come. Under translational NCS, rigid bodies must then bear its margin.
+SearchFinding judge_without_proof(SearchEvidence evidence);
 ValidationFinding judge(ValidationEvidence evidence);
 
 /// Whether a deeper search could change the verdict.

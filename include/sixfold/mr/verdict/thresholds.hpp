@@ -46,8 +46,6 @@ constexpr double kBeyondRivals = 1.5;
 constexpr double kMarginToProve = 50;
 /// Over chance, without its best eighth. A wrong model can bend a few atoms onto a metal site.
 constexpr double kMarginWithoutAnEighth = 20;
-/// A copy that is believed as a rigid body must reach this fraction of chance; or, unbent, stand out from it.
-constexpr double kChanceToConfirm = 0.75;
 /// Of its net LLG. A half-right decoy reaches a quarter of a right placement's, and as much as a half-right
 /// one.
 constexpr double kLeadToProve = 0.35;
@@ -98,10 +96,14 @@ constexpr double kTfzOfAFixedPart = 4;
 /// The net LLG that a copy needs.
 inline double llg_to_believe(double chance) { return chance + threshold::kMarginToBelieve; }
 inline double llg_of_interest(double chance) { return chance + threshold::kMarginOfInterest; }
-inline double llg_to_prove(double chance, int modulation = 1) {
-  return chance + modulation * threshold::kMarginToProve;
+inline double llg_to_prove(double chance) { return chance + threshold::kMarginToProve; }
+/// What a wrong model may gain, rigid or bent, from the modulation that is left uncorrected.
+inline double llg_from_modulation(const SearchEvidence& evidence) {
+  return (evidence.modulation - 1) * threshold::kMarginToProve;
 }
-inline double llg_to_confirm(double chance) { return threshold::kChanceToConfirm * chance; }
+inline double llg_to_prove(const SearchEvidence& evidence) {
+  return llg_to_prove(evidence.chance_llg) + llg_from_modulation(evidence);
+}
 inline bool is_strong(double llg, double chance) {
   return llg >= threshold::kStrong * llg_to_believe(chance);
 }
@@ -129,9 +131,30 @@ inline bool is_significant(const CopyEvidence& copy, double chance) {
 }
 
 /// A lone helix or hairpin bends onto any other, and then predicts as well as it would in its own place.
-inline bool is_enough_to_prove(const BentEvidence& bent, double chance) {
-  return !bent.is_motif && bent.net_llg >= llg_to_prove(chance, bent.modulation) &&
-         bent.spread_llg >= chance + threshold::kMarginWithoutAnEighth;
+inline bool is_enough_to_prove(const BentEvidence& bent, const SearchEvidence& evidence) {
+  return !bent.is_motif && bent.net_llg >= llg_to_prove(evidence) &&
+         bent.spread_llg >= evidence.chance_llg + threshold::kMarginWithoutAnEighth;
+}
+
+/// Whether its rigid LLG is such that it needs no proof.
+inline bool is_beyond_doubt(const CopyEvidence& copy, const SearchEvidence& evidence) {
+  return copy.believed_as_rigid &&
+         is_strong(copy.net_llg - llg_from_modulation(evidence), evidence.chance_llg);
+}
+
+/// The cross-validated net LLG that a copy needs if it is believed as a rigid body. Its place was chosen with
+/// all reflections, so a wrong one can reach chance. Under translational NCS wrong copies score far more.
+inline double llg_to_confirm(const CopyEvidence& copy, const SearchEvidence& evidence) {
+  if (evidence.modulation > 1 && !is_beyond_doubt(copy, evidence)) return llg_to_prove(evidence);
+  return llg_of_interest(evidence.chance_llg);
+}
+
+/// After a proof: the first that passes as a rigid body, but predicts too little when bent. Null if none.
+inline const CopyEvidence* unconfirmed_copy(const SearchEvidence& evidence) {
+  const auto found = std::ranges::find_if(evidence.copies, [&](const CopyEvidence& copy) {
+    return copy.believed_as_rigid && copy.bent->net_llg < llg_to_confirm(copy, evidence);
+  });
+  return found != evidence.copies.end() ? &*found : nullptr;
 }
 
 inline bool packs(const CopyEvidence& copy) { return copy.clash_share <= threshold::kMostClash; }
