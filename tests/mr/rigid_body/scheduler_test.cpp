@@ -54,12 +54,14 @@ struct Workload {
     const LikelihoodTarget& target = crystal.target;
     const SceneShape scene = shape_of(target);
     const TransformGrid& grid = target.bodies[0].transform->grid;
-    return {
-        std::max(
-            {bytes_of_call(scene,
-                           rotation_shape(scene, packed_shape(grid, {}, target.limit.d_min), orientations)),
-             bytes_of_call(scene, translation_shape(device, scene, search, target.groups, translations))}),
-        bytes_of(grid) + bytes_of(*target.reflections), bytes_of_call(scene, fit_shape(1, fit_count)), 10};
+    // As in job_sizes: a card with no engine of its own fits in the room for its slices.
+    const Bytes engine = bytes_of_call(scene, fit_shape(1, fit_count));
+    return {std::max({engine,
+                      bytes_of_call(scene, rotation_shape(scene, packed_shape(grid, {}, target.limit.d_min),
+                                                          orientations)),
+                      bytes_of_call(scene,
+                                    translation_shape(device, scene, search, target.groups, translations))}),
+            bytes_of(grid) + bytes_of(*target.reflections), engine, 10};
   }
   SizesOn sizes() const {
     return [this](const Device& device) { return sizes(device); };
@@ -211,6 +213,13 @@ void check_refusal(DeviceChoice device) {
 TEST_CASE("any number of CPU cards gives the bytes of one") { check_card_counts(DeviceChoice::Cpu); }
 TEST_CASE("unequal CPU cards give the bytes of one") { check_unequal_budgets(DeviceChoice::Cpu); }
 TEST_CASE("slow and failing CPU cards give the bytes of one") { check_faults(DeviceChoice::Cpu); }
+TEST_CASE("fits that are the largest call move to a card with no engine") {
+  const Workload work{3, 2, 1201};
+  const Run run(work, DeviceChoice::Cpu, {kRoomy, kRoomy}, "oom:0");
+  CHECK(run.plans.front().sizes.engine == run.plans.front().sizes.working_set);
+  CHECK(run.cards()[1].plan.engines == 0);
+  CHECK(run.answers.match(Run(work, DeviceChoice::Cpu, {}).answers));
+}
 TEST_CASE("a job too large for its CPU card is refused") { check_refusal(DeviceChoice::Cpu); }
 TEST_CASE("any number of GPU cards gives the bytes of one", "[gpu]") { check_card_counts(gpu()); }
 TEST_CASE("unequal GPU cards give the bytes of one", "[gpu]") { check_unequal_budgets(gpu()); }
