@@ -1,7 +1,6 @@
 // Choosing a job's route.
 #include "sixfold/job/job.hpp"
 
-#include "maps.hpp"
 #include "refinement.hpp"
 #include "routes.hpp"
 #include "sixfold/mr/verdict/thresholds.hpp"
@@ -138,7 +137,7 @@ Result run_job(const Inputs& inputs, const JobContext& job) {
                           ? place_in_best_point_group(inputs, dataset, job, in_own_group)
                           : checked_in_subgroups(in_own_group(inputs), inputs, dataset, job);
   rigid = with_further_symmetry(checked_against(std::move(rigid), inputs), job.hardware.threads());
-  return with_refinement(with_maps(std::move(rigid), job), inputs, job);
+  return with_maps_and_refinement(std::move(rigid), inputs, job);
 }
 
 }  // namespace sixfold

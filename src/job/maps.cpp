@@ -5,7 +5,7 @@
 
 namespace sixfold {
 
-Result with_maps(RigidResult rigid, const JobContext& job) {
+Result with_maps(RigidResult rigid, const JobContext& job, DifferenceMap when) {
   Result result{std::move(rigid)};
   result.remarks.add_warnings(result.dataset.observations.statistics.warnings);
   job.record.remarks = result.remarks;
@@ -21,7 +21,7 @@ Result with_maps(RigidResult rigid, const JobContext& job) {
     if (twin) {
       result = as_twin(std::move(result), *twin, threads);
     } else {
-      result.fit = add_maps(std::move(scaled), *result.model, dataset.data, threads);
+      result.fit = add_maps(std::move(scaled), *result.model, dataset.data, threads, when);
     }
     if (are_bijvoet_pairs_swapped(*result.fit))
       result.remarks.warnings.emplace_back(warnings::BijvoetPairsSwapped{result.fit->anomalous_range.first});

@@ -170,6 +170,17 @@ Result with_refinement(Result result, const Inputs& inputs, const JobContext& jo
   return result;
 }
 
+Result with_maps_and_refinement(RigidResult rigid, const Inputs& inputs, const JobContext& job) {
+  // The refined model's difference map takes the place of the rigid one's.
+  const DifferenceMap when = wants_refinement(inputs.settings) ? DifferenceMap::Later : DifferenceMap::Now;
+  Result result = with_refinement(with_maps(std::move(rigid), job, when), inputs, job);
+  if (result.refined || !result.fit) return result;
+  result.fit =
+      add_difference_map(std::move(*result.fit), *result.model, result.dataset.data, job.hardware.threads());
+  job.record.lap("finish");
+  return result;
+}
+
 SizesOn refinement_sizes(const gemmi::Structure& model, const Dataset& dataset, const Inputs& inputs) {
   return sizes_of(problem_of(model, dataset, {}, inputs));
 }

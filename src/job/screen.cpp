@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "cards.hpp"
-#include "maps.hpp"
 #include "ranking.hpp"
 #include "refinement.hpp"
 #include "rigid_result.hpp"
@@ -147,9 +146,10 @@ Result screen_library(const Inputs& inputs, const ModelLibrary& library, const J
   RigidResult best = with_further_symmetry(
       checked_in_subgroups(search_with_the_best(ranked, screened, dataset, job), inputs, dataset, job),
       job.hardware.threads());
-  Result result = with_maps(cut_short ? as_cut_short(std::move(best)) : std::move(best), job);
+  Result result =
+      with_maps_and_refinement(cut_short ? as_cut_short(std::move(best)) : std::move(best), inputs, job);
   result.ranking = std::move(ranking);
-  return with_refinement(std::move(result), inputs, job);
+  return result;
 }
 
 }  // namespace sixfold

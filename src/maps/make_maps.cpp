@@ -74,12 +74,15 @@ class MapMaker {
     return map;
   }
 
-  std::vector<MapFeature> blobs(const DensityMap& map, const std::vector<Site>& sites) const {
+  void search_difference_map(const std::vector<Site>& sites, ModelFit& fit) const {
+    fit.difference_map = map(difference_of);
+    const DensityMap& difference = fit.difference_map;
     std::vector<std::vector<HighPoint>> planes(grid_.size[2]);
     threads_.for_each(planes.size(), [&](std::size_t w) {
-      planes[w] = find_high_points(grid_, w, &map.values[w * grid_.plane_points()], map.rms, kBlobs.contour);
+      planes[w] = find_high_points(grid_, w, &difference.values[w * grid_.plane_points()], difference.rms,
+                                   kBlobs.contour);
     });
-    return find_features(grid_, planes, kBlobs, sites, threads_);
+    fit.blobs = find_features(grid_, planes, kBlobs, sites, threads_);
   }
 
   void search_anomalous_map(const std::vector<Site>& sites, ModelFit& fit) const {
@@ -119,14 +122,13 @@ ModelFit make_maps(const gemmi::Structure& model, const ReflectionData& data,
 }
 
 ModelFit add_maps(ModelFit scaled, const gemmi::Structure& model, const ReflectionData& data,
-                  ThreadPool& threads) {
+                  ThreadPool& threads, DifferenceMap when) {
   ModelFit fit = std::move(scaled);
   if (fit.shells.empty()) return fit;
   const std::vector<Site> sites = list_sites(model, data.cell);
   const MapMaker maker(data, fit.shells.back().d_min, fit.terms, threads);
   run_together(threads, {[&] {
-                           fit.difference_map = maker.map(difference_of);
-                           fit.blobs = maker.blobs(fit.difference_map, sites);
+                           if (when == DifferenceMap::Now) maker.search_difference_map(sites, fit);
                          },
                          [&] {
                            fit.weighted_map = maker.map(weighted_of);
@@ -135,6 +137,14 @@ ModelFit add_maps(ModelFit scaled, const gemmi::Structure& model, const Reflecti
                          [&] {
                            if (data.has_bijvoet_pairs) maker.search_anomalous_map(sites, fit);
                          }});
+  return fit;
+}
+
+ModelFit add_difference_map(ModelFit fit, const gemmi::Structure& model, const ReflectionData& data,
+                            ThreadPool& threads) {
+  if (fit.shells.empty() || !fit.difference_map.values.empty()) return fit;
+  MapMaker(data, fit.shells.back().d_min, fit.terms, threads)
+      .search_difference_map(list_sites(model, data.cell), fit);
   return fit;
 }
 

@@ -203,6 +203,18 @@ TEST_CASE("a full search translates at least a thousand orientations, at the res
   CHECK((step.d_min >= 4.5 && step.d_min < 4.7));
 }
 
+TEST_CASE("a placement that is not refined after all has its own difference map") {
+  CrystalCase job(small_recipe("P 1 21 1", {{.residues = 50, .unrelated = true}}));
+  job.request.settings.depth = Depth::Quick;
+  const ModelFit plain = job.run().fit.value();
+  job.request.settings.refine = RefineChoice::Standard;
+  const Result result = job.run();
+  REQUIRE_FALSE(result.refined);
+  REQUIRE_FALSE(plain.difference_map.values.empty());
+  CHECK(std::ranges::equal(result.fit.value().difference_map.values, plain.difference_map.values));
+  CHECK(result.fit.value().blobs.size() == plain.blobs.size());
+}
+
 TEST_CASE("a time limit ends the search with the best so far") {
   CrystalCase job(small_recipe("P 1 21 1", {{.residues = 50, .unrelated = true}}));
   job.request.settings.depth = GENERATE(Depth::Auto, Depth::Full);

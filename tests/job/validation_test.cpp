@@ -6,6 +6,7 @@
 #include <gemmi/mtz.hpp>
 
 #include "crystal_case.hpp"
+#include "sixfold/job/refined_model.hpp"
 
 using namespace sixfold;
 using namespace sixfold::testing;
@@ -116,7 +117,7 @@ TEST_CASE("a ligand that the model lacks is the top blob") {
   recipe.d_min = 2.3;
   CrystalCase job(recipe);
   job.use_model(*job.crystal.placed_model, Task::Run);
-  const gemmi::Position blob = job.run().fit.value().blobs.at(0).position;
+  const gemmi::Position blob = best_fit(job.run())->blobs.at(0).position;
   CHECK(job.crystal.structure->cell.find_nearest_image(blob, *job.crystal.ligand_centre, gemmi::Asu::Any)
             .dist() < 3.5);
 }

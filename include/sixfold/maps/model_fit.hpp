@@ -116,8 +116,13 @@ ModelFit scale_model(const gemmi::Structure& model, const ReflectionData& data,
                      const Observations& observations, ThreadPool& threads,
                      SigmaASource source = SigmaASource::WorkSet);
 
+enum class DifferenceMap { Now, Later };
+
 /// The second half.
 ModelFit add_maps(ModelFit scaled, const gemmi::Structure& model, const ReflectionData& data,
-                  ThreadPool& threads);
+                  ThreadPool& threads, DifferenceMap when = DifferenceMap::Now);
+/// With its blobs, if it was left for later.
+ModelFit add_difference_map(ModelFit fit, const gemmi::Structure& model, const ReflectionData& data,
+                            ThreadPool& threads);
 
 }  // namespace sixfold
