@@ -124,7 +124,6 @@ std::string next_step_by_rule(const SearchFinding& finding, bool refined) {
     return "Give the fixed part as a --model instead.";
   if (finding.fixed_part_rule == FixedPartRule::Unsupported)
     return "Give the fixed part as a --model instead, or leave it out.";
-  if (finding.evidence.out_of_time) return kAllowMoreTime;
   const std::string deeper = finding.evidence.searched_fully ? "" : "Run again with --depth full. ";
   switch (finding.rule) {
     case SearchRule::NotWeighed:

@@ -99,8 +99,7 @@ std::string reason_by_proof(const SearchFinding& finding, const std::string& gro
   const CopyEvidence& copy = *unconfirmed_copy(evidence);
   return fmt::format(
       "A copy passes as a rigid body, with a net LLG of {:.0f}, but predicts too little of what it has not "
-      "seen: "
-      "its cross-validated net LLG is {}, where {:.0f} is needed{}.",
+      "seen: its cross-validated net LLG is {}, where {:.0f} is needed{}.",
       copy.net_llg, std::lround(copy.bent->net_llg), llg_to_confirm(copy, evidence),
       evidence.modulation > 1 ? " under translational NCS" : "");
 }

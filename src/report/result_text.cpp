@@ -123,7 +123,7 @@ std::string next_step_of(const Result& result, const std::string& prefix) {
   };
   if (result.time_limit_reached && result.verdict != Verdict::Solved &&
       std::ranges::none_of(result.remarks.warnings, is_of_refinement))
-    return kAllowMoreTime;
+    return "Run again with a longer --time-limit, or on more cores or a GPU.";
   // Validation's own advice would be to search, which has been done.
   const auto* searched = std::get_if<why::SearchFoundNoBetter>(&result.route_reason);
   const std::string step = next_step_for(

@@ -120,7 +120,6 @@ std::string with_symmetry_step(const std::string& step, const Result& result, co
   }
   if (!symmetry.subgroups) return step;
   const SubgroupFinding& finding = *symmetry.subgroups;
-  if (finding.out_of_time) return kAllowMoreTime;
   if (finding.rival) {
     const PointGroupTrial& rival = finding.trials[*finding.rival];
     const PointGroupTrial& chosen = finding.trials[finding.chosen];

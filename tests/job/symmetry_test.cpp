@@ -147,6 +147,7 @@ TEST_CASE("a time limit that leaves the subgroups unsearched leaves the verdict 
   CHECK(result.time_limit_reached);
   CHECK(result.verdict > Verdict::Partial);
   CHECK(subgroups_in(result).out_of_time);
+  CHECK(contains(next_step_of(result), "--time-limit"));
 }
 
 TEST_CASE("copies that nearly obey a further operator, which the data do not, are pseudo-symmetry") {

@@ -9,8 +9,6 @@ namespace sixfold {
 
 inline constexpr const char* kPlaceByMolecularReplacement =
     "Place the model by molecular replacement, with `sixfold mr` or `sixfold run`.";
-inline constexpr const char* kAllowMoreTime =
-    "Run again with a longer --time-limit, or on more cores or a GPU.";
 
 /// Like "1 copy" or "2 copies".
 std::string counted_copies(std::size_t copies);
