@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Search simulated crystals with unrelated models, none of which may be believed.
 
-usage: wrong_models.py PROGRAM FOLDER [--count N] [--jobs N] [-- OPTIONS]
+usage: wrong_models.py PROGRAM FOLDER [--count N] [--only GLOB ...] [--jobs N] [-- OPTIONS]
 
 Run number i is the same crystal whatever the count. Half of the runs have the crystal's sequence, and half of
 those three alternative models. All searches are one `sixfold batch`; OPTIONS are those of `sixfold mr`.
@@ -10,6 +10,7 @@ Exits with 1 if any run is solved or partial, and with 2 if any gave no verdict.
 """
 
 import argparse
+import fnmatch
 import os
 import random
 import subprocess
@@ -109,6 +110,7 @@ def parse_options(words: list[str]) -> argparse.Namespace:
     parser.add_argument("folder", type=Path, help="for the crystals and the runs")
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--first", type=int, default=0, help="the number of the first run")
+    parser.add_argument("--only", nargs="+", default=["*"], metavar="GLOB", help="search only these runs")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="runs at a time")
     parser.add_argument("--residues", type=int, nargs=2, default=(80, 400), metavar=("LEAST", "MOST"))
     parser.add_argument("--data-resolution", type=float, metavar="D", help="by default, from 2 to 3 Å")
@@ -118,11 +120,17 @@ def parse_options(words: list[str]) -> argparse.Namespace:
 def main() -> int:
     own, extra = split_options(sys.argv[1:])
     options = parse_options(own)
-    options.folder.mkdir(parents=True, exist_ok=True)
     drawn = [draw_recipe(options.first + i, *options.residues) for i in range(options.count)]
+    chosen = {glob: fnmatch.filter((recipe.id for recipe in drawn), glob) for glob in options.only}
+    if unmatched := [glob for glob, ids in chosen.items() if not ids]:
+        print(f"no run of this draw matches {' '.join(unmatched)}", file=sys.stderr)
+        return 2
+    options.folder.mkdir(parents=True, exist_ok=True)
+    # The whole draw is simulated, since it supplies the alternatives.
     with ThreadPoolExecutor(options.jobs) as pool:
         recipes = list(pool.map(lambda recipe: simulate(options, recipe), drawn))
-    runs = [run_of(recipe, recipes, options.folder / "crystals") for recipe in recipes]
+    wanted = set().union(*chosen.values())
+    runs = [run_of(recipe, recipes, options.folder / "crystals") for recipe in recipes if recipe.id in wanted]
     return run_and_report(options.program, options.folder, runs, options.jobs, extra)
 
 
